@@ -1,0 +1,1 @@
+"""Times querykin beside its peers. Run `python -m benchmarks`."""

@@ -1,0 +1,1 @@
+"""The verbs that the library and the command line share."""

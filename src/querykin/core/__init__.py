@@ -1,0 +1,1 @@
+"""Settings, result types, errors and text folding: used by every package, using none."""

@@ -1,0 +1,123 @@
+"""What a user can choose about mining, and the two papers' presets."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, Self
+
+from querykin.core.errors import QuerykinError
+
+Level = Literal["queries", "terms"]
+
+MAX_TOP = 1000
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "liu": {
+        "methods": ("w-simrank",),
+        "top": 5,
+        "min_users": 1,
+        "min_clicks": 2,
+        "min_impressions": 2,
+    },
+    "benz": {
+        "methods": ("cooccurrence", "tag-context", "resource-context", "user-context", "folkrank"),
+        "min_users": 1,
+        "hosts": True,
+    },
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every option of `mine`. Each field is a keyword in the library and a flag on the command line."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """Role to column name, where the name is not recognised. An empty name leaves the role out."""
+    layout: str | None = None
+    encoding: str | None = None
+    actions: tuple[str, ...] = ()
+    """The event names that count as a click; empty for the layout's usual ones."""
+    date_format: str | None = None
+    since: str | None = None
+    until: str | None = None
+    where: str | None = None
+    exclude: tuple[str, ...] = ()
+    keep_bots: bool = False
+    hosts: bool = False
+    """Reduce each URL to its host."""
+
+    preset: str | None = None
+    methods: tuple[str, ...] = ()
+    """Empty for the default of each level."""
+    top: int = 10
+    min_users: int | None = None
+    """The privacy floor; None is 3 for searches and 1 for tags."""
+    min_clicks: int = 1
+    min_impressions: int = 0
+    max_position: int | None = None
+    max_terms: int = 10_000
+    decay: float = 0.8
+    """SimRank's C."""
+    damping: float = 0.85
+    """The chance that FolkRank's or `walk`'s surfer goes on rather than restarts."""
+    catalog: str | None = None
+    entities: str | None = None
+
+    threads: int | None = None
+
+    @classmethod
+    def from_options(cls, **options: Any) -> Self:
+        """Lay the options that are not None over their preset, and that over the defaults."""
+        known = [entry.name for entry in fields(cls)]
+        for name in options.keys() - set(known):
+            close = difflib.get_close_matches(name, known, n=3) or known
+            raise QuerykinError(f"There is no option {name!r}. Try: {', '.join(close)}.")
+        given = {name: _plain(name, value) for name, value in options.items() if value is not None}
+        return cls(**PRESETS.get(given.get("preset", ""), {}) | given)
+
+    def __post_init__(self) -> None:
+        if self.preset is not None and self.preset not in PRESETS:
+            raise QuerykinError(f"There is no preset {self.preset!r}. Choose {' or '.join(PRESETS)}.")
+        for name in ("top", "min_users", "min_clicks", "max_position", "max_terms", "threads"):
+            if (value := getattr(self, name)) is not None:
+                require_count(name, value)
+        require_count("min_impressions", self.min_impressions, least=0)
+        if self.top > MAX_TOP:
+            raise QuerykinError(f"--top can be at most {MAX_TOP}, not {self.top}.")
+        for name in ("decay", "damping"):
+            value = getattr(self, name)
+            if not (isinstance(value, float) and 0 < value <= 0.95):
+                raise QuerykinError(f"--{name} must be above 0 and at most 0.95, not {value!r}.")
+
+    @property
+    def counts_as_paper(self) -> bool:
+        """Presets count every click and keep every user, as their papers do."""
+        return self.preset is not None
+
+    def privacy_floor(self, tagging: bool) -> int:
+        """Tags need no floor, as their authors published them."""
+        return self.min_users or (1 if tagging else 3)
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def require_count(name: str, value: object, least: int = 1) -> None:
+    if not isinstance(value, int) or not least <= value < 2**31:
+        flag = "--" + name.replace("_", "-")
+        raise QuerykinError(f"{flag} must be a whole number from {least} to {2**31 - 1:,}, not {value!r}.")
+
+
+def _plain(name: str, value: Any) -> Any:
+    """Accept the forms that callers naturally pass, and keep ones that JSON can store."""
+    if name in ("methods", "actions"):
+        parts = value.split(",") if isinstance(value, str) else value
+        return tuple(part.strip() for part in parts if part.strip())
+    if name == "exclude":
+        return (value,) if isinstance(value, str) else tuple(value)
+    if name in ("since", "until"):
+        return str(value)
+    if name == "columns":
+        return dict(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

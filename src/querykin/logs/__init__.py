@@ -1,0 +1,1 @@
+"""Any file or table in, one table of searches and clicks out."""

@@ -1,0 +1,45 @@
+"""The embedded SQL engine, with a scratch folder to spill into."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from querykin.core.workers import usable_cores
+
+
+@dataclass(frozen=True)
+class Engine:
+    connection: duckdb.DuckDBPyConnection
+    scratch: Path
+
+    def run(self, sql: str, *values: object) -> None:
+        self.connection.execute(sql, values or None)
+
+    def row(self, sql: str, *values: object) -> tuple[Any, ...]:
+        return self.connection.execute(sql, values or None).fetchall()[0]
+
+    def arrays(self, sql: str) -> dict[str, Any]:
+        """The result's columns as numpy arrays."""
+        return dict(self.connection.execute(sql).fetchnumpy())
+
+    def arrow(self, sql: str) -> Any:
+        return self.connection.execute(sql).to_arrow_table()
+
+
+@contextmanager
+def open_engine(threads: int | None = None) -> Iterator[Engine]:
+    with tempfile.TemporaryDirectory(prefix="querykin-") as scratch:
+        config: dict[str, Any] = {
+            "threads": threads or usable_cores(),
+            "temp_directory": scratch,
+            "autoinstall_known_extensions": False,
+            "arrow_large_buffer_size": True,
+        }
+        with duckdb.connect(config=config) as connection:
+            connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            yield Engine(connection, Path(scratch))

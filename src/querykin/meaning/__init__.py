@@ -1,0 +1,1 @@
+"""What the text means: entities, WordNet, spelling and relations."""

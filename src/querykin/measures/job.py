@@ -1,0 +1,53 @@
+"""What every measure is given: `rank(links or matrices, job) -> Lists`."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Bools, Csr, Floats, Ids, Longs
+from querykin.core.settings import Settings
+from querykin.core.workers import Workers
+
+
+class Cut(NamedTuple):
+    """What decides a list's members apart from their scores."""
+
+    top: int
+    offered: Bools
+    """Only these items are listed. Every item gets a list."""
+    tie_rank: Ids
+    """Each item's place among equal scores, from 0."""
+    by_tie_rank: Ids
+    """The item at each place."""
+
+    @classmethod
+    def of(cls, top: int, offered: Bools, clicks: Longs | None = None) -> "Cut":
+        """Queries tie by clicks and then by id, which is text order; terms by id alone."""
+        ids = np.arange(len(offered), dtype=np.int32)
+        order = ids if clicks is None else np.argsort(-clicks, kind="stable").astype(np.int32)
+        tie_rank = np.empty_like(ids)
+        tie_rank[order] = ids
+        return cls(top, np.array(offered), tie_rank, order)
+
+
+@dataclass(frozen=True)
+class Job:
+    cut: Cut
+    workers: Workers = field(default_factory=Workers)
+    decay: float = Settings.decay
+    damping: float = Settings.damping
+
+
+@dataclass(frozen=True)
+class QueryLinks:
+    """The input of the query measures. Rows and columns may be empty."""
+
+    clicks: Csr
+    """Queries by resources."""
+    rates: Floats | None = None
+    """Each edge's clicks per impression."""
+    retypes: Csr | None = None
+    """Queries by the queries that were typed next."""
+    entities: Csr | None = None
+    """Queries by the entities that they name."""

@@ -1,0 +1,1 @@
+"""Evaluation against judged pairs, WordNet grounding and their reports."""

@@ -1,0 +1,24 @@
+import hashlib
+import os
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parent.parent / "src" / "querykin"
+
+# Kernels are tested with bounds checks. numba's cache notices neither that flag nor an edit to a callee
+# in another file, so the tests get a cache of their own for each version of the shared callees.
+_callees = b"".join((SOURCE / name).read_bytes() for name in ("measures/selection.py", "core/jit.py"))
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ.setdefault(
+    "NUMBA_CACHE_DIR", str(SOURCE.parent.parent / ".numba_cache" / hashlib.sha1(_callees).hexdigest()[:8])
+)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with `data/` (real logs) and `tools/`, which is not part of the repository."""
+    folder = os.environ.get("QUERYKIN_SHARED")
+    if not folder:
+        pytest.skip("needs the real data sets: set QUERYKIN_SHARED to their folder")
+    return Path(folder).resolve()
