@@ -28,7 +28,7 @@ class Engine:
         return dict(self.connection.execute(sql).fetchnumpy())
 
     def arrow(self, sql: str) -> Any:
-        return self.connection.execute(sql).to_arrow_table()
+        return self.connection.sql(sql).to_arrow_table()
 
 
 @contextmanager
