@@ -1,0 +1,1 @@
+"""The five term measures of Benz et al. 2009."""

@@ -1,0 +1,10 @@
+"""User context: the cosine of two terms' counts over users."""
+
+from querykin.core.arrays import Lists
+from querykin.measures.job import Job
+from querykin.measures.terms.matrices import TermMatrices
+from querykin.measures.terms.ranking import rank_cosines
+
+
+def rank(matrices: TermMatrices, job: Job) -> Lists:
+    return rank_cosines(matrices.by_user, job)
