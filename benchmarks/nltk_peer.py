@@ -1,0 +1,61 @@
+"""NLTK on the same WordNet files, for the benchmark and for the test of agreement."""
+
+import shutil
+import warnings
+from pathlib import Path
+
+import nltk
+import numpy as np
+from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+from querykin.meaning.wordnet.database import PARTS, VERB, shipped_wordnet
+
+DEBIAN_FOLDER = Path("/usr/share/wordnet")
+_LEXICOGRAPHER_FILES = 45
+
+
+class _Reader(WordNetCorpusReader):
+    def map_wn(self, version="wordnet"):
+        """Only other languages need this map, and NLTK would load it from a download."""
+
+
+def stage(scratch: Path) -> Path:
+    """Debian's files, with stand-ins for the names of the source files, which NLTK insists on."""
+    folder = scratch / "nltk-wordnet"
+    shutil.copytree(DEBIAN_FOLDER, folder, dirs_exist_ok=True)
+    (folder / "lexnames").write_text("".join(f"{n} file{n} 0\n" for n in range(_LEXICOGRAPHER_FILES)))
+    nltk.data.path.append(str(folder))
+    return folder
+
+
+def open_reader(folder: Path) -> WordNetCorpusReader:
+    with warnings.catch_warnings(action="ignore"):
+        return _Reader(str(folder), None)
+
+
+def senses(reader, word):
+    """The word's noun synsets and its verb synsets."""
+    return [reader.synsets(word.replace(" ", "_"), part) for part in "nv"]
+
+
+def path_length(first, second) -> int:
+    """Between two results of `senses`; -1 if they have no part of speech in common."""
+    lengths = (
+        one.shortest_path_distance(other, simulate_root=one.pos() == "v")
+        for ones, others in zip(first, second, strict=True)
+        for one in ones
+        for other in others
+    )
+    return min(lengths, default=-1)
+
+
+def sample_pairs(pairs: int, vocabulary: int = 10_000, seed: int = 0):
+    """Pairs from a vocabulary like a log's: the commonest nouns and verbs, a fifth of them inflected."""
+    wordnet, random = shipped_wordnet(), np.random.default_rng(seed)
+    lemma, part = np.divmod(
+        np.repeat(np.arange(wordnet.sense_totals.size), wordnet.sense_totals.ravel()), len(PARTS)
+    )
+    commonest = np.argsort(-np.bincount(lemma, wordnet.sense_count * (part <= VERB)), kind="stable")
+    endings = random.choice(["", "s", "ed", "ing"], vocabulary, p=[0.8, 0.14, 0.03, 0.03])
+    words = [wordnet.lemmas[at] + ending for at, ending in zip(commonest, endings, strict=False)]
+    return words, *random.integers(vocabulary, size=(2, pairs))

@@ -1,0 +1,43 @@
+import os
+from collections import Counter
+
+import pytest
+
+from querykin.meaning.wordnet.grounding import Grounding
+
+
+def through_nearest_top(first, second):
+    """Two verbs' path through the virtual root, which NLTK instead puts above the farthest ancestor."""
+    return sum(min(synset.min_depth() for synset in verbs) + 1 for _, verbs in (first, second))
+
+
+def test_path_lengths_agree_with_nltk_or_differ_for_a_known_reason(debian_folder, tmp_path):
+    if not os.environ.get("CI"):
+        pytest.importorskip("nltk")
+    from benchmarks import nltk_peer
+
+    reader = nltk_peer.open_reader(nltk_peer.stage(tmp_path))
+    words, first, second = nltk_peer.sample_pairs(5000)
+    lengths = Grounding(words).paths(first, second).length
+
+    def in_nltk(pair):
+        return [nltk_peer.senses(reader, words[at]) for at in pair]
+
+    pairs = list(zip(first, second, strict=True))
+    differing = [
+        (pair, ours)
+        for pair, ours in zip(pairs, lengths, strict=True)
+        if nltk_peer.path_length(*in_nltk(pair)) != ours
+    ]
+    rules = reader.MORPHOLOGICAL_SUBSTITUTIONS
+    reader.MORPHOLOGICAL_SUBSTITUTIONS = rules | {"n": [rule for rule in rules["n"] if rule != ("ves", "f")]}
+    reasons = Counter()
+    for pair, ours in differing:
+        if nltk_peer.path_length(*in_nltk(pair)) == ours:
+            reasons["NLTK reads 'believes' as the plural of 'belief'"] += 1
+        else:
+            assert ours == through_nearest_top(*in_nltk(pair)), [words[at] for at in pair]
+            reasons["NLTK takes the longer way to the verb root"] += 1
+    assert len(reasons) == 2
+    assert len(differing) <= 25
+    assert (lengths >= 0).sum() > 3500
