@@ -1,0 +1,68 @@
+"""Each resource's offered queries, without those that can never be listed.
+
+A column starts with its head: the best top + 1 queries for a query that clicked this resource alone. Any
+query that shares just this resource with another loses to the head, whose scores can only be higher. So
+a query with one resource is dropped unless it is in the head, which leaves little of most hubs.
+"""
+
+from typing import NamedTuple
+
+from querykin.core.arrays import Floats, Ids, Longs
+from querykin.core.jit import jit
+from querykin.core.workers import spans_by_cost
+from querykin.measures.job import Cut, Job
+from querykin.measures.onehop.scores import Rows, score
+from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of
+
+_BLOCK_ENTRIES = 500_000
+
+
+class Columns(NamedTuple):
+    starts: Longs
+    ends: Longs
+    queries: Ids
+    values: Floats
+
+
+def columns_of(rows: Rows, job: Job) -> Columns:
+    by_resource = rows.clicks.transposed()
+    starts = by_resource.indptr[:-1]
+    columns = Columns(starts, by_resource.indptr[1:].copy(), by_resource.indices, by_resource.values)
+
+    def trim_block(start: int, stop: int) -> None:
+        _trim(rows, columns, job.cut, empty_keys(1, job.cut.top + 1), start, stop)
+
+    job.workers.map(trim_block, spans_by_cost(by_resource.degrees() + 1, _BLOCK_ENTRIES))
+    return columns
+
+
+@jit
+def _trim(rows: Rows, columns: Columns, cut: Cut, head: Longs, start: int, stop: int) -> None:
+    queries, values = columns.queries, columns.values
+    for column in range(start, stop):
+        first = end = columns.starts[column]
+        for entry in range(first, columns.ends[column]):
+            queries[end], values[end] = queries[entry], values[entry]
+            end += cut.offered[queries[entry]]
+        columns.ends[column] = end
+        if end - first <= head.shape[1]:
+            continue
+
+        for place in range(head.shape[1]):
+            head[0, place] = EMPTY
+        for entry in range(first, end):
+            alone = score(rows.measure, values[entry], 1.0, rows.sizes[queries[entry]])
+            keep_best(head, 0, key_of(alone, cut.tie_rank[queries[entry]]))
+        head_end = kept = first
+        for entry in range(first, end):
+            query, value = queries[entry], values[entry]
+            alone = score(rows.measure, value, 1.0, rows.sizes[query])
+            if key_of(alone, cut.tie_rank[query]) >= head[0, -1]:
+                queries[kept], values[kept] = queries[head_end], values[head_end]
+                queries[head_end], values[head_end] = query, value
+                head_end += 1
+                kept += 1
+            elif rows.clicks.indptr[query + 1] - rows.clicks.indptr[query] > 1:
+                queries[kept], values[kept] = query, value
+                kept += 1
+        columns.ends[column] = kept

@@ -1,0 +1,86 @@
+"""`cosine`, `jaccard`, `common-neighbors` and `session`."""
+
+import numpy as np
+
+from querykin.core.arrays import Csr, Lists, Longs
+from querykin.core.errors import QuerykinError
+from querykin.core.jit import jit
+from querykin.core.workers import per_thread, spans, spans_by_cost
+from querykin.measures.job import Cut, Job, QueryLinks
+from querykin.measures.onehop.columns import columns_of
+from querykin.measures.onehop.overlap import Scratch, rank_rows
+from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, Rows, rows_of
+from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
+
+_BLOCK_STEPS = 30_000_000
+_BLOCK_KEYS = 200_000
+
+
+def cosine(links: QueryLinks, job: Job) -> Lists:
+    """The cosine of two queries' click counts."""
+    return _rank(rows_of(links.clicks, COSINE), job)
+
+
+def jaccard(links: QueryLinks, job: Job) -> Lists:
+    """The resources that both queries clicked, as a share of those that either did."""
+    return _rank(rows_of(links.clicks, JACCARD), job)
+
+
+def common_neighbors(links: QueryLinks, job: Job) -> Lists:
+    """The number of resources that both queries clicked."""
+    return _rank(rows_of(links.clicks, COUNT), job)
+
+
+def session(links: QueryLinks, job: Job) -> Lists:
+    """Of the retypes that follow a query, the share that went to each other query.
+
+    One is added to their total, so that a lone retype scores 0.5 rather than 1.
+    """
+    if (retypes := links.retypes) is None:
+        raise QuerykinError(
+            "`session` needs to know what was typed next: give the log a time column "
+            "and a user or session column, or leave the method out of --methods."
+        )
+
+    def rank_block(start: int, stop: int) -> Lists:
+        keys = empty_keys(stop - start, job.cut.top)
+        _rank_retypes(retypes, job.cut, start, keys)
+        return lists_of(keys, job.cut)
+
+    return join_lists(job.workers.map(rank_block, spans(retypes.height, _BLOCK_KEYS // job.cut.top)))
+
+
+def _rank(rows: Rows, job: Job) -> Lists:
+    columns = columns_of(rows, job)
+    scratch = per_thread(lambda: Scratch.of(rows.clicks, job.cut.top))
+
+    def rank_block(start: int, stop: int) -> Lists:
+        keys = empty_keys(stop - start, job.cut.top)
+        rank_rows(rows, columns, job.cut, scratch(), start, keys)
+        return lists_of(keys, job.cut)
+
+    steps = _scan_steps(rows.clicks, columns.ends - columns.starts)
+    return join_lists(
+        job.workers.map(
+            rank_block, spans_by_cost(steps + job.cut.top * _BLOCK_STEPS // _BLOCK_KEYS, _BLOCK_STEPS)
+        )
+    )
+
+
+def _scan_steps(clicks: Csr, lengths: Longs) -> Longs:
+    """The most column entries that each query may have to read."""
+    steps: Longs = clicks._replace(values=np.ones_like(clicks.values)).scipy() @ lengths.astype(np.float32)
+    return np.where(clicks.degrees() > 1, steps, 0)
+
+
+@jit
+def _rank_retypes(retypes: Csr, cut: Cut, start: int, keys: Longs) -> None:
+    for row in range(len(keys)):
+        query = start + row
+        total = 1.0
+        for entry in range(retypes.indptr[query], retypes.indptr[query + 1]):
+            total += retypes.values[entry]
+        for entry in range(retypes.indptr[query], retypes.indptr[query + 1]):
+            target = retypes.indices[entry]
+            if cut.offered[target] and target != query:
+                keep_best(keys, row, key_of(retypes.values[entry] / total, cut.tie_rank[target]))
