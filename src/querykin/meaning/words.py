@@ -1,0 +1,81 @@
+"""Texts as runs of word ids."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from querykin.core.arrays import Csr, Ids, Longs, Texts, offsets_of
+
+_LETTERS_WITHOUT_DECOMPOSITION = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+_UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+_SPACED_LETTER = rf"[^\PL{_UNSPACED_SCRIPTS}]"
+_PLAIN_WORD = rf"\pN+(?:[.,/]\pN+)*|[{_UNSPACED_SCRIPTS}]\pM*|{_SPACED_LETTER}(?:{_SPACED_LETTER}|\pM)*"
+
+
+class Words(NamedTuple):
+    """The words of text `i` are `ids[offsets[i]:offsets[i + 1]]`, in the order typed."""
+
+    vocabulary: Texts
+    """In order of first use, so `find` does not apply: use `positions_in`."""
+    offsets: Longs
+    ids: Ids
+
+    def owners(self) -> Ids:
+        """The text that holds each of `ids`."""
+        return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
+
+    def counts(self) -> Csr:
+        """Texts by words."""
+        matrix = Csr(self.offsets, self.ids.copy(), np.ones(len(self.ids), np.float32), len(self.vocabulary))
+        return Csr.of(matrix.scipy())
+
+
+def split_words(texts: Texts) -> Words:
+    """Split folded texts at their spaces."""
+    pieces = pc.split_pattern(texts.arrow(), " ")
+    words, offsets = pieces.values, pieces.offsets.to_numpy().astype(np.int64)
+    filled = pc.not_equal(words, "")
+    if filled.false_count:
+        words, offsets = words.filter(filled), offsets_of(filled.to_numpy(zero_copy_only=False))[offsets]
+    numbered = words.dictionary_encode()
+    return Words(Texts.of(numbered.dictionary), offsets, np.array(numbered.indices))
+
+
+def plain_words(words: Words) -> Words:
+    """The same texts without accents or punctuation, and with letters parted from numbers.
+
+    "Pokémon X-2" and "pokemon x2" both become pokemon, x, 2. Numbers such as 3.5 and 1/2 stay whole, as
+    do c++ and c#. In scripts written without spaces, each character is a word.
+    """
+    spelled = words.vocabulary.arrow()
+    unusual = pc.invert(pc.and_(pc.string_is_ascii(spelled), pc.ascii_is_alpha(spelled)))
+    if not unusual.true_count:
+        return words
+    parts = split_words(Texts.of(pc.replace_with_mask(spelled, unusual, _plain(spelled.filter(unusual)))))
+    offsets, places = ranges(parts.offsets[words.ids], np.diff(parts.offsets)[words.ids])
+    return Words(parts.vocabulary, offsets[words.offsets], parts.ids[places])
+
+
+def positions_in(texts: Texts, known: Texts) -> Ids:
+    """Where each text first stands among `known`, or -1."""
+    return np.array(pc.index_in(texts.arrow(), value_set=known.arrow()).fill_null(-1))
+
+
+def ranges(starts: Longs, lengths: Longs) -> tuple[Longs, Longs]:
+    """Each `range(start, start + length)`, end to end: where each begins, and their members."""
+    offsets = offsets_of(lengths)
+    members = np.repeat(starts - offsets[:-1], lengths)
+    members += np.arange(offsets[-1])
+    return offsets, members
+
+
+def _plain(words: Any) -> Any:
+    words = pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), r"[\x{300}-\x{36f}'’`ºª]", "")
+    for letter, plain in _LETTERS_WITHOUT_DECOMPOSITION.items():
+        words = pc.replace_substring(words, letter, plain)
+    parted = pc.replace_substring_regex(
+        pc.utf8_normalize(words, "NFC"), rf"({_PLAIN_WORD}(?:\+\+|#$)?)|.", r"\1 "
+    )
+    return parted.cast(pa.large_string())
