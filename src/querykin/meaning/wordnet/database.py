@@ -72,7 +72,7 @@ class WordNet:
         return bases
 
     def entries(self, word: str) -> list[int]:
-        """Places in the flattened `sense_totals` for a folded word and its base forms, some without senses."""
+        """Places in the flat `sense_totals` for a folded word and its base forms; some hold no senses."""
         word = word.replace("_", " ")
         ids, forms = self._lemma_ids, self._exceptions.get(word, [])
         irregular = [part for part, _ in forms]
@@ -93,7 +93,7 @@ class WordNet:
     def frequencies(self, smoothing: float = 1) -> Doubles:
         """Each synset's count plus all its children's frequencies, so that two routes count twice."""
         synsets = len(self.synset_part)
-        rising = np.bincount(self.sense_synset, self.sense_count, synsets)
+        rising: Any = np.bincount(self.sense_synset, self.sense_count, synsets)
         rising[ROOTS:] += smoothing
         children, total = np.repeat(np.arange(synsets), self.parent_totals), np.zeros(synsets)
         while rising.any():

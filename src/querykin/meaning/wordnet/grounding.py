@@ -27,7 +27,7 @@ class Paths(NamedTuple):
 
     @property
     def found(self) -> Bools:
-        return self.up != NONE
+        return self.up > NONE
 
     @property
     def length(self) -> Longs:

@@ -29,7 +29,7 @@ def cheapest(keys: Longs, costs: Doubles) -> Longs:
     fresh = np.diff(keys, prepend=NONE) != 0
     least = np.minimum.reduceat(costs, np.flatnonzero(fresh))
     best = np.flatnonzero(costs == least[np.cumsum(fresh) - 1])
-    return best[np.diff(keys[best], prepend=NONE) != 0]
+    return best[np.flatnonzero(np.diff(keys[best], prepend=NONE))]
 
 
 class Routes(NamedTuple):
