@@ -102,17 +102,35 @@ class Settings:
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def as_flags(self) -> list[str]:
+        """The command-line flags that give these settings, apart from `--methods`."""
+        usual = asdict(self.from_options(preset=self.preset)) | {"preset": None, "methods": self.methods}
+        flags = [f"--column={role}={name}" for role, name in self.columns.items()]
+        for name, value in asdict(self).items():
+            if value == usual[name] or name == "columns":
+                continue
+            if isinstance(value, bool):
+                flags.append(_flag(name if value else f"no_{name}"))
+            else:
+                flags += [
+                    f"{_flag(name)}={part}" for part in (value if isinstance(value, tuple) else [value])
+                ]
+        return flags
+
 
 def require_count(name: str, value: object, least: int = 1) -> None:
-    if not isinstance(value, int) or not least <= value < 2**31:
-        flag = "--" + name.replace("_", "-")
-        raise QuerykinError(f"{flag} must be a whole number from {least} to {2**31 - 1:,}, not {value!r}.")
+    if not isinstance(value, int) or value < least:
+        raise QuerykinError(f"{_flag(name)} must be a whole number, at least {least}, not {value!r}.")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _plain(name: str, value: Any) -> Any:
     """Accept the forms that callers naturally pass, and keep ones that JSON can store."""
     if name in ("methods", "actions"):
-        parts = value.split(",") if isinstance(value, str) else value
+        parts = (value if isinstance(value, str) else ",".join(value)).split(",")
         return tuple(part.strip() for part in parts if part.strip())
     if name == "exclude":
         return (value,) if isinstance(value, str) else tuple(value)

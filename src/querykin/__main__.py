@@ -1,0 +1,3 @@
+from querykin.cli.app import main
+
+main()

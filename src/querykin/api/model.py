@@ -1,0 +1,121 @@
+"""The public `Model`."""
+
+import copy
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from querykin.core.errors import QuerykinError
+from querykin.core.files import Destination
+from querykin.core.results import Explanation, Neighbor
+from querykin.core.settings import Level, require_count
+from querykin.measures.registry import DEFAULTS, method_named
+from querykin.model.lookup import neighbors
+from querykin.model.store import Store
+
+EXPORT_FORMATS = ("pairs",)
+
+
+def load(path: str | os.PathLike[str]) -> "Model":
+    """Open a model folder. It is mapped into memory, not read."""
+    return Model(Store.open(Path(path)))
+
+
+class Model:
+    """What `mine` learnt from a log. Scores must be above `min_score` to be listed."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+
+    def __repr__(self) -> str:
+        return (
+            f"<querykin.Model {self.store.folder or 'in memory'}: {', '.join(self.store.facts['methods'])}>"
+        )
+
+    def similar(
+        self, query: str, method: str | None = None, top: int | None = None, min_score: float | None = None
+    ) -> list[Neighbor]:
+        """The queries most like `query`, best first."""
+        return _trimmed(neighbors(self.store, "queries", query, method), top, min_score)
+
+    def related(
+        self, term: str, method: str | None = None, top: int | None = None, min_score: float | None = None
+    ) -> list[Neighbor]:
+        """The terms most related to `term`, best first."""
+        return _trimmed(neighbors(self.store, "terms", term, method), top, min_score)
+
+    def explain(self, a: str, b: str) -> Explanation:
+        """The clicks and words that link two queries or two terms."""
+        from querykin.model.evidence import explain
+
+        return explain(self.store, a, b)
+
+    def info(self) -> dict[str, Any]:
+        """Sizes, dropped rows, degrees, settings and timings."""
+        return copy.deepcopy(self.store.facts)
+
+    def pairs(
+        self,
+        method: str | None = None,
+        level: Level | None = None,
+        *,
+        top: int | None = None,
+        min_score: float | None = None,
+        include_rare: bool = False,
+    ) -> Any:
+        """Every list as one Arrow table of source, target, score, rank and relation.
+
+        `include_rare` adds the items under the privacy floor as sources; they are never targets.
+        """
+        return self._pair_stream(method, level, top, min_score, include_rare).read_all()
+
+    def export(
+        self,
+        to: str,
+        output: Destination | None = None,
+        *,
+        method: str | None = None,
+        level: Level | None = None,
+        top: int | None = None,
+        min_score: float | None = None,
+        include_rare: bool = False,
+    ) -> None:
+        """Write to a path, a binary file or, by default, standard output."""
+        from querykin.model.table_files import write_table
+
+        if to not in EXPORT_FORMATS:
+            raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join(EXPORT_FORMATS)}.")
+        write_table(
+            self._pair_stream(method, level, top, min_score, include_rare), output or sys.stdout.buffer
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write this model to a folder, which must be new, empty or a model."""
+        from querykin.model.draft import drafting
+
+        with drafting(path) as draft:
+            for name, leaf in self.store.leaves.items():
+                draft.add(name, leaf)
+            draft.finish(self.store.facts)
+
+    def _pair_stream(
+        self, method: str | None, level: Level | None, top: int | None, min_score: float | None, rare: bool
+    ) -> Any:
+        from querykin.model.pairs import pair_batches
+
+        if level is None:
+            first: Level = "queries" if self.store.methods("queries") else "terms"
+            level = method_named(method).level if method else first
+        if level not in DEFAULTS:
+            raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
+        if top is not None:
+            require_count("top", top)
+        lists, items = self.store.lists(self.store.choose_method(level, method)), self.store.vocabulary(level)
+        return pair_batches(lists, items.texts, ~items.personal if rare else items.offered, top, min_score)
+
+
+def _trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:
+    if top is not None:
+        require_count("top", top)
+    return [neighbor for neighbor in found if min_score is None or neighbor.score > min_score][:top]

@@ -1,0 +1,36 @@
+"""Which methods a run computes, and so which stages it needs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Level, Settings
+from querykin.measures.measurer import Measurer
+from querykin.measures.registry import DEFAULTS, METHODS, method_named
+
+
+@dataclass(frozen=True)
+class Plan:
+    methods: list[str]
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        named = {name: method_named(name) for name in settings.methods or DEFAULTS.values() if name != "all"}
+        return cls([name for name in METHODS if name in named or "all" in settings.methods])
+
+    @property
+    def levels(self) -> set[Level]:
+        return {METHODS[name].level for name in self.methods}
+
+    def needs(self, what: str) -> bool:
+        return any(METHODS[name].needs == what for name in self.methods)
+
+    def feasible(self, measurer: Measurer, progress: Progress) -> tuple[list[str], dict[str, str]]:
+        """The methods that the log allows, and for each of the others the reason why not."""
+        skipped = {name: reason for name in self.methods if (reason := measurer.obstacle(name))}
+        if len(skipped) == len(self.methods):
+            raise QuerykinError(" ".join(f"Cannot compute {name}: {why}." for name, why in skipped.items()))
+        for name, reason in skipped.items():
+            progress.note(f"Skipped {name}: {reason}.")
+        return [name for name in self.methods if name not in skipped], skipped

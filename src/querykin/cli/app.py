@@ -1,0 +1,64 @@
+"""The commands, and how each kind of failure ends. They import the library late, so `--help` is instant."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from querykin import __version__
+from querykin.cli import demo, explain, export, info, lookup, mine
+from querykin.cli.output import warn
+from querykin.core.errors import QuerykinError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+app = typer.Typer(
+    name="querykin",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    mine.mine,
+    lookup.similar,
+    lookup.related,
+    explain.explain,
+    info.info,
+    export.export,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"querykin {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn from click logs and tags which queries and words mean the same."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="querykin")
+    except (QuerykinError, OSError) as error:
+        warn(f"querykin: {error}")
+        sys.exit(BAD_INPUT)
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:
+            warn("querykin: interrupted.")
+            os._exit(INTERRUPTED)  # files are already cleaned up; do not wait for a running kernel
+        raise

@@ -1,0 +1,47 @@
+"""Writing a file so that a failure leaves the one before it whole."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from querykin.core.errors import QuerykinError
+
+Destination = str | Path | IO[bytes]
+
+
+@contextmanager
+def writing(destination: Destination) -> Iterator[IO[bytes]]:
+    if not isinstance(destination, str | Path):
+        yield destination
+        return
+    target = Path(destination)
+    try:
+        if target.exists() and not target.is_file():  # a pipe or device must not be replaced
+            with target.open("wb") as file:
+                yield file
+        else:
+            with _replacing(target.resolve()) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise QuerykinError(f"Cannot write {target}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[IO[bytes]]:
+    partial = target.with_name(f".querykin-partial-{secrets.token_hex(4)}")
+    try:
+        with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,89 @@
+"""What look-ups return, in the library and, as JSON, on the command line."""
+
+from dataclasses import dataclass
+
+RELATIONS: tuple[tuple[str, str | None], ...] = (
+    ("related", None),
+    ("sibling", None),
+    ("broader", None),
+    ("narrower", None),
+    ("same", "spelling"),
+    ("same", "spacing"),
+    ("same", "inflection"),
+    ("same", "abbreviation"),
+    ("same", "synonym"),
+)
+"""Each relation and its kind. Models store positions in this table, so it only ever grows at the end."""
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    target: str
+    score: float
+    rank: int
+    relation: str | None = None
+    """Said of the target; None for a method that names no relations."""
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Where one method's list for the first item has the second."""
+
+    method: str
+    score: float | None
+    rank: int | None
+    """None if the second item is not in that list."""
+    relation: str | None = None
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A resource or term that both items lead to, with the count for each."""
+
+    name: str
+    a: int
+    b: int
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How far two items lead to the same things."""
+
+    total_a: int
+    total_b: int
+    count: int
+    """How many things they share; `strongest` has the first few."""
+    cosine: float
+    strongest: list[Shared]
+
+
+@dataclass(frozen=True)
+class QueryEvidence:
+    scores: list[Placing]
+    clicks: Overlap
+    shared_words: list[str]
+    only_a: list[str]
+    only_b: list[str]
+    through: list[str]
+    """Queries that share clicks with both, where the two share none themselves."""
+
+
+@dataclass(frozen=True)
+class TermEvidence:
+    scores: list[Placing]
+    together: int
+    """Posts that hold both terms."""
+    resources: Overlap
+    companions: Overlap
+    """The terms that each one occurs with."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The evidence at each level that knows both items."""
+
+    a: str
+    b: str
+    queries: QueryEvidence | None = None
+    terms: TermEvidence | None = None

@@ -1,0 +1,54 @@
+"""Every method, by name. A new measure is one module and one line here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Literal
+
+from querykin.core.arrays import Lists
+from querykin.core.errors import QuerykinError
+from querykin.core.settings import Level
+
+
+@dataclass(frozen=True)
+class Method:
+    level: Level
+    function: str
+    """`module:name` within this package, imported on first use so that naming a method loads no numba."""
+    needs: Literal["users", "retypes", "entities"] | None = None
+
+    def load(self) -> Callable[[Any, Any], Lists]:
+        rank: Callable[[Any, Any], Lists] = resolve_name(f"{__package__}.{self.function}")
+        return rank
+
+
+METHODS = {
+    "simrank": Method("queries", "simrank.methods:simrank"),
+    "w-simrank": Method("queries", "simrank.methods:w_simrank"),
+    "simrank++": Method("queries", "simrank.methods:simrank_plus_plus"),
+    "walk": Method("queries", "simrank.methods:walk"),
+    "cosine": Method("queries", "onehop.methods:cosine"),
+    "jaccard": Method("queries", "onehop.methods:jaccard"),
+    "common-neighbors": Method("queries", "onehop.methods:common_neighbors"),
+    "tag-context": Method("terms", "terms.tag_context:rank"),
+    "cooccurrence": Method("terms", "terms.cooccurrence:rank"),
+    "resource-context": Method("terms", "terms.resource_context:rank"),
+    "user-context": Method("terms", "terms.user_context:rank", needs="users"),
+    "folkrank": Method("terms", "terms.folkrank:rank"),
+}
+"""Within a level, look-ups use the first one that the model has."""
+
+DEFAULTS: dict[Level, str] = {"queries": "simrank", "terms": "tag-context"}
+
+
+def method_named(name: str) -> Method:
+    if name not in METHODS:
+        choices = {level: ", ".join(names_at(level)) for level in DEFAULTS}
+        raise QuerykinError(
+            f"There is no method {name!r}. For queries: {choices['queries']}. For terms: {choices['terms']}."
+        )
+    return METHODS[name]
+
+
+def names_at(level: Level) -> list[str]:
+    return [name for name, method in METHODS.items() if method.level == level]

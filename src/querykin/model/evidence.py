@@ -1,0 +1,123 @@
+"""The clicks and words behind a pair's scores."""
+
+import numpy as np
+
+from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts, offsets_of
+from querykin.core.errors import QuerykinError
+from querykin.core.results import Explanation, Overlap, Placing, QueryEvidence, Shared, TermEvidence
+from querykin.core.settings import Level
+from querykin.core.text import fold
+from querykin.graphs.structures import ClickGraph, Logsonomy, Posts
+from querykin.model.lookup import listed, unknown_item
+from querykin.model.store import Store
+
+_SHOWN = 10
+
+Counts = tuple[Ids, Doubles]
+"""Distinct ids in ascending order, and a count for each."""
+
+
+def explain(store: Store, a: str, b: str) -> Explanation:
+    levels: list[Level] = [level for level in ("queries", "terms") if store.methods(level)]
+    found = {level: [store.vocabulary(level).texts.find(fold(text)) for text in (a, b)] for level in levels}
+    for side, text in enumerate((a, b)):
+        if all(items[side] is None for items in found.values()):
+            raise unknown_item(store, levels, text)
+    pairs = {level: (x, y) for level, (x, y) in found.items() if x is not None and y is not None}
+    if not pairs:
+        query, term = (a, b) if found["queries"][0] is not None else (b, a)
+        raise QuerykinError(
+            f"{query!r} is only a query here and {term!r} only a term. Name two queries or two terms."
+        )
+    graph, logsonomy = store.graph, store.logsonomy
+    return Explanation(
+        fold(a),
+        fold(b),
+        _query_evidence(store, graph, *pairs["queries"]) if graph and "queries" in pairs else None,
+        _term_evidence(store, logsonomy, *pairs["terms"]) if logsonomy and "terms" in pairs else None,
+    )
+
+
+def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvidence:
+    rows = [(ids, counts.astype(np.float64)) for ids, counts in (graph.clicks.row(a), graph.clicks.row(b))]
+    clicks = _overlap(rows[0], rows[1], graph.resources, store.titles("queries"))
+    words_a, words_b = (dict.fromkeys(graph.queries.texts[item].split()) for item in (a, b))
+    return QueryEvidence(
+        _placings(store, "queries", a, b),
+        clicks,
+        [word for word in words_a if word in words_b],
+        [word for word in words_a if word not in words_b],
+        [word for word in words_b if word not in words_a],
+        [] if clicks.count else _bridges(graph, a, b),
+    )
+
+
+def _bridges(graph: ClickGraph, a: int, b: int) -> list[str]:
+    """The busiest offered queries that share a result with each of the two."""
+    clicks = graph.clicks
+
+    def sharing_with(item: int) -> Longs:
+        edges = np.flatnonzero(np.isin(clicks.indices, clicks.row(item)[0]))
+        return np.searchsorted(clicks.indptr, edges, side="right") - 1
+
+    both = np.intersect1d(sharing_with(a), sharing_with(b))
+    both = both[graph.queries.offered[both]]
+    busiest = both[np.argsort(-graph.queries.frequency[both], kind="stable")[:_SHOWN]]
+    return [graph.queries.texts[item] for item in busiest]
+
+
+def _term_evidence(store: Store, logsonomy: Logsonomy, a: int, b: int) -> TermEvidence:
+    posts = logsonomy.posts
+    posts_a, posts_b = (
+        np.searchsorted(posts.offsets, np.flatnonzero(posts.terms == term), side="right") - 1
+        for term in (a, b)
+    )
+    resources = _count(posts.resource[posts_a]), _count(posts.resource[posts_b])
+    companions = _companions(posts, posts_a, a), _companions(posts, posts_b, b)
+    return TermEvidence(
+        _placings(store, "terms", a, b),
+        len(np.intersect1d(posts_a, posts_b, assume_unique=True)),
+        _overlap(*resources, logsonomy.resources, store.titles("terms")),
+        _overlap(*companions, logsonomy.terms.texts, offered=logsonomy.terms.offered),
+    )
+
+
+def _companions(posts: Posts, chosen: Longs, term: int) -> Counts:
+    starts, lengths = posts.offsets[chosen], posts.offsets[chosen + 1] - posts.offsets[chosen]
+    packed = offsets_of(lengths)
+    terms = posts.terms[np.repeat(starts - packed[:-1], lengths) + np.arange(packed[-1])]
+    return _count(terms[terms != term])
+
+
+def _count(ids: Ids) -> Counts:
+    distinct, counts = np.unique(ids, return_counts=True)
+    return distinct, counts.astype(np.float64)
+
+
+def _overlap(
+    a: Counts, b: Counts, names: Texts, titles: Texts | None = None, offered: Bools | None = None
+) -> Overlap:
+    ids, in_a, in_b = np.intersect1d(a[0], b[0], assume_unique=True, return_indices=True)
+    counts_a, counts_b = a[1][in_a], b[1][in_b]
+    products = counts_a * counts_b
+    order = np.argsort(-products, kind="stable")
+    if offered is not None:
+        order = order[offered[ids[order]]]
+    strongest = [
+        Shared(
+            names[ids[n]], int(counts_a[n]), int(counts_b[n]), (titles[ids[n]] or None) if titles else None
+        )
+        for n in order[:_SHOWN]
+    ]
+    cosine = products.sum() / (np.linalg.norm(a[1]) * np.linalg.norm(b[1])) if len(ids) else 0
+    return Overlap(int(a[1].sum()), int(b[1].sum()), len(ids), round(float(cosine), 6), strongest)
+
+
+def _placings(store: Store, level: Level, a: int, b: int) -> list[Placing]:
+    texts, placings = store.vocabulary(level).texts, []
+    for method in store.methods(level):
+        entry = next((n for n in listed(store.lists(method), texts, a) if n.target == texts[b]), None)
+        placings.append(
+            Placing(method, entry.score, entry.rank, entry.relation) if entry else Placing(method, None, None)
+        )
+    return placings

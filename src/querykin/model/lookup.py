@@ -1,0 +1,64 @@
+"""One item's neighbours, and the nearest spellings of an item that is not there."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from querykin.core.arrays import Lists, Texts
+from querykin.core.errors import UnknownItemError
+from querykin.core.results import RELATIONS, Neighbor
+from querykin.core.settings import Level
+from querykin.core.text import fold
+from querykin.graphs.structures import Vocabulary
+from querykin.model.store import Store
+
+_HINTS = 5
+_BUSIEST_CANDIDATES = 100_000
+_ADJACENT_CANDIDATES = 5_000
+_LEAST_LIKENESS = 60
+
+
+def neighbors(store: Store, level: Level, text: str, method: str | None) -> list[Neighbor]:
+    lists = store.lists(store.choose_method(level, method))
+    vocabulary = store.vocabulary(level)
+    item = vocabulary.texts.find(fold(text))
+    if item is None:
+        raise unknown_item(store, [level], text)
+    return listed(lists, vocabulary.texts, item)
+
+
+def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
+    span = lists.span(item)
+    return [
+        Neighbor(
+            texts[lists.targets[place]],
+            float(str(lists.scores[place])),  # the digits that float32 holds, and no more
+            rank,
+            RELATIONS[lists.relations[place]][0] if len(lists.relations) else None,
+        )
+        for rank, place in enumerate(range(span.start, span.stop), 1)
+    ]
+
+
+def unknown_item(store: Store, levels: list[Level], text: str) -> UnknownItemError:
+    found = [hint for level in levels for hint in nearest_spellings(store.vocabulary(level), fold(text))]
+    nearest = list(dict.fromkeys(found))[:_HINTS]
+    hint = f"Nearest spellings: {', '.join(map(repr, nearest))}." if nearest else "Nothing is spelt like it."
+    return UnknownItemError(f"{text!r} is not among this model's {' or '.join(levels)}. {hint}", nearest)
+
+
+def nearest_spellings(vocabulary: Vocabulary, text: str) -> list[str]:
+    """In a large model, searches the busiest items and those that start as the text does."""
+    from rapidfuzz import fuzz, process
+
+    candidates = np.flatnonzero(vocabulary.offered)
+    if len(candidates) > _BUSIEST_CANDIDATES:
+        place = int(np.searchsorted(candidates, bisect_left(vocabulary.texts, text)))
+        adjacent = candidates[max(place - _ADJACENT_CANDIDATES, 0) : place + _ADJACENT_CANDIDATES]
+        frequency = vocabulary.frequency[candidates]
+        bar = np.sort(frequency)[-_BUSIEST_CANDIDATES]
+        candidates = np.union1d(adjacent, candidates[frequency > bar])
+    busiest_first = candidates[np.argsort(-vocabulary.frequency[candidates], kind="stable")]
+    spellings = [vocabulary.texts[item] for item in busiest_first.tolist()]
+    best = process.extract(text, spellings, scorer=fuzz.ratio, limit=_HINTS, score_cutoff=_LEAST_LIKENESS)
+    return [spelling for spelling, _, _ in best]

@@ -1,0 +1,91 @@
+"""An open model: its facts, its graphs and its lists."""
+
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from querykin.core.arrays import Lists, Texts
+from querykin.core.errors import QuerykinError
+from querykin.core.settings import Level, Settings
+from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
+from querykin.measures.registry import DEFAULTS, method_named, names_at
+from querykin.model.folder import read_folder
+from querykin.model.parts import assemble
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Store:
+    facts: dict[str, Any]
+    """What `info` shows: sizes, settings, dropped rows and timings."""
+    leaves: dict[str, Any]
+    folder: Path | None = None
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(*read_folder(folder), folder)
+
+    def part(self, name: str, kind: type[T]) -> T | None:
+        return assemble(name, kind, self.leaves)
+
+    @cached_property
+    def graph(self) -> ClickGraph | None:
+        return self.part("graph", ClickGraph)
+
+    @cached_property
+    def logsonomy(self) -> Logsonomy | None:
+        return self.part("logsonomy", Logsonomy)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.from_options(**self.facts["settings"])
+
+    @cached_property
+    def _lists(self) -> dict[str, Lists]:
+        parts = {name: self.part(f"lists.{name}", Lists) for name in self.facts["methods"]}
+        return {name: lists for name, lists in parts.items() if lists}
+
+    def titles(self, level: Level) -> Texts | None:
+        """The catalogue's title for each resource of the click graph or of the logsonomy."""
+        return self.part(f"titles.{level}", Texts)
+
+    def methods(self, level: Level) -> list[str]:
+        """Those that were mined, the default first."""
+        return [name for name in names_at(level) if name in self._lists]
+
+    def choose_method(self, level: Level, name: str | None) -> str:
+        if name is None:
+            return next(iter(self.methods(level)), DEFAULTS[level])
+        if (own_level := method_named(name).level) != level:
+            command = "similar" if own_level == "queries" else "related"
+            raise QuerykinError(
+                f"{name} is a method for {own_level}, which `{command}` looks up. "
+                f"For {level}, choose from: {', '.join(names_at(level))}."
+            )
+        return name
+
+    def lists(self, method: str) -> Lists:
+        if method not in self._lists:
+            raise self.lacks(method)
+        return self._lists[method]
+
+    def vocabulary(self, level: Level) -> Vocabulary:
+        if level == "queries" and self.graph:
+            return self.graph.queries
+        if level == "terms" and self.logsonomy:
+            return self.logsonomy.terms
+        raise self.lacks(DEFAULTS[level])
+
+    def lacks(self, method: str) -> QuerykinError:
+        """The error for a method that was not mined, with the command that adds it."""
+        if reason := self.facts["skipped"].get(method):
+            return QuerykinError(f"This model has no {method} lists, because {reason}.")
+        words = ["querykin", "mine", *self.facts["sources"], "-o", str(self.folder or "MODEL")]
+        words += [*self.settings.as_flags(), "--methods", ",".join([*self.facts["methods"], method])]
+        return QuerykinError(
+            f"This model has no {method} lists, only {', '.join(self.facts['methods'])}. "
+            f"Add them with: {shlex.join(words)}"
+        )
