@@ -1,12 +1,19 @@
 """The count matrices that the term measures share, each derived from the posts on first use."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from querykin.core.arrays import Csr, Ids
-from querykin.core.workers import Workers
+from querykin.core.arrays import Csr, Ids, Longs, offsets_of
+from querykin.core.jit import jit
+from querykin.core.workers import Workers, spans_by_cost
 from querykin.graphs.structures import Posts
+
+_BLOCK_TRIPLES = 500_000
 
 
 class TermMatrices:
@@ -16,26 +23,76 @@ class TermMatrices:
     @cached_property
     def by_resource(self) -> Csr:
         """Terms by resources: how many users gave the term to the resource."""
-        return self._counts(self.posts.resource, self.posts.resource_count)
+        return self._count_owners(self.posts.resource, self.posts.resource_count)
 
     @cached_property
     def by_user(self) -> Csr:
         """Terms by users: to how many resources the user gave the term."""
-        return self._counts(self.posts.user, self.posts.user_count)
+        return self._count_owners(self.posts.user, self.posts.user_count)
 
     @cached_property
     def cooccurrence(self) -> Csr:
         """Terms by terms: how many posts hold both. The diagonal is empty."""
-        count = len(self.posts.user)
-        by_post = self._counts(np.arange(count, dtype=np.int32), count).scipy()
-        both = by_post @ by_post.T
-        both.setdiag(0)
-        both.eliminate_zeros()
-        return Csr.of(both)
+        offsets, terms = np.asarray(self.posts.offsets), np.asarray(self.posts.terms)
 
-    def _counts(self, owner: Ids, width: int) -> Csr:
-        from scipy.sparse import coo_array
+        def partners(term_of: Longs, posts: Ids) -> Longs:
+            return _pairs(term_of, offsets[posts], offsets[posts + 1], terms, self.posts.term_count)
 
+        partner_counts = self._post_terms().T @ (np.diff(offsets) - 1).astype(np.float32)
+        return self._count(partners, self.posts.term_count, self.frequency + partner_counts)
+
+    @cached_property
+    def frequency(self) -> Longs:
+        """Each term's triples."""
+        return np.diff(self._term_posts[0])
+
+    @cached_property
+    def by_frequency(self) -> Ids:
+        """The terms, most frequent first. A term's place here is its rank."""
+        return np.argsort(-self.frequency, kind="stable").astype(np.int32)
+
+    def _post_terms(self) -> Any:
         posts = self.posts
-        at = (posts.terms, np.repeat(owner, np.diff(posts.offsets)))
-        return Csr.of(coo_array((np.ones(len(posts.terms), np.float32), at), shape=(posts.term_count, width)))
+        present: Any = np.ones(len(posts.terms), np.bool_)
+        return Csr(posts.offsets, posts.terms, present, posts.term_count).scipy()
+
+    @cached_property
+    def _term_posts(self) -> tuple[Longs, Ids]:
+        by_term = csr_array(self._post_terms().T)
+        return by_term.indptr.astype(np.int64), by_term.indices
+
+    def _count_owners(self, owner: Ids, width: int) -> Csr:
+        return self._count(lambda term_of, posts: term_of * width + owner[posts], width, self.frequency)
+
+    def _count(self, cells_of: Callable[[Longs, Ids], Longs], width: int, costs: NDArray[Any]) -> Csr:
+        """Count the cells, numbered row by row, to which `cells_of` maps the (term, post) pairs."""
+        indptr, posts = self._term_posts
+
+        def block(start: int, stop: int) -> tuple[NDArray[Any], ...]:
+            terms = np.arange(start, stop)
+            cells = cells_of(
+                np.repeat(terms, self.frequency[start:stop]), posts[indptr[start] : indptr[stop]]
+            )
+            cells, counts = np.unique(cells, return_counts=True)
+            lengths = np.diff(np.searchsorted(cells, (terms + 1) * width), prepend=0)
+            columns = cells - np.repeat(terms * width, lengths)
+            return lengths, columns.astype(np.int32), counts.astype(np.float32)
+
+        blocks = self.workers.map(block, spans_by_cost(costs, _BLOCK_TRIPLES) or [(0, 0)])
+        lengths, columns, counts = map(np.concatenate, zip(*blocks, strict=True))
+        return Csr(offsets_of(lengths), columns, counts, width)
+
+
+@jit
+def _pairs(term_of: Longs, starts: Longs, stops: Longs, terms: Ids, width: int) -> Longs:
+    """The cell of each term with every other term of its post."""
+    count = 0
+    for at in range(len(term_of)):
+        count += stops[at] - starts[at] - 1
+    cells = np.empty(count + 1, np.int64)
+    count = 0
+    for at in range(len(term_of)):
+        for place in range(starts[at], stops[at]):
+            cells[count] = term_of[at] * width + terms[place]
+            count += terms[place] != term_of[at]
+    return cells[:count]

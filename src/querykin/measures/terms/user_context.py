@@ -3,8 +3,8 @@
 from querykin.core.arrays import Lists
 from querykin.measures.job import Job
 from querykin.measures.terms.matrices import TermMatrices
-from querykin.measures.terms.ranking import rank_cosines
+from querykin.measures.terms.cosines import rank_cosines
 
 
 def rank(matrices: TermMatrices, job: Job) -> Lists:
-    return rank_cosines(matrices.by_user, job)
+    return rank_cosines(matrices.by_user, matrices.by_frequency, job)

@@ -1,0 +1,85 @@
+"""The best cosines between the rows of a count matrix, each pair computed once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Lists, Longs
+from querykin.core.jit import jit
+from querykin.core.workers import per_thread, spans
+from querykin.measures.job import Job
+from querykin.measures.selection import empty_keys, keep_best, key_of, lists_of, score_of
+from querykin.measures.terms.machine import LANES
+from querykin.measures.terms.products import Products, empty_strip
+
+_ABOVE_ZERO = np.finfo(np.float32).tiny
+_STRETCH = 32
+
+
+class _Best(NamedTuple):
+    """One thread's lists so far, and the score that it takes to enter each."""
+
+    keys: Longs
+    bars: Floats
+
+
+def rank_cosines(vectors: Csr, order: Ids, job: Job) -> Lists:
+    """`order` has the rows roughly from the fullest to the emptiest. It affects speed alone."""
+    terms, cut = vectors.height, job.cut
+    top = max(1, min(cut.top, terms))
+    products = Products(vectors, order, upper=True)
+    scales = np.empty(terms)
+    _inverse_lengths(vectors, order, scales)
+    offered, tie_rank = cut.offered[order], cut.tie_rank[order]
+    found = [empty_keys(terms, top)]
+
+    @per_thread
+    def scratch() -> tuple[Doubles, _Best]:
+        best = _Best(empty_keys(terms, top), np.full(terms, _ABOVE_ZERO))
+        found.append(best.keys)
+        return empty_strip(terms), best
+
+    def block(start: int, stop: int) -> None:
+        strip, best = scratch()
+        products.add_to(strip, start, stop)
+        _offer_pairs(strip, start, stop, scales, offered, tie_rank, best)
+        strip[:, start:] = 0
+
+    job.workers.map(block, spans(terms, LANES))
+    keys = found[0]
+    for more in found[1:]:
+        keys[order] = np.sort(np.hstack([keys[order], more]))[:, : -top - 1 : -1]
+    return lists_of(keys, cut)
+
+
+@jit
+def _inverse_lengths(vectors: Csr, order: Ids, scales: Doubles) -> None:
+    for row in range(len(order)):
+        squares = 0.0
+        for entry in range(vectors.indptr[order[row]], vectors.indptr[order[row] + 1]):
+            squares += np.float64(vectors.values[entry]) * vectors.values[entry]
+        scales[row] = 1 / np.sqrt(squares) if squares else 0
+
+
+@jit
+def _offer_pairs(
+    strip: Doubles, start: int, stop: int, scales: Doubles, offered: Bools, tie_rank: Ids, best: _Best
+) -> None:
+    """Offer each pair right of the diagonal to the lists of both its terms."""
+    keys, bars = best
+    for row in range(start, stop):
+        dots, scale = strip[row - start], scales[row]
+        for first in range(row + 1, len(scales), _STRETCH):
+            last, bar, hopeful = min(first + _STRETCH, len(scales)), bars[row], False
+            # Few pairs enter a list, so a stretch is first tested as a whole, in SIMD.
+            for other in range(np.uint64(first), np.uint64(last)):
+                score = np.float32(dots[other] * (scale * scales[other]))
+                hopeful |= (score >= bar) | (score >= bars[other])
+            if not hopeful:
+                continue
+            for at in range(first, last):
+                score = np.float32(dots[at] * (scale * scales[at]))
+                for source, target in ((row, at), (at, row)):
+                    if score >= bars[source] and offered[target]:
+                        keep_best(keys, source, key_of(score, tie_rank[target]))
+                        bars[source] = max(bars[source], score_of(keys[source, -1]))
