@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import missing
+
 SOURCE = Path(__file__).parent.parent / "src" / "querykin"
 
 # Kernels are tested with bounds checks. numba's cache notices neither that flag nor an edit to a callee
@@ -20,5 +22,15 @@ def shared():
     """The folder with `data/` (real logs) and `tools/`, which is not part of the repository."""
     folder = os.environ.get("QUERYKIN_SHARED")
     if not folder:
-        pytest.skip("needs the real data sets: set QUERYKIN_SHARED to their folder")
+        missing("needs the real data sets: set QUERYKIN_SHARED to their folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    """The demo model with every method. Tests only read it."""
+    import querykin
+
+    folder = tmp_path_factory.mktemp("demo") / "shop"
+    querykin.demo(folder, methods="all", quiet=True)
+    return folder

@@ -14,4 +14,5 @@ DEMO_CATALOG = DEMO_FOLDER / "generated-catalog.csv"
 
 def demo(output: str | os.PathLike[str] | None = None, **options: Any) -> Model:
     """Mine the bundled, generated shop log. Takes the options of `mine`."""
-    return mine(DEMO_LOG, output, **{"catalog": DEMO_CATALOG} | options)
+    options.setdefault("catalog", DEMO_CATALOG)
+    return mine(DEMO_LOG, output, **options)

@@ -55,9 +55,8 @@ def nearest_spellings(vocabulary: Vocabulary, text: str) -> list[str]:
     if len(candidates) > _BUSIEST_CANDIDATES:
         place = int(np.searchsorted(candidates, bisect_left(vocabulary.texts, text)))
         adjacent = candidates[max(place - _ADJACENT_CANDIDATES, 0) : place + _ADJACENT_CANDIDATES]
-        frequency = vocabulary.frequency[candidates]
-        bar = np.sort(frequency)[-_BUSIEST_CANDIDATES]
-        candidates = np.union1d(adjacent, candidates[frequency > bar])
+        busiest = np.argpartition(-vocabulary.frequency[candidates], _BUSIEST_CANDIDATES)
+        candidates = np.union1d(adjacent, candidates[busiest[:_BUSIEST_CANDIDATES]])
     busiest_first = candidates[np.argsort(-vocabulary.frequency[candidates], kind="stable")]
     spellings = [vocabulary.texts[item] for item in busiest_first.tolist()]
     best = process.extract(text, spellings, scorer=fuzz.ratio, limit=_HINTS, score_cutoff=_LEAST_LIKENESS)

@@ -1,0 +1,56 @@
+"""Run the benchmark's sections one at a time, each in a fresh process, and print their table.
+
+python -m benchmarks [SECTION ...] [--scale 1] [--folder FOLDER] [--list]
+"""
+
+import argparse
+import multiprocessing
+import pkgutil
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+import benchmarks
+from benchmarks.harness import Bench
+from benchmarks.table import HEADER, run_section
+
+
+def sections() -> dict[str, str]:
+    """Each section's name, and the module that has it in its `SECTIONS`."""
+    modules = [f"benchmarks.{found.name}" for found in pkgutil.iter_modules(benchmarks.__path__)]
+    return {name: module for module in modules for name in getattr(import_module(module), "SECTIONS", {})}
+
+
+def main() -> int:
+    known = sections()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="SECTION", help="default: all")
+    parser.add_argument(
+        "--scale", type=float, default=1.0, help="of the generated logs; 1 is the papers' size"
+    )
+    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "querykin-benchmarks")
+    parser.add_argument("--list", action="store_true", help="name the sections")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(known):
+        parser.error(f"no section {', '.join(unknown)}; choose from {', '.join(known)}")
+    if arguments.list:
+        print(*known, sep="\n")
+        return 0
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    bench, failed = Bench(arguments.folder, arguments.scale), []
+    for name in arguments.names or known:
+        print(f"\n### {name}\n\n{HEADER}", flush=True)
+        process = multiprocessing.get_context("spawn").Process(
+            target=run_section, args=(known[name], name, bench)
+        )
+        process.start()
+        process.join()
+        failed += [name] if process.exitcode else []
+    if failed:
+        print(f"\nThese sections did not finish: {', '.join(failed)}", file=sys.stderr)
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

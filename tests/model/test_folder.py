@@ -1,0 +1,88 @@
+import json
+
+import numpy as np
+import pytest
+
+import querykin
+from querykin.measures.measurer import Measurer
+from querykin.model.remeasuring import measurer_of
+from tests.support import TOY_QUERIES, toy_click_log
+
+
+def mine(folder, methods="cosine"):
+    return querykin.mine(toy_click_log(), folder, methods=methods, quiet=True)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_a_saved_model_answers_as_the_one_in_memory(tmp_path):
+    in_memory = mine(None, "all")
+    in_memory.save(tmp_path / "new" / "m")
+    stored = querykin.load(tmp_path / "new" / "m")
+    assert stored.info() == in_memory.info()
+    assert all(stored.pairs(name).equals(in_memory.pairs(name)) for name in stored.info()["methods"])
+    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {".json", ".npy"}
+
+
+def test_mining_again_replaces_the_model_and_nothing_else(tmp_path):
+    old = mine(tmp_path)
+    (tmp_path / "notes.txt").write_text("mine")
+    mine(tmp_path, "simrank")
+    assert querykin.load(tmp_path).info()["methods"] == ["simrank"]
+    assert sorted(path.name[:5] for path in tmp_path.iterdir()) == ["data-", "manif", "notes"]
+    assert len(old.similar(TOY_QUERIES[0])) == 2
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "manifest.json"])
+def test_a_folder_or_file_that_is_no_model_is_left_alone(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    before = contents(tmp_path)
+    for target in (tmp_path, tmp_path / name):
+        with pytest.raises(querykin.QuerykinError, match="not a model"):
+            mine(target)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
+@pytest.mark.parametrize("target", ["m", "fresh"])
+def test_a_failed_run_changes_nothing(tmp_path, monkeypatch, failure, target):
+    mine(tmp_path / "m")
+    before, compute = contents(tmp_path), Measurer.lists
+
+    def fail_on_the_second(measurer, method):
+        if method == "cosine":
+            raise failure
+        return compute(measurer, method)
+
+    monkeypatch.setattr(Measurer, "lists", fail_on_the_second)
+    with pytest.raises(failure):
+        mine(tmp_path / target, "simrank,cosine")
+    assert contents(tmp_path) == before
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    mine(tmp_path)
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
+    with pytest.raises(querykin.QuerykinError, match="version 99"):
+        querykin.load(tmp_path)
+
+
+@pytest.mark.parametrize("pattern", ["manifest.json", "*/lists.cosine.targets.npy"])
+def test_a_cut_off_file_is_named(tmp_path, pattern):
+    mine(tmp_path)
+    (path,) = tmp_path.glob(pattern)
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(querykin.QuerykinError, match=f"damaged.*{path.name}"):
+        querykin.load(tmp_path)
+
+
+def test_lists_can_be_computed_from_the_stored_matrices_but_not_from_altered_ones(tmp_path):
+    lists = measurer_of(mine(tmp_path).store).lists("simrank")
+    assert lists.targets.tolist() == mine(None, "simrank").store.lists("simrank").targets.tolist()
+    (path,) = tmp_path.glob("*/graph.clicks.indices.npy")
+    np.save(path, np.load(path) + 7)
+    with pytest.raises(querykin.QuerykinError, match="damaged"):
+        measurer_of(querykin.load(tmp_path).store)
