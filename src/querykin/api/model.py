@@ -17,9 +17,12 @@ from querykin.model.store import Store
 EXPORT_FORMATS = ("pairs",)
 
 
-def load(path: str | os.PathLike[str]) -> "Model":
-    """Open a model folder. It is mapped into memory, not read."""
-    return Model(Store.open(Path(path)))
+def load(path: str | os.PathLike[str], *, hide_rare: bool = False) -> "Model":
+    """Open a model folder. It is mapped into memory, not read.
+
+    With `hide_rare`, look-ups treat what is under the privacy floor as unseen. Use it to answer strangers.
+    """
+    return Model(Store.open(Path(path), hide_rare))
 
 
 class Model:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -94,7 +95,16 @@ class Texts:
         return len(self.offsets) - 1
 
     def __getitem__(self, index: int) -> str:
-        return self.utf8[self.offsets[index] : self.offsets[index + 1]].tobytes().decode()
+        offsets, utf8 = self._views
+        return str(utf8[offsets[index] : offsets[index + 1]], "utf-8")
+
+    @cached_property
+    def _views(self) -> tuple[memoryview, memoryview]:
+        """Indexing these costs a third of indexing the arrays."""
+        return self.offsets.data, self.utf8.data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.offsets, self.utf8)  # the views cannot be copied or sent to a process
 
     def find(self, text: str) -> int | None:
         index = bisect_left(self, text)

@@ -19,7 +19,7 @@ Counts = tuple[Ids, Doubles]
 
 def explain(store: Store, a: str, b: str) -> Explanation:
     levels: list[Level] = [level for level in ("queries", "terms") if store.methods(level)]
-    found = {level: [store.vocabulary(level).texts.find(fold(text)) for text in (a, b)] for level in levels}
+    found = {level: [store.find(level, text) for text in (a, b)] for level in levels}
     for side, text in enumerate((a, b)):
         if all(items[side] is None for items in found.values()):
             raise unknown_item(store, levels, text)

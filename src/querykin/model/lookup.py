@@ -20,11 +20,10 @@ _LEAST_LIKENESS = 60
 
 def neighbors(store: Store, level: Level, text: str, method: str | None) -> list[Neighbor]:
     lists = store.lists(store.choose_method(level, method))
-    vocabulary = store.vocabulary(level)
-    item = vocabulary.texts.find(fold(text))
+    item = store.find(level, text)
     if item is None:
         raise unknown_item(store, [level], text)
-    return listed(lists, vocabulary.texts, item)
+    return listed(lists, store.vocabulary(level).texts, item)
 
 
 def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from querykin.core.arrays import Lists, Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Level, Settings
+from querykin.core.text import fold
 from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
 from querykin.measures.registry import DEFAULTS, method_named, names_at
 from querykin.model.folder import read_folder
@@ -23,10 +24,18 @@ class Store:
     """What `info` shows: sizes, settings, dropped rows and timings."""
     leaves: dict[str, Any]
     folder: Path | None = None
+    hide_rare: bool = False
+    """Treat what is under the privacy floor as unseen, so that a stranger cannot tell that it was typed."""
 
     @classmethod
-    def open(cls, folder: Path) -> Self:
-        return cls(*read_folder(folder), folder)
+    def open(cls, folder: Path, hide_rare: bool = False) -> Self:
+        return cls(*read_folder(folder), folder, hide_rare)
+
+    def find(self, level: Level, text: str) -> int | None:
+        """The id of a query or term, however it is written."""
+        vocabulary = self.vocabulary(level)
+        item = vocabulary.texts.find(fold(text))
+        return None if item is None or (self.hide_rare and not vocabulary.offered[item]) else item
 
     def part(self, name: str, kind: type[T]) -> T | None:
         return assemble(name, kind, self.leaves)
@@ -83,9 +92,9 @@ class Store:
         """The error for a method that was not mined, with the command that adds it."""
         if reason := self.facts["skipped"].get(method):
             return QuerykinError(f"This model has no {method} lists, because {reason}.")
+        absent = f"This model has no {method} lists, only {', '.join(self.facts['methods'])}."
+        if self.hide_rare:  # the command would show the owner's paths and filters
+            return QuerykinError(absent)
         words = ["querykin", "mine", *self.facts["sources"], "-o", str(self.folder or "MODEL")]
         words += [*self.settings.as_flags(), "--methods", ",".join([*self.facts["methods"], method])]
-        return QuerykinError(
-            f"This model has no {method} lists, only {', '.join(self.facts['methods'])}. "
-            f"Add them with: {shlex.join(words)}"
-        )
+        return QuerykinError(f"{absent} Add them with: {shlex.join(words)}")
