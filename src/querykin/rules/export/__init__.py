@@ -1,0 +1,1 @@
+"""The rule set as files that search engines load."""

@@ -1,0 +1,1 @@
+"""Proposing rules while a model is mined."""

@@ -1,0 +1,1 @@
+"""Running searches against a catalogue, with and without rules."""
