@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Longs, offsets_of
-from querykin.core.jit import jit_inline
+from querykin.core.jit import jit, jit_inline
 
 Keys = NDArray[np.uint64]
 
@@ -50,3 +50,15 @@ def place_of(index: KeyIndex, key: np.uint64) -> int:
         if index.keys[place] == key:
             return place
     return -1
+
+
+def places_of(index: KeyIndex, keys: Keys) -> Longs:
+    places = np.empty(len(keys), np.int64)
+    _fill_places(index, keys, places)
+    return places
+
+
+@jit
+def _fill_places(index: KeyIndex, keys: Keys, places: Longs) -> None:
+    for probe in range(len(keys)):
+        places[probe] = place_of(index, keys[probe])

@@ -1,0 +1,137 @@
+"""Keys for runs of words that ignore the spaces between them, and the search for the longest known run."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from querykin.core.arrays import Bools, Bytes, Ids, Longs, Texts
+from querykin.core.jit import jit, jit_inline
+from querykin.core.workers import Workers, spans
+from querykin.meaning.entities.linked import EXACT, TYPO
+from querykin.meaning.hashing import BASE, KeyIndex, Keys, key_of_hash, place_of
+from querykin.meaning.words import Words
+
+_BLOCK_TEXTS = 100_000
+_LONGEST_RUN = 64
+_HASH, _POWER, _BYTES, _IS_NUMBER = range(4)
+
+
+class Readings(NamedTuple):
+    """The words' hashes, and what each word may be a typo of."""
+
+    hashes: Keys
+    """A row for each word, from `hashes_of`; further rows may follow for the words in `meant`."""
+    meant: Ids
+    """Another row of `hashes`, or -1."""
+    plausible: Bools
+    """Whether that correction may stand without a correctly typed word beside it."""
+
+    @classmethod
+    def as_typed(cls, hashes: Keys) -> "Readings":
+        return cls(hashes, np.full(len(hashes), -1, np.int32), np.zeros(len(hashes), np.bool_))
+
+
+class Mentions(NamedTuple):
+    """Runs of words that are known names, in order of position."""
+
+    texts: Ids
+    starts: Longs
+    """Positions in `Words.ids`."""
+    lengths: Ids
+    names: Ids
+    matches: Bytes
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Mentions"]) -> "Mentions":
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def are_numbers(vocabulary: Texts) -> Bools:
+    return np.array(pc.utf8_is_numeric(pc.utf8_slice_codeunits(vocabulary.arrow(), 0, 1)), np.bool_)
+
+
+def hashes_of(vocabulary: Texts) -> Keys:
+    hashes = np.empty((len(vocabulary), 4), np.uint64)
+    hashes[:, _IS_NUMBER] = are_numbers(vocabulary)
+    _hash_words(np.array(vocabulary.offsets), np.array(vocabulary.utf8), hashes)
+    return hashes
+
+
+def keys_of(words: Words, hashes: Keys, starts: Longs, lengths: Longs) -> tuple[Keys, Longs]:
+    """The key of each run of words, and its length in bytes."""
+    keys, sizes = np.empty(len(starts), np.uint64), np.empty(len(starts), np.int64)
+    _key_runs(words.ids, hashes, np.array(starts, np.int64), lengths.astype(np.int64), keys, sizes)
+    return keys, sizes
+
+
+def longest_mentions(words: Words, readings: Readings, names: KeyIndex, workers: Workers) -> Mentions:
+    """From left to right in each text, the longest runs whose keys are among the names, without overlaps."""
+    offsets = np.array(words.offsets)
+
+    def scan_block(start: int, stop: int) -> Mentions:
+        room = offsets[stop] - offsets[start]
+        kinds = (np.int32, np.int64, np.int32, np.int32, np.uint8)
+        found = Mentions(*(np.empty(room, kind) for kind in kinds))
+        count = _scan(offsets, words.ids, readings, names, start, stop, found)
+        return Mentions._make(column[:count].copy() for column in found)
+
+    return Mentions.joined(workers.map(scan_block, spans(len(offsets) - 1, _BLOCK_TEXTS) or [(0, 0)]))
+
+
+@jit
+def _hash_words(offsets: Longs, utf8: Bytes, hashes: Keys) -> None:
+    for word in range(len(hashes)):
+        hashed, power = np.uint64(0), np.uint64(1)
+        for place in range(offsets[word], offsets[word + 1]):
+            hashed, power = hashed * BASE + np.uint64(utf8[place]), power * BASE
+        hashes[word, _HASH], hashes[word, _POWER] = hashed, power
+        hashes[word, _BYTES] = offsets[word + 1] - offsets[word]
+
+
+@jit_inline
+def _extended(hashed: np.uint64, hashes: Keys, word: int, previous: int) -> np.uint64:
+    if previous >= 0 and hashes[word, _IS_NUMBER] and hashes[previous, _IS_NUMBER]:
+        hashed = hashed * BASE + np.uint64(32)  # "1 2" is not "12"
+    return np.uint64(hashed * hashes[word, _POWER] + hashes[word, _HASH])
+
+
+@jit
+def _key_runs(ids: Ids, hashes: Keys, starts: Longs, lengths: Longs, keys: Keys, sizes: Longs) -> None:
+    for run in range(len(starts)):
+        hashed, size, previous = np.uint64(0), 0, -1
+        for place in range(starts[run], starts[run] + lengths[run]):
+            hashed = _extended(hashed, hashes, ids[place], previous)
+            size += int(np.int64(hashes[ids[place], _BYTES]))
+            previous = ids[place]
+        keys[run], sizes[run] = key_of_hash(hashed), size
+
+
+@jit
+def _scan(
+    offsets: Longs, ids: Ids, readings: Readings, names: KeyIndex, start: int, stop: int, found: Mentions
+) -> int:
+    count = 0
+    for text in range(start, stop):
+        first, end = offsets[text], offsets[text + 1]
+        while first < end:
+            typed = meant = np.uint64(0)
+            typos, length, previous = 0, 0, -1
+            for place in range(first, min(end, first + _LONGEST_RUN)):
+                word, run = ids[place], place + 1 - first
+                correction = readings.meant[word]
+                typos += correction >= 0
+                typed = _extended(typed, readings.hashes, word, previous)
+                meant = _extended(meant, readings.hashes, correction if correction >= 0 else word, previous)
+                previous = word
+                name, match = place_of(names, key_of_hash(typed)), EXACT
+                if name < 0 and typos and (run > 1 or readings.plausible[word]):
+                    name, match = place_of(names, key_of_hash(meant)), TYPO
+                if name >= 0:
+                    length, found.names[count], found.matches[count] = run, name, match
+            if length:
+                found.texts[count], found.starts[count], found.lengths[count] = text, first, length
+                count += 1
+            first += max(length, 1)
+    return count
