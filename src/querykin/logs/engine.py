@@ -3,7 +3,8 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,16 @@ from querykin.core.workers import usable_cores
 class Engine:
     connection: duckdb.DuckDBPyConnection
     scratch: Path
+    _numbers: Iterator[int] = field(default_factory=count)
 
     def run(self, sql: str, *values: object) -> None:
         self.connection.execute(sql, values or None)
 
+    def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
+        return self.connection.execute(sql, values or None).fetchall()
+
     def row(self, sql: str, *values: object) -> tuple[Any, ...]:
-        return self.connection.execute(sql, values or None).fetchall()[0]
+        return self.rows(sql, *values)[0]
 
     def arrays(self, sql: str) -> dict[str, Any]:
         """The result's columns as numpy arrays."""
@@ -29,6 +34,10 @@ class Engine:
 
     def arrow(self, sql: str) -> Any:
         return self.connection.sql(sql).to_arrow_table()
+
+    def new_name(self) -> str:
+        """For a table or a scratch file."""
+        return f"scratch_{next(self._numbers)}"
 
 
 @contextmanager

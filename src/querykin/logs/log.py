@@ -13,9 +13,9 @@ class Log:
     - `resource`: NULL for a search with no click.
     - `clicks`: a whole number; 1 for a raw click, 0 for a search or a shown result with no click.
 
-    It has each of these only if `roles` names it:
+    It has each of these if `roles` names it, which it does only for what the job needs:
 
-    - `user_id`: never NULL. It is the user, else the session; rows with neither share one id.
+    - `user_id`: never NULL. It is the user, else the session; rows with neither share the id ''.
     - `session`, `time` (TIMESTAMP in UTC), `position`.
     - `impressions` (of the pair), `query_impressions`, `resource_impressions`.
     """

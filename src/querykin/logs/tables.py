@@ -1,23 +1,62 @@
-"""Small side tables, such as a catalogue or judgements, read like logs."""
+"""Side tables, such as a catalogue or judgements, read with the same tolerance as logs."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
+from querykin.core.errors import QuerykinError
+from querykin.logs.cleaning import clean_resource, trimmed
+from querykin.logs.containers import blaming, open_tables
+from querykin.logs.delimited import collect_rejects
 from querykin.logs.engine import open_engine
+from querykin.logs.names import find_column
+from querykin.logs.sources import find_sources, unpack
+from querykin.logs.sql import identifier
+from querykin.logs.table import Table, Wanted
+
+__all__ = ["clean_resources", "find_column", "read_table"]
 
 
-def find_column(names: Iterable[str], candidates: Iterable[str]) -> str | None:
-    """The name that matches the earliest candidate, whatever its case, spacing and punctuation."""
-    known = {re.sub(r"[\W_]", "", name.lower()): name for name in names}
-    keys = (re.sub(r"[\W_]", "", candidate.lower()) for candidate in candidates)
-    return next((known[key] for key in keys if key in known), None)
+def read_table(
+    source: Any,
+    encoding: str | None = None,
+    header: bool = True,
+    accepts: Callable[[list[str]], bool] | None = None,
+) -> Any:
+    """An Arrow table of trimmed text, with null for an empty cell and without blank rows.
+
+    `accepts` says whether some column names are the ones sought, and so finds them under any title, on any
+    sheet or in any list of a JSON document. A malformed row is an error, as nobody would hear of its loss.
+    """
+    wanted = Wanted(accepts, header, encoding=encoding)
+    with (
+        open_engine() as engine,
+        blaming(str(source) if hasattr(source, "__fspath__") or isinstance(source, str) else "the table"),
+    ):
+        tables = []
+        for packed in find_sources(engine, [source]):
+            for file in unpack(engine, packed):
+                sheets = open_tables(engine, file, wanted, lambda _note: None)
+                tables.append(next((t for t in sheets if accepts and accepts(t.names)), sheets[0]))
+        cells = engine.arrow(" UNION ALL BY NAME ".join(map(_as_text, tables)))
+        collect_rejects(engine, tables)
+    for table in tables:
+        if table.malformed.count:
+            raise QuerykinError(f"{table.name}, {table.malformed.examples[0]}. Correct or remove that row.")
+    return cells
 
 
-def read_table(source: Any, encoding: str | None = None, header: bool = True) -> Any:
-    with open_engine() as engine:
-        return engine.connection.read_csv(str(source), header=header, all_varchar=True).to_arrow_table()
+def _as_text(table: Table) -> str:
+    filled = f"coalesce({', '.join(map(identifier, table.names))}) IS NOT NULL"
+    return f"SELECT * FROM (SELECT {table.all_as_text(trimmed)} FROM {table.sql}) WHERE {filled}"
 
 
 def clean_resources(resources: Any, hosts: bool = False) -> Any:
-    return resources
+    """An Arrow array of resource ids, cleaned exactly as a log's are."""
+    import pyarrow as pa
+
+    with open_engine() as engine:
+        engine.connection.register("given", pa.table({"id": resources}))
+        cleaned = (
+            f"SELECT {clean_resource('id', hosts)} FROM (SELECT {trimmed('id::VARCHAR')} AS id FROM given)"
+        )
+        return engine.arrow(cleaned).column(0).combine_chunks()

@@ -1,0 +1,30 @@
+"""The rule by which a user is taken for a bot or a scraper.
+
+It counts distinct (query, result) pairs. Repeats need no rule, as a user counts once for a pair anyway.
+"""
+
+from querykin.logs.engine import Engine
+
+# Each limit is a floor, and a multiple of the rows of the user at the 90th percentile, so that it rises
+# on a site whose ordinary users are busy.
+IN_ALL = (500, 100)
+IN_A_DAY = (200, 10)
+
+
+def find_bots(engine: Engine, events: str, by_day: bool) -> int:
+    """Leave their ids in the table `bots`, and count them. Rows without a user belong to no bot."""
+    engine.run(f"""CREATE TABLE activity AS
+        SELECT user_id, count(*) AS row_count FROM {events} WHERE user_id <> '' GROUP BY user_id""")
+    (busy,) = engine.row("SELECT percentile_disc(0.9) WITHIN GROUP (ORDER BY row_count) FROM activity")
+    periods = {"user_id": IN_ALL} | ({"user_id, CAST(time AS DATE)": IN_A_DAY} if by_day else {})
+    selects = []
+    for group, (floor, multiple) in periods.items():
+        limit = max(floor, multiple * (busy or 0))
+        selects.append(f"""
+            SELECT user_id FROM {events}
+            WHERE user_id IN (SELECT user_id FROM activity WHERE row_count > {limit})
+                {"AND time IS NOT NULL" if "time" in group else ""}
+            GROUP BY {group} HAVING count(DISTINCT concat(query, chr(9), resource)) > {limit}""")
+    engine.run(f"CREATE TABLE bots AS SELECT DISTINCT user_id FROM ({' UNION ALL '.join(selects)})")
+    engine.run("DROP TABLE activity")
+    return int(engine.row("SELECT count(*) FROM bots")[0])

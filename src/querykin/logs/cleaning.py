@@ -1,0 +1,103 @@
+"""SQL that cleans one cell. Each expression tries a cheap test first, as nearly all cells are clean."""
+
+from querykin.core.text import fold
+from querykin.logs.engine import Engine
+from querykin.logs.sql import literals, path_literal
+
+# How databases, R, pandas and analytics tools write an id that is not there. A query is never read so.
+NO_ID = ("-", "\\N", "NULL", "null", "NA", "N/A", "NaN", "nan", "None", "undefined", "(not set)")
+NO_USER = (*NO_ID, "anonymous", "guest", "unknown")
+TRACKING_PARAMETERS = """utm_[a-z_]+ mtm_[a-z_]+ pk_[a-z_]+ gclid gclsrc gad_source gad_campaignid gbraid
+    wbraid dclid srsltid fbclid msclkid yclid ttclid twclid igshid mc_cid mc_eid mkt_tok _ga _gl _hsenc _hsmi
+    jsessionid phpsessid"""
+MAX_COUNT = 10**12
+
+_URL = r"(?i)^([a-z][a-z0-9+.-]*://|/|[a-z0-9.-]+\.[a-z]{2,}[/?#])"
+_HOST = r"^(?:(?:[A-Za-z][\w+.-]*:)?//(?:[^/?#@]*@)?([^/?#:]+)|([\w.-]+\.[A-Za-z]{2,})(?:[/?#:]|$))"
+# Scripts on which `fold` does no more than SQL's `lower`: ASCII, Western letters, Cyrillic, Thai
+# without its marks, kana, Han and Hangul.
+_PLAIN = "[!-~À-ÖØ-öø-ÿЁА-яёก-ะぁ-ゖァ-ヺー一-鿿가-힣]"
+_BATCH = 20_000
+
+
+def trimmed(text: str) -> str:
+    """Without the spaces around it, and NULL if that leaves nothing."""
+    # Whatever starts with a space, or is empty, sorts before `!`.
+    return (
+        f"CASE WHEN {text} < '!' OR suffix({text}, ' ') OR suffix({text}, chr(160)) "
+        f"THEN nullif(trim({text}, ' ' || chr(9) || chr(160)), '') ELSE {text} END"
+    )
+
+
+def clean_user(text: str) -> str:
+    return f"CASE WHEN {text} NOT IN ({literals(NO_USER)}) THEN {text} END"
+
+
+def clean_resource(text: str, hosts: bool) -> str:
+    """Ids stay as they are. URLs lose tracking parameters and fragments, except routes such as `#/p/1`."""
+    tracking = "|".join(TRACKING_PARAMETERS.split())
+    url = f"regexp_replace({text}, '#([^/!].*)?$', '')"
+    url = f"regexp_replace({url}, '(?i);jsessionid=[^?#]*', '')"
+    url = f"regexp_replace({url}, '(?i)([?&])(({tracking})(=[^&#]*)?(&|$))+', '\\1', 'g')"
+    url = f"regexp_replace({url}, '[?&]+$', '')"
+    marked = " OR ".join(f"contains({text}, '{mark}')" for mark in "?#;")
+    host = f"lower(regexp_extract({text}, '{_HOST}', 1) || regexp_extract({text}, '{_HOST}', 2))"
+    to_host = f"""
+        WHEN regexp_full_match({text}, 'https?://[a-z0-9.-]+(/.*)?') THEN split_part({text}, '/', 3)
+        WHEN regexp_matches({text}, '{_HOST}') THEN {host}"""
+    return f"""CASE WHEN {text} IN ({literals(NO_ID)}) THEN NULL {to_host if hosts else ""}
+        WHEN NOT ({marked}) THEN {text} WHEN regexp_matches({text}, '{_URL}') THEN {url} ELSE {text} END"""
+
+
+def whole_number(text: str) -> str:
+    """A count such as `1,234`, `1 234`, `12.0` or `true`; NULL for anything else, `1.234` included."""
+    grouped = r"[1-9]\d{0,2}((([,'' \x{a0}\x{202f}’]\d{3})+(\.0+)?)|(\.\d{3}){2,}|(\.\d{3})+,0+)"
+    ungrouped = f"regexp_replace(regexp_replace({text}, '\\.0{{1,2}}$|,0{{1,2}}$', ''), '\\D', '', 'g')"
+    as_float = f"try_cast({text} AS DOUBLE)"
+    return f"""CASE
+        WHEN strlen({text}) < 3 AND {text} >= '0' AND {text} <= '99' THEN try_cast({text} AS BIGINT)
+        WHEN NOT contains({text}, '.') AND try_cast({text} AS UINTEGER) IS NOT NULL THEN {text}::BIGINT
+        WHEN {is_ambiguous_number(text)} THEN NULL
+        WHEN {as_float} = floor({as_float}) AND {as_float} BETWEEN 0 AND {MAX_COUNT} THEN {as_float}::BIGINT
+        WHEN strlen({text}) < 17 AND regexp_full_match({text}, '{grouped}|\\d+,00?')
+            THEN try_cast({ungrouped} AS BIGINT)
+        ELSE try_cast({text} AS BOOLEAN)::BIGINT END"""
+
+
+def is_ambiguous_number(text: str) -> str:
+    return rf"regexp_full_match({text}, '[1-9]\d{{0,2}}\.\d{{3}}')"
+
+
+def decimal_number(text: str) -> str:
+    return f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
+
+
+def fold_plain(text: str) -> str:
+    """As much of `fold` as SQL gets right. `fold_rest` does what remains."""
+    spaced = rf"trim(regexp_replace({text}, '[\x00-\x20\x7f]+', ' ', 'g'), ' ')"
+    return f"""CASE WHEN {_is_folded_by_lower(text)} THEN lower({text})
+        WHEN {_is_folded_by_lower(spaced)} THEN lower({spaced}) ELSE {spaced} END"""
+
+
+def _is_folded_by_lower(text: str) -> str:
+    return f"regexp_full_match({text}, '{_PLAIN}+( {_PLAIN}+)*')"
+
+
+def fold_rest(engine: Engine, table: str) -> bool:
+    """Fold the distinct queries that need Unicode's tables, and say whether any changed."""
+    path = engine.scratch / engine.new_name()
+    foreign = "strlen(query) <> length(query)"
+    result = engine.connection.execute(f"""
+        SELECT query FROM (SELECT DISTINCT query FROM {table} WHERE dropped IS NULL AND {foreign})
+        WHERE NOT {_is_folded_by_lower("query")}""")
+    with path.open("w", encoding="utf-8", newline="") as file:
+        while batch := result.fetchmany(_BATCH):
+            file.writelines(f".{text}\t{folded}\n" for (text,) in batch if (folded := fold(text)) != text)
+    if not path.stat().st_size:
+        return False
+    # The dot keeps a byte order mark at the start of the first query from being taken for the file's.
+    engine.run(f"""
+        UPDATE {table} SET query = coalesce(folded, '') FROM read_csv({path_literal(path)}, delim = '\t',
+            quote = '', columns = {{typed: VARCHAR, folded: VARCHAR}}, header = false, auto_detect = false)
+        WHERE {foreign} AND query = substring(typed, 2)""")
+    return True

@@ -1,0 +1,116 @@
+"""Any source as tables that SQL can read. A file's first bytes say what it is, never its name."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from querykin.core.errors import QuerykinError
+from querykin.logs.delimited import open_delimited
+from querykin.logs.engine import Engine
+from querykin.logs.header import HEAD_ROWS, find_header
+from querykin.logs.names import distinct_names
+from querykin.logs.records import MAX_RECORD_BYTES, is_json, open_json
+from querykin.logs.sources import Source
+from querykin.logs.sql import first_line, identifier, path_literal
+from querykin.logs.table import EmptyFileError, Table, Wanted
+from querykin.logs.textfile import open_text
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def open_tables(engine: Engine, source: Source, wanted: Wanted, note: Callable[[str], None]) -> list[Table]:
+    """One table, or one for each sheet of a workbook. `source` must be unpacked."""
+    if not isinstance(source.content, Path):
+        return [_typed(engine, source.name, _register(engine, source.content))]
+    if source.starts_with(b"PAR1"):
+        return [_typed(engine, source.name, f"read_parquet({path_literal(source.content)})")]
+    if source.starts_with(*_WORKBOOKS):
+        return _sheets(engine, source, wanted)
+    file = open_text(engine, source, wanted.encoding, note)
+    return [open_json(engine, file, wanted) if is_json(file) else open_delimited(file, wanted)]
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turn what the system and the engine say about a file into a message that names it."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or first_line(error)
+        raise QuerykinError(f"{name} cannot be read: {cause}. Check it and try again.") from error
+    except duckdb.OutOfMemoryException:
+        raise
+    except duckdb.Error as error:
+        cause = first_line(error)
+        if "maximum_object_size" in cause:
+            cause = f"one JSON record is over the limit of {MAX_RECORD_BYTES // 2**20} MiB"
+        raise QuerykinError(
+            f"{name} cannot be read: {cause}. If it is cut off or damaged, copy or export it again."
+        ) from error
+
+
+def _register(engine: Engine, frame: Any) -> str:
+    if hasattr(frame, "reset_index"):
+        frame = frame.reset_index() if set(frame.index.names) - {None, *frame.columns} else frame
+    elif hasattr(frame, "collect_schema") and hasattr(frame, "lazy"):
+        frame = frame.lazy().collect().to_arrow()
+    elif hasattr(frame, "__arrow_c_stream__") or hasattr(frame, "__arrow_c_array__"):
+        import pyarrow as pa
+
+        frame = pa.table(frame)  # A stream could be read only once.
+    else:
+        raise QuerykinError(
+            f"A {type(frame).__name__} cannot be read. Pass a path, or a pandas, polars or Arrow table."
+        )
+    name = engine.new_name()
+    engine.connection.register(name, frame)
+    return name
+
+
+def _typed(engine: Engine, name: str, scan: str) -> Table:
+    """A table that knows its own types. The fields of structs become columns with dotted names."""
+    relation = engine.connection.sql(f"FROM {scan}")
+    leaves = list(_leaves((), list(zip(relation.columns, relation.types, strict=True))))
+    names = distinct_names([".".join(keys).removeprefix("_source.") for keys, _ in leaves])
+    paths = ("scanned." + ".".join(map(identifier, keys)) for keys, _ in leaves)
+    columns = ", ".join(f"{path} AS {identifier(alias)}" for path, alias in zip(paths, names, strict=True))
+    types = {alias: kind for alias, (_, kind) in zip(names, leaves, strict=True)}
+    return Table(name, f"(SELECT {columns} FROM {scan} AS scanned)", types)
+
+
+def _leaves(keys: tuple[str, ...], fields: list[tuple[str, Any]]) -> Iterator[tuple[tuple[str, ...], str]]:
+    for key, kind in fields:
+        if kind.id == "struct":
+            yield from _leaves((*keys, key), kind.children)
+        else:
+            yield (*keys, key), str(kind)
+
+
+def _sheets(engine: Engine, source: Source, wanted: Wanted) -> list[Table]:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(source.content.read_bytes())
+        sheets = {
+            title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string", eager=True)
+            for title in book.sheet_names
+        }
+    except fastexcel.FastExcelError as error:
+        raise QuerykinError(
+            f"{source.name} cannot be read as a workbook: {first_line(error)}. Save it again as xlsx or CSV."
+        ) from error
+    tables = []
+    for title, cells in sheets.items():
+        head = zip(*(column.to_pylist() for column in cells.slice(0, HEAD_ROWS).columns), strict=True)
+        rows = [[cell or "" for cell in row] for row in head]
+        if any("".join(row).strip() for row in rows):
+            header = find_header(rows, wanted)
+            body = _register(engine, cells.slice(header.rows_above).rename_columns(header.names))
+            name = f"{source.name}, sheet {title}" if len(sheets) > 1 else source.name
+            tables.append(Table(name, body, dict.fromkeys(header.names, "VARCHAR"), None, header.rows_above))
+    if not tables:
+        raise EmptyFileError(f"{source.name} is empty. Export it again.")
+    return tables

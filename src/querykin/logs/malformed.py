@@ -1,0 +1,82 @@
+"""What is said about rows that cannot be read, and how many of them are too many."""
+
+from collections.abc import Callable
+
+from querykin.core.errors import QuerykinError
+from querykin.logs.cleaning import is_ambiguous_number
+from querykin.logs.delimited import EXAMPLES
+from querykin.logs.engine import Engine
+from querykin.logs.rows import IMPRESSIONS, MAX_QUERY_CHARACTERS, Drop, Rows
+from querykin.logs.table import Table
+from querykin.logs.textfile import line_of_record
+
+MAX_SHARE = 0.01
+_EXPECTED = {"time": "a date (see --date-format)", "position": "a number"}
+
+
+def account_for(
+    engine: Engine, rows: Rows, read: int, faults: dict[tuple[int, bool], int], note: Callable[[str], None]
+) -> int:
+    """Report a part's bad rows, and return the number of those that never reached the table.
+
+    `faults` counts rows by their `unreadable` and by whether it cost them their place.
+    """
+    part = rows.part
+    examples = [
+        f"{file.name}, {example}" for file in part.files for example in file.malformed.examples[:EXAMPLES]
+    ]
+    unparsed = count = sum(file.malformed.count for file in part.files)
+    for (place, is_dropped), number in sorted(faults.items()):
+        role = rows.checked[place]
+        if role in ("clicks", *IMPRESSIONS):
+            _refuse_ambiguous(engine, rows, role)
+        state = f"dropped = {Drop.MALFORMED:d}" if is_dropped else "dropped IS NULL"
+        found = _examples(engine, rows, role, f"unreadable = {place} AND {state}")
+        if is_dropped:
+            count += number
+            examples += found
+        else:
+            note(f"{found[0]}. Rows with such a value are kept without it: {number:,}.")
+    if count:
+        summary = f"{count:,} of {read + unparsed:,} rows {'is' if count == 1 else 'are'} malformed"
+        listed = "; ".join(examples[:EXAMPLES])
+        if count > (read + unparsed) * MAX_SHARE:
+            raise QuerykinError(
+                f"{summary}, which is over the limit of {MAX_SHARE:.0%}. {listed}. "
+                "Correct or remove such rows, or export the log again."
+            )
+        note(f"{summary} and left out. {listed}.")
+    return unparsed
+
+
+def _refuse_ambiguous(engine: Engine, rows: Rows, role: str) -> None:
+    """However few they are: these would be the largest counts of the log."""
+    for example in _examples(engine, rows, role, is_ambiguous_number(f"raw_{role}"), "a plain count"):
+        raise QuerykinError(
+            f"{example}: its dot may mark thousands or a fraction. "
+            "Export whole numbers without thousands separators."
+        )
+
+
+def _examples(engine: Engine, rows: Rows, role: str, condition: str, expected: str = "") -> list[str]:
+    """Only the cell at fault is shown, as a model keeps the notes but must hold no user ids."""
+    table = rows.part.table
+    found = engine.rows(f"""
+        SELECT number, left(raw_{role}, 40) FROM (SELECT row_number() OVER () AS number, * FROM {rows.sql})
+        WHERE {condition} LIMIT {EXAMPLES}""")
+    examples = []
+    for number, text in found:
+        cause = f"the query is over the limit of {MAX_QUERY_CHARACTERS:,} characters"
+        if role != "query":
+            wanted = expected or _EXPECTED.get(role, "a whole number of zero or more")
+            cause = f"{text!r} in the column {rows.part.roles[role]} is not {wanted}"
+        place = "" if rows.part.layout.joined else f", {_place(table, number, text)}"
+        examples.append(f"{table.name}{place}: {cause}")
+    return examples
+
+
+def _place(table: Table, number: int, text: str) -> str:
+    if table.text_file is None:
+        return f"row {table.rows_above + number}"
+    line = line_of_record(table.text_file, table.rows_above, number, text)
+    return f"line {line or line_of_record(table.text_file, table.rows_above, number)}"

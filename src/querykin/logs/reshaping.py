@@ -1,0 +1,101 @@
+"""The joins and derived columns that turn a known layout into one row for each event."""
+
+from dataclasses import replace
+
+from querykin.core.errors import QuerykinError
+from querykin.logs.engine import Engine
+from querykin.logs.names import find_column
+from querykin.logs.sql import identifier, literals
+from querykin.logs.table import Table
+
+# The API's reply does not repeat the dimensions asked for, but all except the query have a telling form.
+_DIMENSIONS = {
+    "page": r"[a-z-]+://\S+",
+    "date": r"\d{4}-\d\d-\d\d(T.*)?",
+    "device": "DESKTOP|MOBILE|TABLET",
+    "country": "[a-z]{3}",
+}
+_MAX_KEYS = 6
+ORPHAN = "is_orphan"
+"""A reshaped table's column that is true where a row refers to a query or tag that is nowhere named."""
+
+
+def name_keys(engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
+    """Search Console's `keys` as the columns key0, key1 and so on, and by name where that is plain."""
+    name = find_column(table.names, ["keys"]) or "keys"
+    as_json = f"{'try_cast' if table.types[name] == 'VARCHAR' else 'cast'}({identifier(name)} AS JSON)"
+    keys = [f"({as_json} ->> {index})" for index in range(_MAX_KEYS)]
+    cells = ", ".join(f"{key} AS k{index}" for index, key in enumerate(keys))
+    tests = ", ".join(
+        "[" + ", ".join(f"bool_and(regexp_full_match(k{n}, '{form}'))" for n in range(_MAX_KEYS)) + "]"
+        for form in [".*", *_DIMENSIONS.values()]
+    )
+    present, *fits = engine.row(f"SELECT {tests} FROM (SELECT {cells} FROM {table.sql})")
+    left = [index for index in range(_MAX_KEYS) if present[index] is not None]
+    added = {f"key{index}": keys[index] for index in left}
+    for dimension, fit in zip(_DIMENSIONS, fits, strict=True):
+        matching = [index for index in left if fit[index]]
+        if len(matching) == 1 and (len(left) > 1 or dimension != "country"):
+            added[dimension] = keys[matching[0]]
+            left.remove(matching[0])
+    return table.with_columns(added | ({"query": keys[left[0]]} if len(left) == 1 else {}))
+
+
+def mean_position(_engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
+    total, shown = (f"try_cast({table.any_of(name)} AS DOUBLE)" for name in ("sum_position", "impressions"))
+    return table.with_columns({"position": f"{total} / nullif({shown}, 0) + 1"})
+
+
+def join_ubi(_engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
+    """Each event with what its query's record adds, and each query that got no click. Any version."""
+    if not find_column(table.names, ["action_name"]):
+        raise QuerykinError(f"{table.name} holds UBI queries but no events. Add the export of ubi_events.")
+    ordinal = "event_attributes.position.ordinal"
+    table = table.with_columns(
+        {name: table.any_of(name) for name in ("query_id", "action_name", "timestamp")}
+        | {"user_query": table.any_of(find_column(table.names, ["user_query", "query"]) or "user_query")}
+        | {
+            "user": table.any_of("user_id", "client_id"),
+            "position": table.any_of(f"{ordinal}.index", ordinal),
+        }
+    )
+    own = [identifier(name) for name in table.names]
+    # The time is the query's, so that all clicks on one search stay together.
+    sides = {name: ("query", "event") if name == '"timestamp"' else ("event", "query") for name in own}
+    merged = ", ".join(
+        f"coalesce({one}.{name}, {other}.{name}) AS {name}" for name, (one, other) in sides.items()
+    )
+    sql = f"""(
+        WITH records AS (SELECT * FROM {table.sql}),
+        clicked AS (SELECT DISTINCT query_id FROM records WHERE lower(action_name) IN ({literals(actions)})),
+        queries AS (
+            SELECT query_id, {", ".join(f"min({name}) AS {name}" for name in own if name != '"query_id"')}
+            FROM records WHERE action_name IS NULL AND query_id IS NOT NULL GROUP BY query_id)
+        SELECT {merged},
+            event.action_name IS NOT NULL AND query.query_id IS NULL AND event.user_query IS NULL AS {ORPHAN}
+        FROM records AS event LEFT JOIN queries AS query ON event.query_id = query.query_id
+        LEFT JOIN clicked ON event.query_id = clicked.query_id
+        WHERE event.action_name IS NOT NULL OR clicked.query_id IS NULL)"""
+    return replace(table, sql=sql, types=table.types | {ORPHAN: "BOOLEAN"})
+
+
+def join_hetrec(_engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
+    """Each tag assignment with the text of its tag, which is in a file of its own."""
+    if not find_column(table.names, ["userID"]) or not find_column(table.names, ["tagValue", "value"]):
+        raise QuerykinError(
+            f"{table.name}: HetRec keeps the tags in tags.dat and their use in user_tagged*.dat. Give both."
+        )
+    added = {"tag": table.any_of("tagValue", "value"), "tag_key": table.any_of("tagID", "id")}
+    if not find_column(table.names, ["timestamp"]):
+        year, month, day = (table.any_of(name, f"date_{name}") for name in ("year", "month", "day"))
+        added["timestamp"] = f"{year} || '-' || {month} || '-' || {day}"
+    table = table.with_columns(added)
+    user = table.any_of("userID")
+    own = ", ".join(f"used.{identifier(name)}" for name in table.names if name != "tag")
+    sql = f"""(
+        WITH records AS (SELECT * FROM {table.sql}),
+        named AS (SELECT tag_key, min(tag) AS tag FROM records WHERE {user} IS NULL GROUP BY tag_key)
+        SELECT {own}, named.tag, named.tag_key IS NULL AS {ORPHAN}
+        FROM (SELECT * FROM records WHERE tag IS NULL AND {user} IS NOT NULL) AS used
+        LEFT JOIN named ON used.tag_key = named.tag_key)"""
+    return replace(table, sql=sql, types=table.types | {ORPHAN: "BOOLEAN"})

@@ -1,0 +1,117 @@
+"""Which layout a table has, and which of its columns plays which role."""
+
+from dataclasses import dataclass
+
+from querykin.core.errors import QuerykinError
+from querykin.core.settings import Settings
+from querykin.logs.layouts import DEAD_ENDS, LAYOUTS, PLAIN, Layout
+from querykin.logs.names import USUAL_NAMES, find_column, find_nested
+from querykin.logs.table import NoTableError, Table, Wanted
+
+_NAMES_SHOWN = 40
+
+
+class DeadEndError(NoTableError):
+    """A known export that can never be mined."""
+
+
+@dataclass(frozen=True)
+class Recognizer:
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        for role in self.settings.columns.keys() - USUAL_NAMES.keys():
+            raise QuerykinError(f"--column has no role {role!r}. The roles are {', '.join(USUAL_NAMES)}.")
+        if self.settings.layout not in (None, *LAYOUTS):
+            raise QuerykinError(f"There is no layout {self.settings.layout!r}. Choose {', '.join(LAYOUTS)}.")
+
+    def wanted(self) -> Wanted:
+        header = LAYOUTS.get(self.settings.layout or "", PLAIN).header
+        return Wanted(
+            self.accepts,
+            names=tuple(header.split()),
+            ragged=lambda names: self.layout(names).ragged,
+            encoding=self.settings.encoding,
+        )
+
+    def layout(self, names: list[str]) -> Layout:
+        if self.settings.layout:
+            return LAYOUTS[self.settings.layout]
+        layout = next((layout for layout in LAYOUTS.values() if layout.fits(names)), PLAIN)
+        # A flat log may well have the ids by which another's files are joined.
+        plain = self._match(names, PLAIN)
+        return PLAIN if layout.joined and _is_whole(plain) and "action" not in plain else layout
+
+    def accepts(self, names: list[str]) -> bool:
+        layout = self.layout(names)
+        return layout.fits(names) if layout.reshape else _is_whole(self._match(names, layout))
+
+    def roles(self, table: Table, layout: Layout) -> dict[str, str]:
+        """Role to column. It has `resource`, and either `query` or `tag`."""
+        roles = self._match(table.names, layout)
+        if not _is_whole(roles) or any(name and role not in roles for role, name in self._chosen().items()):
+            raise self.refusal(table, layout)
+        for role, name in roles.items():
+            if (
+                role not in self.settings.columns
+                and find_column(table.names, [f"{name} (2)"]) == f"{name} (2)"
+            ):
+                raise QuerykinError(
+                    f"{table.name} has two columns called {name}. "
+                    f"Choose with --column '{role}={name}' or --column '{role}={name} (2)'."
+                )
+        return roles
+
+    def refusal(self, table: Table, layout: Layout) -> NoTableError:
+        """Why this table is no log."""
+        for export, advice in DEAD_ENDS.items():
+            if export.fits(table.names) and not _is_whole(self._match(table.names, PLAIN, chosen=False)):
+                return DeadEndError(f"{table.name} is {export.name}, {advice}")
+        shown = [name[:60] for name in table.names[:_NAMES_SHOWN]] + ["..."] * (
+            len(table.names) > _NAMES_SHOWN
+        )
+        columns = f"Its columns are: {', '.join(shown)}."
+        roles = self._match(table.names, layout)
+        for role, name in self._chosen().items():
+            if name and role not in roles:
+                return NoTableError(f"{table.name} has no column {name!r} for --column {role}. {columns}")
+        missing = ["query"] * roles.keys().isdisjoint(("query", "tag")) + ["resource"] * (
+            "resource" not in roles
+        )
+        if not missing:
+            return NoTableError(
+                f"{table.name} does not have the layout {layout.name}. {columns} Drop --layout."
+            )
+        flags = " ".join(f"--column {role}=NAME" for role in missing)
+        headless = ", ".join(name for name, known in LAYOUTS.items() if known.header)
+        return NoTableError(
+            f"{table.name} has no column that is known as the {' or the '.join(missing)}. {columns} "
+            f"Name {'them' if len(missing) > 1 else 'it'} with {flags}. If the file has no header, "
+            f"the names are column0, column1 and so on, or give its --layout ({headless})."
+        )
+
+    def _chosen(self) -> dict[str, str]:
+        chosen = dict(self.settings.columns)
+        if chosen.get("tag"):
+            if chosen.get("query"):
+                raise QuerykinError("A log holds queries or tags. Give --column query or tag, not both.")
+            chosen["query"] = ""
+        return chosen
+
+    def _match(self, names: list[str], layout: Layout, chosen: bool = True) -> dict[str, str]:
+        given = {**layout.roles, **(self._chosen() if chosen else {})}
+        roles = {
+            role: found for role, name in given.items() if name and (found := find_nested(names, [name]))
+        }
+        free = [name for name in names if name not in roles.values()]
+        for role, usual in USUAL_NAMES.items():
+            if role not in given and (found := find_nested(free, usual)):
+                roles[role] = found
+                free.remove(found)
+        if "query" in roles or given.get("query"):
+            roles.pop("tag", None)
+        return roles
+
+
+def _is_whole(roles: dict[str, str]) -> bool:
+    return "resource" in roles and ("query" in roles or "tag" in roles)

@@ -1,0 +1,150 @@
+"""SQL for one part's rows: cleaned, typed, and marked with the first reason for dropping them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from querykin.core.settings import Settings
+from querykin.logs import cleaning
+from querykin.logs.engine import Engine
+from querykin.logs.parts import Part, click_actions
+from querykin.logs.reshaping import ORPHAN
+from querykin.logs.sql import identifier, literal, literals
+from querykin.logs.times import period, time_of
+from querykin.logs.where import flag_rows
+
+MAX_QUERY_CHARACTERS = 1000
+IMPRESSIONS = ("impressions", "query_impressions", "resource_impressions")
+# Cubot makes phones, so `bot` must end a product's name.
+_ROBOT_AGENT = r"(?i)bot([/;)-]|$)|crawl|spider|scrap[ey]|slurp|headless|^(curl|wget|python)"
+
+
+class Drop(IntEnum):
+    HEADER = auto()
+    WHERE = auto()
+    ACTION = auto()
+    ORPHAN = auto()
+    NO_QUERY = auto()
+    NO_RESULT = auto()
+    NO_COUNT = auto()
+    NO_TIME = auto()
+    SINCE = auto()
+    UNTIL = auto()
+    EXCLUDE = auto()
+    AGENT = auto()
+    BOT = auto()
+    MALFORMED = auto()
+
+
+REASONS = {
+    Drop.HEADER: "repeated header",
+    Drop.WHERE: "does not meet --where",
+    Drop.ACTION: "action is not among --actions",
+    Drop.ORPHAN: "orphan: its query or tag id is not in the log",
+    Drop.NO_QUERY: "no query",
+    Drop.NO_RESULT: "click names no result",
+    Drop.NO_COUNT: "no click count",
+    Drop.NO_TIME: "no time for --since or --until",
+    Drop.SINCE: "before --since",
+    Drop.UNTIL: "not before --until",
+    Drop.EXCLUDE: "matches --exclude",
+    Drop.AGENT: "bot by its user agent (see --keep-bots)",
+    Drop.BOT: "bot by its activity (see --keep-bots)",
+    Drop.MALFORMED: "malformed",
+}
+
+
+@dataclass(frozen=True)
+class Rows:
+    part: Part
+    sql: str
+    """Has each role's value under its name and its text as `raw_ROLE`, and `dropped` and `unreadable`."""
+    checked: list[str]
+    """`unreadable` is the place in this list of the first role whose text makes no sense."""
+
+
+def select_rows(
+    engine: Engine, part: Part, roles: frozenset[str], settings: Settings, note: Callable[[str], None]
+) -> Rows:
+    """`roles` are those that the whole log has and the job needs."""
+    table = part.table
+    columns = {"query" if role == "tag" else role: name for role, name in part.roles.items()}
+    needed = (
+        roles | {"query", "resource", "action", "session"} | ({"agent"} if drops_bots(settings) else set())
+    )
+    columns = {role: name for role, name in columns.items() if role in needed}
+    cells = {f"raw_{role}": cleaning.trimmed(table.text(name)) for role, name in columns.items()}
+    if "time" in roles:
+        cells["moment"] = time_of(engine, table, columns["time"], settings, note)
+    if ORPHAN in table.types:
+        cells["orphan"] = identifier(ORPHAN)
+    source = f"(SELECT {', '.join(f'{sql} AS {name}' for name, sql in cells.items())} FROM {table.sql})"
+    if settings.where:
+        source = flag_rows(engine, table, settings.where, cells)
+    values = _values(columns, roles, settings)
+    # A value that nothing filters by is ignored when it cannot be read, and its row is kept.
+    vital = {"clicks": True, "time": any(period(settings)), "position": True}
+    vital |= dict.fromkeys(IMPRESSIONS[1:], bool(settings.min_impressions))
+    optional = [role for role in ("time", *IMPRESSIONS) if role in columns and not vital.get(role)]
+    checked = ["query", *(role for role in columns if vital.get(role)), *optional]
+    too_long = f"strlen(raw_query) > {MAX_QUERY_CHARACTERS} AND length(raw_query) > {MAX_QUERY_CHARACTERS}"
+    faults = [too_long, *(f"{role} IS NULL AND raw_{role} IS NOT NULL" for role in checked[1:])]
+    drops = _drops(part, columns, settings) | {Drop.MALFORMED: f"unreadable < {len(checked) - len(optional)}"}
+    sql = f"""(
+        SELECT *, {_first_true(drops)} AS dropped FROM (
+            SELECT *, {_first_true(dict(enumerate(faults)))} AS unreadable FROM (
+                SELECT *, {", ".join(f"{sql} AS {role}" for role, sql in values.items())} FROM {source})))"""
+    return Rows(part, sql, checked)
+
+
+def drops_bots(settings: Settings) -> bool:
+    return not settings.counts_as_paper and not settings.keep_bots
+
+
+def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) -> dict[str, str]:
+    counts = {
+        role: cleaning.whole_number(f"raw_{role}") for role in ("clicks", *IMPRESSIONS) if role in columns
+    }
+    values = {
+        "query": cleaning.fold_plain("raw_query"),
+        "resource": cleaning.clean_resource("raw_resource", settings.hosts),
+        "clicks": "CAST(1 AS BIGINT)",
+        **counts,
+    }
+    if "user" in roles:
+        ids = [cleaning.clean_user(f"raw_{role}") for role in ("user", "session") if role in columns]
+        values["user_id"] = f"coalesce({', '.join(ids)}, '')"
+    if "session" in roles:
+        values["session"] = cleaning.clean_user("raw_session")
+    if "time" in roles:
+        values["time"] = "moment"
+    if "position" in roles:
+        values["position"] = cleaning.decimal_number("raw_position")
+    return values
+
+
+def _drops(part: Part, columns: dict[str, str], settings: Settings) -> dict[int, str]:
+    """Each reason with its condition, in the order in which they are tried."""
+    since, until = period(settings)
+    is_header = " AND ".join(f"raw_{role} = {literal(columns[role])}" for role in ("query", "resource"))
+    withheld = f" OR query = {literal(part.layout.blank_query)}" * bool(part.layout.blank_query)
+    has_action = "action" in columns
+    drops = {
+        Drop.HEADER: is_header,
+        Drop.WHERE: settings.where and "NOT selected",
+        Drop.ACTION: has_action and f"lower(raw_action) NOT IN ({literals(click_actions(settings))})",
+        Drop.ORPHAN: ORPHAN in part.table.types and "orphan",
+        Drop.NO_QUERY: f"query IS NULL OR query = ''{withheld}",
+        Drop.NO_RESULT: has_action and "raw_action IS NOT NULL AND resource IS NULL",
+        Drop.NO_COUNT: "clicks" in columns and "raw_clicks IS NULL AND resource IS NOT NULL",
+        Drop.NO_TIME: (since or until) and "raw_time IS NULL",
+        Drop.SINCE: since and f"time < TIMESTAMP '{since}'",
+        Drop.UNTIL: until and f"time >= TIMESTAMP '{until}'",
+        Drop.AGENT: "agent" in columns and f"regexp_matches(raw_agent, '{_ROBOT_AGENT}')",
+    }
+    return {reason: condition for reason, condition in drops.items() if condition}
+
+
+def _first_true(conditions: dict[int, str]) -> str:
+    cases = " ".join(f"WHEN {condition} THEN {int(number)}" for number, condition in conditions.items())
+    return f"CAST(CASE {cases} END AS TINYINT)"

@@ -1,0 +1,84 @@
+"""What every container becomes, and what its reader may know about the table that is wanted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from querykin.core.errors import QuerykinError
+from querykin.logs.names import find_column
+from querykin.logs.sql import identifier
+
+
+class NoTableError(QuerykinError):
+    """A sound file that holds no table of the kind wanted. In a folder it is skipped, with a note."""
+
+
+class EmptyFileError(NoTableError):
+    """A file with nothing in it, which is skipped wherever there are others."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    accepts: Callable[[list[str]], bool] | None = None
+    """Whether these column names will do, which tells a header from a title."""
+    header: bool = True
+    names: tuple[str, ...] = ()
+    """The columns of a file that turns out to have no header."""
+    ragged: Callable[[list[str]], bool] = lambda _names: True
+    """Whether, under this header, rows may leave off their last fields."""
+    encoding: str | None = None
+
+
+@dataclass
+class Malformed:
+    """The rows of one file that could not be read."""
+
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """What messages call it."""
+    sql: str
+    """What follows FROM."""
+    types: dict[str, str]
+    """Column name to DuckDB type."""
+    text_file: Path | None = None
+    rows_above: int = 0
+    """The lines, or the rows of a sheet, above the first record."""
+    malformed: Malformed = field(default_factory=Malformed)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.types)
+
+    def text(self, name: str) -> str:
+        """A column as text. pandas turns a column of ids with a gap into floats, and 7.0 means 7."""
+        column = identifier(name)
+        if self.types[name].startswith(("DOUBLE", "FLOAT", "DECIMAL")):
+            return (
+                f"CASE WHEN {column} = try_cast({column} AS BIGINT) THEN {column}::BIGINT::VARCHAR "
+                f"WHEN NOT isnan({column}) THEN {column}::VARCHAR END"
+            )
+        return column if self.types[name] == "VARCHAR" else f"{column}::VARCHAR"
+
+    def all_as_text(self, clean: Callable[[str], str] = str) -> str:
+        return ", ".join(f"{clean(self.text(name))} AS {identifier(name)}" for name in self.types)
+
+    def any_of(self, *candidates: str) -> str:
+        """As text, the first of these columns that is there and is filled."""
+        found = dict.fromkeys(find_column(self.names, [candidate]) for candidate in candidates)
+        filled = [f"nullif({self.text(name)}, '')" for name in found if name]
+        return f"coalesce({', '.join([*filled, 'NULL::VARCHAR'])})"
+
+    def with_columns(self, added: dict[str, str]) -> "Table":
+        """Add text columns, in place of any of the same names."""
+        kept = {name: kind for name, kind in self.types.items() if name.lower() not in added}
+        columns = [
+            *map(identifier, kept),
+            *(f"({sql})::VARCHAR AS {identifier(n)}" for n, sql in added.items()),
+        ]
+        sql = f"(SELECT {', '.join(columns)} FROM {self.sql})"
+        return replace(self, sql=sql, types=kept | dict.fromkeys(added, "VARCHAR"))

@@ -1,0 +1,60 @@
+"""--where: the user's SQL condition on the log's own columns, which a text file gives no types."""
+
+from itertools import islice, product
+
+import duckdb
+
+from querykin.core.errors import QuerykinError
+from querykin.logs.cleaning import trimmed, whole_number
+from querykin.logs.engine import Engine
+from querykin.logs.sql import first_line, identifier
+from querykin.logs.table import Table
+
+_MAX_TRIES = 81
+
+
+def flag_rows(engine: Engine, table: Table, condition: str, kept: dict[str, str]) -> str:
+    """SQL for the expressions `kept`, under their names, and `selected`: whether the condition holds.
+
+    A column is a number if all its values are, and otherwise text, unless the condition needs another type.
+    """
+    aliases = [f"{sql} AS _kept_{name}" for name, sql in kept.items()]
+    columns = ", ".join(f"_kept_{name} AS {name}" for name in kept)
+    mentioned = [name for name in table.names if name.lower() in _words(condition)]
+    failure: duckdb.Error | None = None
+    for readings in islice(product(*(_readings(engine, table, name) for name in mentioned)), _MAX_TRIES):
+        typed = [f"{sql} AS {identifier(name)}" for name, sql in zip(mentioned, readings, strict=True)]
+        try:
+            test = f"coalesce(({duckdb.SQLExpression(condition)})::BOOLEAN, false)"
+            sql = f"""(SELECT {columns}, {test} AS selected
+                FROM (SELECT {", ".join(aliases + typed)} FROM {table.sql}))"""
+            engine.row(f"SELECT bool_or(selected) FROM {sql}")
+        except duckdb.Error as error:
+            failure = failure or error
+        else:
+            return sql
+    raise QuerykinError(
+        f"--where {condition!r} does not work on {table.name}: {first_line(failure or Exception())}. "
+        f"Write an SQL condition, with 'text' in single quotes, on its columns: {', '.join(table.names)}."
+    )
+
+
+def _words(condition: str) -> set[str]:
+    encoded = condition.encode()
+    starts = [start for start, _ in duckdb.tokenize(condition)]
+    tokens = (encoded[start:end].decode() for start, end in zip(starts, [*starts[1:], None], strict=False))
+    return {token.strip().strip('"').lower() for token in tokens}
+
+
+def _readings(engine: Engine, table: Table, name: str) -> list[str]:
+    if table.types[name] != "VARCHAR":
+        return [identifier(name), table.text(name)]
+    text = trimmed(identifier(name))
+    # Ids with leading zeros, or too long for a float, are text that only looks like numbers.
+    number = f"coalesce(try_cast({text} AS DOUBLE), {whole_number(text)})"
+    (numeric,) = engine.row(f"""
+        SELECT bool_and({number} IS NOT NULL AND regexp_matches({text}, '^[-.]?\\d')
+            AND NOT regexp_matches({text}, '^(0\\d|\\d{{16}})'))
+        FROM {table.sql} WHERE {text} IS NOT NULL""")
+    moment = f"try_cast({text} AS TIMESTAMPTZ)"
+    return [number, text, moment] if numeric else [text, number, moment]
