@@ -6,8 +6,8 @@ import pyarrow.parquet
 import pytest
 
 import querykin
+from querykin.core.spreadsheets import without_formula_guard
 from querykin.model import pairs
-from querykin.model.table_files import without_formula_guard
 from tests.support import log_of
 
 AWKWARD = ["=1+1", "+sum(a1)", "-2+3", "@cmd", "'=quoted", "'tis", 'say "hi", twice', "沙发"]

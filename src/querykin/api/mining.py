@@ -1,32 +1,19 @@
-"""`mine`: logs, then graphs, then measures, then the model."""
+"""`mine`: logs, graphs, measures, meaning, and then the model."""
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
-from querykin import __version__
+from querykin.api.facts import describe, warn_of_floor
+from querykin.api.graphs import Graphs, build_graphs
 from querykin.api.model import Model
 from querykin.api.plan import Plan
+from querykin.core.arrays import Csr
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
-from querykin.graphs import statistics
-from querykin.graphs.clickgraph import Filtering, build_click_graph
-from querykin.graphs.logsonomy import build_logsonomy
-from querykin.graphs.structures import ClickGraph, Logsonomy
-from querykin.logs.engine import open_engine
-from querykin.logs.log import Log
-from querykin.logs.reading import read_log
+from querykin.meaning.catalog import Catalog, read_catalog, titles_of
 from querykin.measures.measurer import Measurer
-from querykin.model.draft import drafting
-
-
-@dataclass
-class Graphs:
-    log: Log
-    clicks: ClickGraph | None = None
-    filtering: Filtering | None = None
-    logsonomy: Logsonomy | None = None
+from querykin.model.draft import Draft, drafting
 
 
 def mine(
@@ -38,82 +25,82 @@ def mine(
     `Settings`. Progress and warnings go to standard error unless `quiet`.
     """
     sources = list(logs) if isinstance(logs, list | tuple) else [logs]
-    settings, progress = Settings.from_options(**options), Progress(quiet)
-    plan, workers = Plan.of(settings), Workers(settings.threads, progress)
+    settings = Settings.from_options(**options)
     with drafting(output) as draft:
-        graphs = build_graphs(sources, settings, plan, progress)
-        measurer = Measurer(graphs.clicks, graphs.logsonomy, None, settings, workers)
-        methods, skipped = plan.feasible(measurer, progress)
-        pair_counts = {}
-        for method in methods:
-            with progress.stage(method):
-                lists = measurer.lists(method)
-            with progress.stage("write"):
-                draft.add(f"lists.{method}", lists)
-            pair_counts[method] = len(lists.targets)
-            del lists
-        with progress.stage("statistics"):
-            facts = workers.run(lambda: _describe(graphs, settings))
-        with progress.stage("write"):
-            draft.add("graph", graphs.clicks)
-            draft.add("logsonomy", graphs.logsonomy)
-        _warn_of_floor(graphs, settings, pair_counts, progress)
+        return _Run(settings, Progress(quiet), draft).mine(sources)
+
+
+class _Run:
+    def __init__(self, settings: Settings, progress: Progress, draft: Draft) -> None:
+        self.settings, self.progress, self.draft = settings, progress, draft
+        self.plan, self.workers = Plan.of(settings), Workers(settings.threads, progress)
+
+    def mine(self, sources: list[Any]) -> Model:
+        # The small files come first, so that a mistake in one does not cost the wait for the log.
+        catalog, ontology = self._read_catalog(), self._read_ontology()
+        graphs = build_graphs(sources, self.settings, self.plan, self.progress)
+        self._keep("graph", graphs.clicks)
+        self._keep("logsonomy", graphs.logsonomy)
+        if catalog:
+            self._keep_titles(catalog, graphs)
+        entities = self._link_entities(graphs, catalog, ontology)
+        measurer = Measurer(graphs.clicks, graphs.logsonomy, entities, self.settings, self.workers)
+        methods, skipped = self.plan.feasible(measurer, self.progress)
+        pair_counts = {method: self._measure(measurer, method) for method in methods}
+        with self.progress.stage("statistics"):
+            facts = self.workers.run(lambda: describe(graphs, self.settings))
+        warn_of_floor(graphs, self.settings, pair_counts, self.progress)
         facts |= {
             "methods": methods,
             "skipped": skipped,
             "pairs": pair_counts,
             "sources": [os.fspath(s) if isinstance(s, str | os.PathLike) else "LOG" for s in sources],
-            "notes": progress.notes,
-            "seconds": progress.seconds,
+            "notes": self.progress.notes,
+            "seconds": self.progress.seconds,
         }
-        return Model(draft.finish(facts))
+        return Model(self.draft.finish(facts))
 
+    def _read_catalog(self) -> Catalog | None:
+        if not self.settings.catalog:
+            return None
+        with self.progress.stage("catalog"):
+            return read_catalog(self.settings.catalog, self.settings)
 
-def build_graphs(sources: list[Any], settings: Settings, plan: Plan, progress: Progress) -> Graphs:
-    """Only the levels that the plan's methods work on."""
-    with open_engine(settings.threads) as engine:
-        with progress.stage("read"):
-            graphs = Graphs(read_log(engine, sources, settings, progress))
-        if "queries" in plan.levels:
-            with progress.stage("graph"):
-                graphs.clicks, graphs.filtering = build_click_graph(engine, graphs.log, settings)
-        if "terms" in plan.levels:
-            with progress.stage("logsonomy"):
-                graphs.logsonomy = build_logsonomy(engine, graphs.log, settings)
-    return graphs
+    def _read_ontology(self) -> Any:
+        if not self.settings.entities:
+            return None
+        from querykin.meaning.entities.files import read_ontology
 
+        with self.progress.stage("entities"):
+            return read_ontology(self.settings.entities, self.settings)
 
-def _describe(graphs: Graphs, settings: Settings) -> dict[str, Any]:
-    log, filtering = graphs.log, graphs.filtering
-    return {
-        **statistics.sizes(graphs.clicks, graphs.logsonomy),
-        "rows": log.rows,
-        "dropped": log.dropped | (filtering.dropped if filtering else {}),
-        "before_filters": filtering.before if filtering else None,
-        **(statistics.shape(graphs.clicks.clicks) if graphs.clicks else {}),
-        "tagging": log.tagging,
-        "roles": sorted(log.roles),
-        "privacy_floor": settings.privacy_floor(log.tagging),
-        "inputs": log.inputs,
-        "settings": settings.as_dict(),
-        "querykin_version": __version__,
-    }
+    def _keep_titles(self, catalog: Catalog, graphs: Graphs) -> None:
+        levels = {"queries": graphs.clicks, "terms": graphs.logsonomy}
+        with self.progress.stage("catalog"):
+            titles = {level: titles_of(catalog, graph.resources) for level, graph in levels.items() if graph}
+        for level, texts in titles.items():
+            self._keep(f"titles.{level}", texts)
+        if not any(len(texts.utf8) for texts in titles.values()):
+            self.progress.note(f"No id in the catalogue {catalog.path} is a resource of the log.")
 
+    def _link_entities(self, graphs: Graphs, catalog: Catalog | None, ontology: Any) -> Csr | None:
+        if not (graphs.clicks and (ontology or self.plan.needs("entities"))):
+            return None
+        from querykin.meaning.entities.finding import find_entities
 
-def _warn_of_floor(
-    graphs: Graphs, settings: Settings, pair_counts: dict[str, int], progress: Progress
-) -> None:
-    floor = settings.privacy_floor(graphs.log.tagging)
-    if settings.preset and floor == 1:
-        progress.note(
-            f"--preset {settings.preset} counts as its paper does and turns the privacy floor off: "
-            "results can show what a single person typed. --min-users 3 turns it on."
-        )
-    if empty := [method for method, count in pair_counts.items() if not count]:
-        cause = "nothing in the log links two of them"
-        if floor > 1:
-            cause = (
-                f"nothing is linked to one that passes the privacy floor of {floor} users. "
-                "Mine a longer log, or lower the floor with --min-users"
+        with self.progress.stage("entities"):
+            linked = find_entities(
+                graphs.clicks, catalog, self.settings, self.workers, self.progress, supplied=ontology
             )
-        progress.note(f"No pairs of queries or terms were found by {', '.join(empty)}: {cause}.")
+        self._keep("entities", linked)
+        return linked.links
+
+    def _measure(self, measurer: Measurer, method: str) -> int:
+        with self.progress.stage(method):
+            lists = measurer.lists(method)
+        self._keep(f"lists.{method}", lists)
+        return len(lists.targets)
+
+    def _keep(self, name: str, part: object) -> None:
+        with self.progress.stage("write"):
+            self.draft.add(name, part)

@@ -3,8 +3,9 @@
 import copy
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import Destination
@@ -14,7 +15,11 @@ from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.lookup import neighbors
 from querykin.model.store import Store
 
-EXPORT_FORMATS = ("pairs",)
+if TYPE_CHECKING:
+    from querykin.study.benz.results import Study
+    from querykin.study.evaluation.results import Evaluation
+
+EXPORT_FORMATS = ("pairs", "entities")
 
 
 def load(path: str | os.PathLike[str], *, hide_rare: bool = False) -> "Model":
@@ -85,13 +90,59 @@ class Model:
         include_rare: bool = False,
     ) -> None:
         """Write to a path, a binary file or, by default, standard output."""
+        from querykin.model.entities import entity_table
         from querykin.model.table_files import write_table
 
         if to not in EXPORT_FORMATS:
             raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join(EXPORT_FORMATS)}.")
+        if to == "entities":
+            write_table(entity_table(self.store), output or sys.stdout.buffer, bom=True)
+            return
         write_table(
             self._pair_stream(method, level, top, min_score, include_rare), output or sys.stdout.buffer
         )
+
+    def study(
+        self,
+        other: "Model | None" = None,
+        *,
+        terms: str | Sequence[str] = (),
+        wordnet: str | os.PathLike[str] | None = None,
+        quiet: bool = False,
+    ) -> "Study":
+        """What kind of relatedness each term measure finds, by WordNet, here and in an `other` model."""
+        from querykin.api.study import study
+
+        return study(self.store, other.store if other else None, terms, wordnet, quiet)
+
+    def evaluate(
+        self,
+        judgments: Any,
+        *,
+        baselines: Mapping[str, Any] | None = None,
+        methods: str | Sequence[str] = (),
+        level: Level | None = None,
+        quiet: bool = False,
+    ) -> "Evaluation":
+        """Precision and recall against judged pairs or intents: files or tables, as are the baselines."""
+        from querykin.api.evaluation import Contest
+
+        return Contest(self.store, judgments, baselines, methods, level, quiet).evaluate()
+
+    def sample(
+        self,
+        judgments: Any = (),
+        *,
+        queries: int = 100,
+        baselines: Mapping[str, Any] | None = None,
+        methods: str | Sequence[str] = (),
+        level: Level | None = None,
+        quiet: bool = False,
+    ) -> Any:
+        """An Arrow table of unjudged pairs to label, pooled from every method and baseline."""
+        from querykin.api.evaluation import Contest
+
+        return Contest(self.store, judgments, baselines, methods, level, quiet).sample(queries)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this model to a folder, which must be new, empty or a model."""

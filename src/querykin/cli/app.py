@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from querykin import __version__
-from querykin.cli import demo, explain, export, info, lookup, mine
+from querykin.cli import demo, evaluate, explain, export, info, lookup, mine, study
 from querykin.cli.output import warn
 from querykin.core.errors import QuerykinError
 
@@ -31,6 +31,8 @@ for command in (
     explain.explain,
     info.info,
     export.export,
+    evaluate.evaluate,
+    study.study,
 ):
     app.command()(command)
 

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 import querykin
+from querykin.cli.entity_text import entity_section
 from querykin.cli.options import AsJson, ModelPath
 from querykin.cli.output import say, say_json, score_text, table
 from querykin.core.results import Explanation, Overlap, Placing, QueryEvidence, TermEvidence
@@ -47,6 +48,8 @@ def _query_sections(a: str, b: str, evidence: QueryEvidence) -> list[str]:
     sections.append(
         "Words:\n" + table(((key, " ".join(found)) for key, found in words.items() if found), "<<")
     )
+    if evidence.entities:
+        sections.append(entity_section(a, b, evidence.entities))
     return sections
 
 

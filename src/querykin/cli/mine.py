@@ -27,7 +27,7 @@ def mine(
         ),
     ] = None,
     layout: Annotated[
-        str | None, _flag("L", "Name the layout of a file without a header: orcas, liu.")
+        str | None, _flag("L", "Name a layout that the file does not show, such as orcas or liu.")
     ] = None,
     encoding: Annotated[str | None, _flag("E", "Overrule the detected encoding.")] = None,
     actions: Annotated[list[str] | None, _flag("A,B", "The UBI events that count as a click.")] = None,

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from querykin.core.entity_results import EntityEvidence
+
 RELATIONS: tuple[tuple[str, str | None], ...] = (
     ("related", None),
     ("sibling", None),
@@ -67,6 +69,7 @@ class QueryEvidence:
     only_b: list[str]
     through: list[str]
     """Queries that share clicks with both, where the two share none themselves."""
+    entities: EntityEvidence | None = None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ MAX_TOP = 1000
 
 PRESETS: dict[str, dict[str, Any]] = {
     "liu": {
-        "methods": ("w-simrank",),
+        "methods": ("w-simrank", "e-simrank"),
         "top": 5,
         "min_users": 1,
         "min_clicks": 2,

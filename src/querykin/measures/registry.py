@@ -24,12 +24,14 @@ class Method:
 
 METHODS = {
     "simrank": Method("queries", "simrank.methods:simrank"),
+    "e-simrank": Method("queries", "simrank.methods:e_simrank", needs="entities"),
     "w-simrank": Method("queries", "simrank.methods:w_simrank"),
     "simrank++": Method("queries", "simrank.methods:simrank_plus_plus"),
     "walk": Method("queries", "simrank.methods:walk"),
     "cosine": Method("queries", "onehop.methods:cosine"),
     "jaccard": Method("queries", "onehop.methods:jaccard"),
     "common-neighbors": Method("queries", "onehop.methods:common_neighbors"),
+    "session": Method("queries", "onehop.methods:session", needs="retypes"),
     "tag-context": Method("terms", "terms.tag_context:rank"),
     "cooccurrence": Method("terms", "terms.cooccurrence:rank"),
     "resource-context": Method("terms", "terms.resource_context:rank"),

@@ -8,6 +8,7 @@ from querykin.core.results import Explanation, Overlap, Placing, QueryEvidence, 
 from querykin.core.settings import Level
 from querykin.core.text import fold
 from querykin.graphs.structures import ClickGraph, Logsonomy, Posts
+from querykin.model.entities import explain_entities
 from querykin.model.lookup import listed, unknown_item
 from querykin.model.store import Store
 
@@ -49,6 +50,7 @@ def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvi
         [word for word in words_a if word not in words_b],
         [word for word in words_b if word not in words_a],
         [] if clicks.count else _bridges(graph, a, b),
+        explain_entities(store, a, b),
     )
 
 

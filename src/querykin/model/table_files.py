@@ -4,13 +4,10 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from querykin.core.files import Destination, writing
-
-# A text that already starts with apostrophes gets one more, so that reading back is unambiguous.
-_FORMULA_START = "'*[=+\\-@＝＋－＠\t\r\n]"
+from querykin.core.spreadsheets import with_formula_guard
 
 
 def write_table(table: Any, destination: Destination, bom: bool = False) -> None:
@@ -26,17 +23,8 @@ def write_table(table: Any, destination: Destination, bom: bool = False) -> None
                 pyarrow.csv.write_csv(safe, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
-def without_formula_guard(texts: Any) -> Any:
-    """Take off the apostrophe that a CSV file from `write_table` has before a would-be formula."""
-    return pc.replace_substring_regex(texts, f"^'({_FORMULA_START})", "\\1")
-
-
 def _defused(column: Any) -> Any:
-    if column.type not in (pa.string(), pa.large_string()):
-        return column
-    if not pc.any(pc.match_substring_regex(column, f"^{_FORMULA_START}")).as_py():
-        return column
-    return pc.replace_substring_regex(column, f"^({_FORMULA_START})", "'\\1")
+    return with_formula_guard(column) if column.type in (pa.string(), pa.large_string()) else column
 
 
 def _write_parquet(stream: Any, file: IO[bytes]) -> None:

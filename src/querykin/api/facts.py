@@ -1,0 +1,45 @@
+"""What `mine` tells the user about a run, at once and later in `info`."""
+
+from typing import Any
+
+from querykin import __version__
+from querykin.api.graphs import Graphs
+from querykin.core.progress import Progress
+from querykin.core.settings import Settings
+from querykin.graphs import statistics
+
+
+def describe(graphs: Graphs, settings: Settings) -> dict[str, Any]:
+    log, filtering = graphs.log, graphs.filtering
+    return {
+        **statistics.sizes(graphs.clicks, graphs.logsonomy),
+        "rows": log.rows,
+        "dropped": log.dropped | (filtering.dropped if filtering else {}),
+        "before_filters": filtering.before if filtering else None,
+        **(statistics.shape(graphs.clicks.clicks) if graphs.clicks else {}),
+        "tagging": log.tagging,
+        "roles": sorted(log.roles),
+        "privacy_floor": settings.privacy_floor(log.tagging),
+        "inputs": log.inputs,
+        "settings": settings.as_dict(),
+        "querykin_version": __version__,
+    }
+
+
+def warn_of_floor(
+    graphs: Graphs, settings: Settings, pair_counts: dict[str, int], progress: Progress
+) -> None:
+    floor = settings.privacy_floor(graphs.log.tagging)
+    if settings.preset and floor == 1:
+        progress.note(
+            f"--preset {settings.preset} counts as its paper does and turns the privacy floor off: "
+            "results can show what a single person typed. --min-users 3 turns it on."
+        )
+    if empty := [method for method, count in pair_counts.items() if not count]:
+        cause = "nothing in the log links two of them"
+        if floor > 1:
+            cause = (
+                f"nothing is linked to one that passes the privacy floor of {floor} users. "
+                "Mine a longer log, or lower the floor with --min-users"
+            )
+        progress.note(f"No pairs of queries or terms were found by {', '.join(empty)}: {cause}.")
