@@ -1,0 +1,147 @@
+"""`evaluate`: a model's methods and any baselines against judgements."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from querykin.core.arrays import Bools, Lists, Longs
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Level, Settings, require_count
+from querykin.measures.registry import DEFAULTS, method_named, names_at
+from querykin.model.store import Store
+from querykin.study.evaluation.baselines import baseline_lists, read_baseline
+from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments
+from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, Evaluation, Judged, Mistake
+from querykin.study.evaluation.sample import draw_sample
+from querykin.study.evaluation.scoring import in_head, scores
+from querykin.study.evaluation.sheets import Numbering
+from querykin.study.rankings import Rankings, leading, name_of
+
+_MISTAKES = 5
+
+
+class Contest:
+    """The systems to compare, and the judgements to compare them by."""
+
+    def __init__(
+        self,
+        store: Store,
+        judgments: Any,
+        baselines: Mapping[str, Any] | None = None,
+        methods: str | Sequence[str] = (),
+        level: Level | None = None,
+        quiet: bool = False,
+    ) -> None:
+        self._store, self._rankings, baselines = store, Rankings(store, Progress(quiet)), baselines or {}
+        self._level, self._methods = self._choose(Settings.from_options(methods=methods).methods, level)
+        for name in baselines.keys() & self._methods:
+            raise QuerykinError(
+                f"The baseline {name!r} has the name of one of the model's methods. Rename it."
+            )
+        vocabulary = store.vocabulary(self._level)
+        judged = [
+            read_judgments(each)
+            for each in (judgments if isinstance(judgments, list | tuple) else [judgments])
+        ]
+        others = {name: read_baseline(source) for name, source in baselines.items()}
+        self._numbering = numbering = Numbering(vocabulary.texts, [*judged, *others.values()])
+        self._judgments = Judgments(judged, numbering)
+        self._baselines = {name: baseline_lists(sheet, numbering) for name, sheet in others.items()}
+        unclicked = store.graph.unclicked if store.graph and self._level == "queries" else 0
+        frequency = vocabulary.frequency + unclicked
+        self._frequency, self._head, self._offered = map(
+            numbering.padded, (frequency, in_head(frequency), vocabulary.offered)
+        )
+
+    def _choose(self, names: Sequence[str], level: Level | None) -> tuple[Level, list[str]]:
+        named = [name for name in names if name != "all"]
+        if level is None:
+            usual: Level = (
+                "queries" if self._store.methods("queries") and not self._store.facts["tagging"] else "terms"
+            )
+            level = (
+                method_named(named[0]).level if named else usual if self._store.methods(usual) else "queries"
+            )
+        if level not in DEFAULTS:
+            raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
+        for name in named:
+            if method_named(name).level != level:
+                raise QuerykinError(
+                    f"{name} is no method for {level}. Choose from: {', '.join(names_at(level))}."
+                )
+            if reason := self._rankings.obstacle(name):
+                raise QuerykinError(f"Cannot compute {name}: {reason}.")
+        if "all" in names:
+            named = [name for name in names_at(level) if not self._rankings.obstacle(name)]
+        return level, list(dict.fromkeys(named)) or self._store.methods(level)
+
+    @cached_property
+    def _systems(self) -> dict[str, Lists]:
+        return {name: self._rankings.lists(name) for name in self._methods} | self._baselines
+
+    def evaluate(self) -> Evaluation:
+        judgments, queries = self._judgments, self._judgments.queries
+        wanted = judgments.good_counts()
+        self._require_overlap(wanted)
+        rows = {name: leading(lists, queries) for name, lists in self._systems.items()}
+        groups: dict[str, Bools] = {
+            ALL: np.ones(len(queries), np.bool_),
+            HEAD: self._head[queries],
+            TAIL: ~self._head[queries],
+        }
+        groups |= {
+            DIFFICULTY + name: judgments.difficulty == at for at, name in enumerate(judgments.difficulties)
+        }
+        groups = {name: members for name, members in groups.items() if members.any() or name in (HEAD, TAIL)}
+        listable = judgments.good_counts(self._offered)[wanted > 0] / wanted[wanted > 0]
+        return Evaluation(
+            model=name_of(self._store),
+            level=self._level,
+            judged=Judged(
+                queries=len(queries),
+                in_model=int((queries < self._numbering.known).sum()),
+                judged_pairs=judgments.pair_count,
+                intents=judgments.intent_count,
+                blank_rows=judgments.blank_rows,
+                listable=float(listable.mean()) if len(listable) else None,
+            ),
+            systems=list(rows),
+            groups={name: int(members.sum()) for name, members in groups.items()},
+            scores=list(scores(judgments, rows, groups)),
+            mistakes={name: self._mistakes(row[:, 0]) for name, row in rows.items()},
+        )
+
+    def sample(self, queries: int) -> Any:
+        require_count("sample_size", queries)
+        return draw_sample(
+            queries, self._systems.values(), self._judgments, self._numbering, self._head, self._offered
+        )
+
+    def _require_overlap(self, wanted: Longs) -> None:
+        """Figures that could only be zero mean a wrong file, not a bad model."""
+        judgments, known = self._judgments, self._numbering.known
+        if not len(judgments.queries):
+            raise QuerykinError(
+                f"{judgments.source or 'The list of files'} holds no judgements. Fill in some labels, 1 or 0."
+            )
+        if not judgments.pair_count and not wanted.any():
+            raise QuerykinError(
+                f"{judgments.source} was read as query and intent, but no two queries share an intent. "
+                "If these are pairs, add a third column with 1 or 0."
+            )
+        for kind, items in ("queries", judgments.queries), ("candidates", judgments.candidates):
+            if items[0] >= known and not self._baselines:
+                raise QuerykinError(
+                    f"{judgments.source}: none of its {kind}, such as {self._numbering.text(items[0])!r}, is among "
+                    f"this model's {self._level}. Check the columns, the model and --level."
+                )
+
+    def _mistakes(self, firsts: Longs) -> list[Mistake]:
+        """Both texts are judged, and so the user's own."""
+        queries, text = self._judgments.queries, self._numbering.text
+        wrong = np.flatnonzero(self._judgments.verdicts(queries, firsts) == BAD)
+        worst = wrong[np.argsort(-self._frequency[queries[wrong]], kind="stable")[:_MISTAKES]]
+        return [Mistake(text(queries[at]), text(firsts[at])) for at in worst]

@@ -1,0 +1,43 @@
+"""`study`: the tables and figures of Benz et al. 2009 for one model or two."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from querykin.core.progress import Progress
+from querykin.core.text import fold
+from querykin.meaning.wordnet.database import shipped_wordnet
+from querykin.meaning.wordnet.parser import parse_folder
+from querykin.model.lookup import unknown_item
+from querykin.model.store import Store
+from querykin.study.benz.comparison import compare
+from querykin.study.benz.results import Study
+from querykin.study.benz.subject import Subject
+from querykin.study.rankings import Rankings, name_of
+
+
+def study(
+    store: Store,
+    other: Store | None = None,
+    terms: str | Sequence[str] = (),
+    wordnet: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+) -> Study:
+    stores, progress = [store, other] if other else [store], Progress(quiet)
+    chosen = list(dict.fromkeys(filter(None, map(fold, [terms] if isinstance(terms, str) else terms))))
+    for term in chosen:
+        if all(each.vocabulary("terms").texts.find(term) is None for each in stores):
+            raise unknown_item(store, ["terms"], term)
+    names = list(map(name_of, stores))
+    if len(set(names)) < len(names):
+        names = [f"{name} {number}" for number, name in enumerate(names, 1)]
+    with progress.stage("wordnet"):
+        database = parse_folder(Path(wordnet)) if wordnet else shipped_wordnet()
+    subjects = [
+        Subject(name, Rankings(each, progress), database) for name, each in zip(names, stores, strict=True)
+    ]
+    return Study(
+        data_sets=[subject.examine(chosen) for subject in subjects],
+        comparison=compare(*subjects) if other else None,
+        wordnet=f"the WordNet in {Path(wordnet).resolve().name}" if wordnet else "WordNet 3.0",
+    )

@@ -1,0 +1,1 @@
+"""Precision and recall against judged pairs, after Liu 2018."""

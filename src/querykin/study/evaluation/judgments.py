@@ -1,0 +1,172 @@
+"""Which candidates are good for which queries: judged pairs, queries with intents, or both."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from querykin.core.arrays import Longs
+from querykin.core.errors import QuerykinError
+from querykin.study.evaluation.sheets import PAIR_COLUMNS, Numbering, Sheet, numbers, read_sheet
+from querykin.study.rankings import ABSENT
+
+BAD, GOOD, UNJUDGED = 0, 1, -1
+NO_INTENT = "other"
+"""The intent that differs from every named one, and says nothing more."""
+
+_COLUMNS = PAIR_COLUMNS | {
+    "label": ("label", "judgment", "judgement", "rating", "grade", "good", "relevant", "relevance", "same"),
+    "intent": ("intent", "cluster", "group"),
+    "difficulty": ("difficulty",),
+}
+_WORDS = {GOOD: ("good", "yes", "y", "true"), BAD: ("bad", "no", "n", "false")}
+_LAYOUTS = (
+    "Judgements are either query, similar_query, label (1 or 0) or query, intent; either may add difficulty. "
+    "Name the columns so in a header."
+)
+_MOST_DIFFICULTIES = 6
+
+
+def read_judgments(source: Any) -> Sheet:
+    sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "label", "difficulty"))
+    columns = sheet.columns
+    if not sheet.has_header and columns.keys() == PAIR_COLUMNS.keys():
+        columns = {"query": columns["query"], "intent": columns["candidate"]}
+        if sheet.cell("query", 0) in _COLUMNS["query"]:
+            columns = {role: column[1:] for role, column in columns.items()}
+    elif not sheet.has_header and "label" in columns:
+        first = columns["label"][:1]
+        if sheet.filled("label")[0] and np.isnan(_labels(first)[0]):  # a header in other words
+            columns = {role: column[1:] for role, column in columns.items()}
+    layout = next(
+        (roles for roles in (["candidate", "label"], ["intent"]) if columns.keys() >= {"query", *roles}), None
+    )
+    if layout is None:
+        raise sheet.refusal(f"it has only the columns for {' and '.join(columns)}. {_LAYOUTS}")
+    sheet = replace(
+        sheet, columns={role: columns[role] for role in ("query", *layout, "difficulty") if role in columns}
+    )
+    for role in PAIR_COLUMNS.keys() & sheet.columns.keys():
+        sheet.require_text(role, sheet.filled(layout[-1]))
+    if "label" in layout:
+        odd = np.flatnonzero(sheet.filled("label") & ~np.isin(_labels(columns["label"]), (GOOD, BAD)))
+        if len(odd):
+            query, candidate, label = (sheet.cell(role, odd[0]) for role in ("query", *layout))
+            raise sheet.refusal(
+                f"{query!r} and {candidate!r} have the label {label!r}, not 1 or 0. {_LAYOUTS}"
+            )
+    return sheet
+
+
+def _labels(texts: Any) -> Any:
+    values = numbers(texts).copy()
+    for label, words in _WORDS.items():
+        values[np.asarray(pc.is_in(texts, pa.array(words, texts.type)))] = label
+    return values
+
+
+class Judgments:
+    """Intents stay intents: as pairs they would grow with the square of the queries."""
+
+    def __init__(self, sheets: Sequence[Sheet], numbering: Numbering) -> None:
+        self._numbering = numbering
+        self.source = ", ".join(sheet.name for sheet in sheets)
+        self._intent, intents = self._per_query(sheets, "intent")
+        self._other = intents.index(NO_INTENT) if NO_INTENT in intents else len(intents)
+        named = np.flatnonzero((self._intent != ABSENT) & (self._intent != self._other))
+        self._keys, self._verdicts = self._pairs([sheet for sheet in sheets if "label" in sheet.columns])
+        sources, targets = np.divmod(self._keys, numbering.size)
+        self.queries: Longs = np.union1d(named, sources)
+        self.pair_count, self.intent_count = len(self._keys), len(intents) - (NO_INTENT in intents)
+        self.candidates = np.union1d(np.flatnonzero(self._intent != ABSENT), targets)
+        self.blank_rows = sum(
+            int((~sheet.filled("label" if "label" in sheet.columns else "intent")).sum()) for sheet in sheets
+        )
+
+        implied = self._by_intent(sources, targets)
+        self._refuse_conflict(self._keys[(implied != UNJUDGED) & (implied != self._verdicts)])
+        self._good_pairs = self._keys[(self._verdicts == GOOD) & (implied == UNJUDGED)]
+        self._named = named
+
+        difficulty, self.difficulties = self._per_query(sheets, "difficulty")
+        self.difficulty: Longs = difficulty[self.queries]
+        """Each test query's place in `difficulties`, or ABSENT."""
+        if len(self.difficulties) > _MOST_DIFFICULTIES:
+            raise QuerykinError(
+                f"{self.source}: the difficulty column has {len(self.difficulties):,} values, such as "
+                f"{self.difficulties[0]!r}. Use at most {_MOST_DIFFICULTIES}, such as easy and hard. {_LAYOUTS}"
+            )
+
+    def verdicts(self, sources: Longs, targets: Longs) -> Longs:
+        """GOOD, BAD or UNJUDGED for each pair; the last also for a target that is ABSENT."""
+        verdicts = self._by_intent(sources, targets)
+        if len(self._keys):
+            keys = sources * self._numbering.size + targets
+            places = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
+            verdicts = np.where(self._keys[places] == keys, self._verdicts[places], verdicts)
+        return np.where(targets == ABSENT, UNJUDGED, verdicts)
+
+    def good_counts(self, among: Any = None) -> Longs:
+        """How many good candidates each test query has, of those that `among` marks."""
+        among = np.ones(self._numbering.size, np.bool_) if among is None else among
+        sources, targets = np.divmod(self._good_pairs, self._numbering.size)
+        counts = np.bincount(
+            np.searchsorted(self.queries, sources[among[targets]]), minlength=len(self.queries)
+        )
+        intents, counted = self._intent[self._named], among[self._named]
+        members = np.bincount(intents, counted).astype(np.int64)
+        counts[np.searchsorted(self.queries, self._named)] += members[intents] - counted
+        return counts
+
+    def clusters(self) -> Longs:
+        """Queries of one intent tend to be right or wrong together, so an interval counts them as one."""
+        own = np.where(np.isin(self.queries, self._named), -1 - self._intent[self.queries], self.queries)
+        return np.unique(own, return_inverse=True)[1]
+
+    def _by_intent(self, sources: Longs, targets: Longs) -> Longs:
+        first, second = self._intent[sources], self._intent[targets]
+        silent = (first == ABSENT) | (second == ABSENT) | ((first == second) & (first == self._other))
+        return np.where(silent, UNJUDGED, np.where(first == second, GOOD, BAD))
+
+    def _pairs(self, sheets: Sequence[Sheet]) -> tuple[Longs, Longs]:
+        """A query is never in its own list, so a pair of two spellings that fold alike says nothing."""
+        judged = [np.empty(0, np.int64)]
+        for sheet in sheets:
+            sources, targets = (self._numbering.ids(sheet.columns[role]) for role in PAIR_COLUMNS)
+            keys, labels = sources * self._numbering.size + targets, _labels(sheet.columns["label"])
+            kept = sheet.filled("label") & (sources != targets)
+            judged.append(keys[kept] * 2 + labels[kept].astype(np.int64))
+        keys, verdicts = np.divmod(np.unique(np.concatenate(judged)), 2)
+        self._refuse_conflict(keys[1:][np.diff(keys) == 0])
+        return keys, verdicts
+
+    def _refuse_conflict(self, keys: Longs) -> None:
+        if len(keys):
+            query, candidate = map(self._numbering.text, divmod(int(keys[0]), self._numbering.size))
+            raise QuerykinError(
+                f"{self.source}: {candidate!r} is judged both good and bad for {query!r} (case and spacing do not "
+                f"count; conflicting pairs in all: {len(keys):,}). Keep one judgement for each pair."
+            )
+
+    def _per_query(self, sheets: Sequence[Sheet], role: str) -> tuple[Longs, list[str]]:
+        """Each id's value in a column, as a place in the sorted values."""
+        having = [(sheet, sheet.filled(role)) for sheet in sheets if role in sheet.columns]
+        texts = pa.chunked_array(
+            [sheet.columns[role].filter(rows) for sheet, rows in having], pa.large_string()
+        )
+        values, place_of = pc.unique(texts).sort(), np.full(self._numbering.size, ABSENT)
+        if len(values):
+            queries = np.concatenate(
+                [self._numbering.ids(sheet.columns["query"])[rows] for sheet, rows in having]
+            )
+            place_of[queries] = places = np.asarray(pc.index_in(texts, values))
+            for row in np.flatnonzero(place_of[queries] != places)[:1]:
+                one, other = (values[int(place)].as_py() for place in (places[row], place_of[queries[row]]))
+                raise QuerykinError(
+                    f"{self.source}: {self._numbering.text(queries[row])!r} has the {role} {one!r} and also "
+                    f"{other!r}. Give each query one. {_LAYOUTS}"
+                )
+        return place_of, values.to_pylist()

@@ -1,0 +1,118 @@
+"""Judgement and baseline tables, with or without a header, and one numbering of all their texts."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from querykin.core.arrays import Doubles, Longs, Texts
+from querykin.core.errors import QuerykinError
+from querykin.core.spreadsheets import without_formula_guard
+from querykin.core.text import fold_all
+from querykin.logs.tables import find_column, read_table
+
+PAIR_COLUMNS = {
+    "query": ("query", "source", "query1", "query a", "term", "tag", "search term", "keyword"),
+    "candidate": (
+        "similar query",
+        "candidate",
+        "target",
+        "query2",
+        "query b",
+        "similar",
+        "related",
+        "synonym",
+    ),
+}
+"""Each role's column names. Case, spacing and punctuation do not count."""
+
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    columns: dict[str, Any]
+    """Each role's folded text, in which an empty cell is the empty string."""
+    has_header: bool
+
+    def refusal(self, problem: str) -> QuerykinError:
+        return QuerykinError(f"{self.name}: {problem}")
+
+    def cell(self, role: str, row: int) -> str:
+        return str(self.columns[role][int(row)].as_py())
+
+    def require_text(self, role: str, rows: Any = True) -> None:
+        """Refuse an empty cell in those rows: it may have been meant as "the same as above"."""
+        if len(empty := np.flatnonzero(~self.filled(role) & rows)):
+            cells = ", ".join(repr(self.cell(each, empty[0])) for each in self.columns)
+            raise self.refusal(f"the row {cells} has no {role}. Fill it in, or remove the row.")
+
+    def filled(self, role: str) -> Any:
+        return np.asarray(pc.not_equal(self.columns[role], ""))
+
+
+def read_sheet(source: Any, roles: Mapping[str, Sequence[str]], by_place: Sequence[str]) -> Sheet:
+    """Columns are known by their names if two of those are; else they have the roles `by_place`."""
+    is_file = isinstance(source, str | os.PathLike)
+    name, table = os.fspath(source) if is_file else "The table", read_table(source)
+    named = {
+        role: column for role, names in roles.items() if (column := find_column(table.column_names, names))
+    }
+    has_header = len(named) > 1
+    if has_header:
+        spare = [column for column in table.column_names if column not in named.values()]
+        lacking = [role for role in PAIR_COLUMNS if role not in named]
+        if len(spare) == len(lacking) == 1 and "intent" not in named:
+            named[lacking[0]] = spare[0]
+    else:
+        table = read_table(source, header=False) if is_file else table
+        named = dict(zip(by_place, table.column_names, strict=False))
+    cells = {
+        role: table[column].combine_chunks().cast(pa.large_string()).fill_null("")
+        for role, column in named.items()
+    }
+    texts = pa.table({role: fold_all(without_formula_guard(column)) for role, column in cells.items()})
+    texts = texts.filter(np.any([np.asarray(pc.not_equal(column, "")) for column in texts.columns], axis=0))
+    if not len(texts):
+        raise QuerykinError(f"{name} has no rows.")
+    return Sheet(name, {role: texts[role].combine_chunks() for role in named}, has_header)
+
+
+def numbers(texts: Any) -> Doubles:
+    """NaN for what is no number. A comma is a decimal mark, as ranks, scores and labels need no thousands."""
+    pointed = pc.replace_substring(texts, ",", ".")
+    return np.asarray(
+        pc.if_else(pc.match_substring_regex(pointed, _NUMBER), pointed, "nan").cast(pa.float64())
+    )
+
+
+class Numbering:
+    """The model's ids, continued for the texts that only the sheets have."""
+
+    def __init__(self, known: Texts, sheets: Sequence[Sheet]) -> None:
+        columns = [sheet.columns[role] for sheet in sheets for role in PAIR_COLUMNS if role in sheet.columns]
+        self._known = known
+        self._texts = pc.unique(pa.chunked_array(columns, pa.large_string())).sort()
+        places = np.asarray(pc.index_in(known.arrow(), self._texts).fill_null(-1))
+        self._ids = np.full(len(self._texts), -1, np.int64)
+        self._ids[places[places >= 0]] = np.flatnonzero(places >= 0)
+        outside = self._ids < 0
+        self._outside = self._texts.filter(outside)
+        self.known, self.size = len(known), len(known) + len(self._outside)
+        self._ids[outside] = np.arange(self.known, self.size)
+
+    def ids(self, column: Any) -> Longs:
+        ids: Longs = self._ids[np.asarray(pc.index_in(column, self._texts))]
+        return ids
+
+    def text(self, item: int) -> str:
+        return self._known[item] if item < self.known else str(self._outside[int(item) - self.known].as_py())
+
+    def padded(self, values: Any) -> Any:
+        """From a value for each of the model's items to one for every id, the others being zero."""
+        return np.pad(values, (0, self.size - self.known))

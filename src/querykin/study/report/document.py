@@ -1,0 +1,78 @@
+"""What the results of the study and of the evaluation can both do."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from querykin.core.errors import QuerykinError
+from querykin.core.files import writing
+from querykin.study.report.page import Page, Plot
+
+PLOT_FORMATS = ("svg", "pdf")
+
+
+@dataclass(frozen=True)
+class Report(ABC):
+    @abstractmethod
+    def page(self) -> Page:
+        """The report's sentences, tables and plots."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every number, ready for JSON."""
+        return asdict(self)
+
+    def html(self) -> str:
+        """One page that needs no other file, no script and no network."""
+        from jinja2 import Environment, PackageLoader, StrictUndefined
+
+        pages = Environment(
+            loader=PackageLoader(__package__, "."),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return pages.get_template("page.html").render(page=self.page(), svg=_inline_svg)
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        check_page_path(Path(path))
+        with writing(Path(path)) as file:
+            file.write(self.html().encode(errors="replace"))
+
+    def save_plots(self, folder: str | os.PathLike[str], file_format: str = "svg") -> list[Path]:
+        """Write each plot to a file of its own, and return the paths."""
+        from querykin.study.report.plots import render
+
+        if file_format not in PLOT_FORMATS:
+            raise QuerykinError(
+                f"There is no plot format {file_format!r}. Choose {' or '.join(PLOT_FORMATS)}."
+            )
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise QuerykinError(f"Cannot make the folder {folder} for the plots: {error.strerror}.") from None
+        plots = [section.plot for section in self.page().sections if section.plot]
+        paths = [Path(folder, f"{plot.name}.{file_format}") for plot in plots]
+        for plot, path in zip(plots, paths, strict=True):
+            with writing(path) as file:
+                file.write(render(plot, file_format))
+        return paths
+
+
+def check_page_path(path: Path) -> None:
+    """A slip of the shell's completion must not cost anyone their judgements."""
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        raise QuerykinError(f"{path} exists and would be replaced by a web page. Name a .html file instead.")
+    if not path.parent.is_dir():
+        raise QuerykinError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def _inline_svg(plot: Plot) -> str:
+    from querykin.study.report.plots import render
+
+    svg = render(plot, "svg").decode()
+    # Every plot numbers its groups from 1, and ids must differ within a page.
+    return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])

@@ -1,0 +1,98 @@
+"""What a report says, apart from how a browser, a plot file or a terminal shows it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from querykin.study.intervals import Estimate
+
+NOT_AVAILABLE = "n/a"
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    aside: str = ""
+    """Shown small, after the text."""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    head: Sequence[str]
+    groups: Sequence[Sequence[Sequence[Cell | str]]]
+    """Groups of rows, with a rule between them."""
+    caption: str = ""
+    words: int = 1
+    """How many columns at the left hold words; the others hold numbers."""
+
+
+@dataclass(frozen=True)
+class Curves:
+    kind: Literal["lines", "scatter"]
+    title: str
+    x_label: str
+    y_label: str
+    series: dict[str, tuple[Sequence[float], Sequence[float]]]
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A row for each label: its values as dots with their intervals, or stacked."""
+
+    kind: Literal["dots", "stacks"]
+    title: str
+    x_label: str
+    labels: Sequence[str]
+    series: dict[str, Sequence[Estimate]]
+    percent: bool = False
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    """Its file name, without the ending."""
+    rows: Sequence[Sequence[Curves | Bars]]
+    same_scale: bool = True
+    """Whether the panels of a row can be compared, and so share their axes."""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    findings: Sequence[str] = ()
+    """Sentences computed from the data."""
+    plot: Plot | None = None
+    tables: Sequence[Table] = ()
+    about: str = ""
+    """What is measured, and how."""
+    paper: str = ""
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    subtitle: str
+    sections: list[Section] = field(default_factory=list)
+    credit: str = ""
+
+
+def number(value: float | None, form: str = ",.0f") -> str:
+    return NOT_AVAILABLE if value is None else format(value, form)
+
+
+def with_interval(estimate: Estimate, form: str, scale: float = 1, strong: bool = False) -> Cell:
+    value, low, high = (
+        number(None if part is None else part * scale, form)
+        for part in (estimate.value, estimate.low, estimate.high)
+    )
+    return Cell(value, "" if estimate.low is None else f"{low} to {high}", strong)
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def in_words(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
