@@ -135,8 +135,8 @@ class Contest:
         for kind, items in ("queries", judgments.queries), ("candidates", judgments.candidates):
             if items[0] >= known and not self._baselines:
                 raise QuerykinError(
-                    f"{judgments.source}: none of its {kind}, such as {self._numbering.text(items[0])!r}, is among "
-                    f"this model's {self._level}. Check the columns, the model and --level."
+                    f"{judgments.source}: none of its {kind}, such as {self._numbering.text(items[0])!r}, "
+                    f"is among this model's {self._level}. Check the columns, the model and --level."
                 )
 
     def _mistakes(self, firsts: Longs) -> list[Mistake]:

@@ -62,9 +62,7 @@ def _section_text(section: "Section") -> str:
         align = ("<" * shown.words).ljust(len(shown.head), ">")
         parts.append(f"{shown.caption}\n{table([shown.head, *rows], align)}".lstrip("\n"))
     if section.about:
-        parts.append(
-            textwrap.fill(section.about.replace("Bold marks", "* marks"), _LINE, break_on_hyphens=False)
-        )
+        parts.append(textwrap.fill(section.about, _LINE, break_on_hyphens=False))
     return "\n\n".join(parts)
 
 

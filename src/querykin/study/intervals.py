@@ -74,8 +74,7 @@ def _student(value: float, variance: float, worth: float, count: int, comparison
 def gaps_to_best(shares: Mapping[str, Ratio]) -> dict[str, Estimate]:
     """Each share minus the highest, the highest first. Those without cases are left out."""
     ranked = sorted((name for name in shares if shares[name].count), key=lambda name: -shares[name].value)
-    # The data picked the highest, so any two of them might have been compared.
-    comparisons = max(len(ranked) * (len(ranked) - 1) // 2, 1)
+    comparisons = max(len(ranked) - 1, 1)
     gaps = {name: shares[name].minus(shares[ranked[0]], comparisons) for name in ranked[1:]}
     return {name: Estimate(0.0, 0.0, 0.0, shares[name].count) for name in ranked[:1]} | gaps
 

@@ -1,5 +1,7 @@
 """Two data sets on the terms that they share."""
 
+from statistics import correlation
+
 import numpy as np
 
 from querykin.core.arrays import Longs
@@ -23,7 +25,7 @@ def compare(first: Subject, second: Subject) -> Comparison:
         shared_terms=len(shared),
         in_wordnet=float(first.grounding.covered[here].mean()) if shared else None,
         rank_pairs=sorted(ranks.tolist()),
-        rank_correlation=float(np.corrcoef([frequency_ranks(-side) for side in ranks.T])[0, 1])
+        rank_correlation=correlation(*(frequency_ranks(-side).tolist() for side in ranks.T))
         if enough
         else None,
         overlap={

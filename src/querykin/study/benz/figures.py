@@ -1,6 +1,7 @@
 """Figures 3 to 6 of the study's page, for the data sets that WordNet covers."""
 
 from collections.abc import Callable
+from math import inf
 
 from querykin.study.benz import paper
 from querykin.study.benz.results import RANDOM, DataSet, Grounded
@@ -18,9 +19,10 @@ from querykin.study.report.page import (
     with_interval,
 )
 
-_LONGEST = 14
+_LONGEST = 20
 _FARTHEST_LEVEL = 6
-_SHAPES = {1: {"up": (1, 0), "down": (0, 1)}, 2: {"two up": (2, 0), "siblings": (1, 1), "two down": (0, 2)}}
+_SHAPES = {1: {"up": (1, 0), "down": (0, 1)}, 2: {"up": (2, 0), "siblings": (1, 1), "down": (0, 2)}}
+_SHAPE_HEADS = ["Up", "Down", "Two up", "Siblings", "Two down", "Siblings (paper)"]
 
 
 class Figures:
@@ -63,12 +65,16 @@ class Figures:
 
     def _distances(self) -> Section:
         def say(measured: dict[str, Grounded], chance: Grounded) -> str:
-            nearest = min(measured, key=lambda name: measured[name].path_length.value or 0)
+            means = {name: found.path_length for name, found in measured.items()}
+            nearest = min(means, key=lambda name: means[name].value or 0)
             other = min(measured, key=lambda name: measured[name].jiang_conrath.value or 0)
+            reach = means[nearest].high or inf
+            close = [name for name, mean in means.items() if name != nearest and (mean.low or 0) <= reach]
             return (
-                f"The first neighbours of {nearest} are closest, {measured[nearest].path_length.value:.2f} edges "
-                f"away on average, against {number(chance.path_length.value, '.2f')} for a random partner. "
-                f"Jiang-Conrath distance {'agrees' if other == nearest else f'puts {other} first'}."
+                f"The first neighbours of {nearest} are closest, {means[nearest].value:.2f} edges away on "
+                f"average, against {number(chance.path_length.value, '.2f')} for a random partner. "
+                + (f"Its interval overlaps with {in_words(close)}. " if close else "")
+                + f"Jiang-Conrath distance {'agrees' if other == nearest else f'puts {other} first'}."
             )
 
         def panel(data: DataSet, label: str, field: str) -> Bars:
@@ -86,8 +92,8 @@ class Figures:
                 ["Path length", "Jiang-Conrath distance"],
                 lambda _, found: [with_interval(getattr(found, field), ".2f") for field in kinds.values()],
             ),
-            "From each term to its first neighbour: the fewest edges up and then down WordNet's hierarchy, and "
-            "the difference in information content along that path. Lower is closer.",
+            "From each term to its first neighbour: the fewest edges up and then down WordNet's hierarchy, "
+            "and the difference in information content between the same two senses. Lower is closer.",
             paper.DISTANCES,
         )
 
@@ -98,9 +104,9 @@ class Figures:
             if not found.relations["synonyms"]:
                 return "No measure gives a path of length 0, which would be a synonym."
             return (
-                f"{name} has the largest share of synonyms: {found.lengths[0]:.1%} of its paths have length 0, "
-                f"against {chance.lengths.get(0, 0):.1%} by chance. Of those {found.relations['synonyms']:,}, "
-                f"{found.same_base:,} join two forms of one word."
+                f"The share of length 0 is largest for {name}: {found.lengths[0]:.1%}, against "
+                f"{chance.lengths.get(0, 0):.1%} by chance. Two forms of one word account for "
+                f"{found.same_base:,} of those {found.relations['synonyms']:,} pairs."
             )
 
         def cells(_: str, found: Grounded) -> list[Cell | str]:
@@ -156,40 +162,34 @@ class Figures:
             "Figure 5. The direction of short paths",
             self._findings(say),
             Plot("figure-5-directions", rows if len(self._sets) > 1 else [rows[0] + rows[1]]),
-            self._tables(
-                [*(way.capitalize() for ways in _SHAPES.values() for way in ways), "Siblings (paper)"], cells
-            ),
+            self._tables(_SHAPE_HEADS, cells),
             "Up leads to a more general term, down to a more specific one, and up then down to a sibling.",
             paper.SHAPES,
         )
 
     def _levels(self) -> Section:
         def say(measured: dict[str, Grounded], _: Grounded) -> str:
-            ways: dict[str, list[str]] = {}
-            for name, found in measured.items():
-                mean = found.displacement
-                way = (
-                    "More general" if (mean.low or 0) > 0 else "More specific" if (mean.high or 0) < 0 else ""
-                )
-                ways.setdefault(
-                    f"{way} terms come from" if way else "There is no clear shift for", []
-                ).append(name)
-            return " ".join(f"{way} {in_words(names)}." for way, names in sorted(ways.items()))
+            ways = {
+                "general": [name for name, found in measured.items() if (found.displacement.low or 0) > 0],
+                "specific": [name for name, found in measured.items() if (found.displacement.high or 0) < 0],
+            }
+            shifts = [
+                f"More {way} terms come from {in_words(names)}." for way, names in ways.items() if names
+            ]
+            return " ".join(shifts) or "No measure clearly leads to more general or more specific terms."
 
         def cells(name: str, found: Grounded) -> list[Cell | str]:
             theirs = f"about {paper.DISPLACEMENT[name]}" if name in paper.DISPLACEMENT else ""
             return [with_interval(found.displacement, "+.2f"), theirs]
 
         levels = range(-_FARTHEST_LEVEL, _FARTHEST_LEVEL + 1)
-        panels = self._spread(
-            "← more specific    levels    more general →", levels, lambda found: found.displacements
-        )
+        panels = self._spread("← more specific · more general →", levels, lambda found: found.displacements)
         return Section(
             "Figure 6. Level displacement",
             self._findings(say),
             Plot("figure-6-displacement", [panels]),
             self._tables(["Mean displacement", "Paper"], cells),
-            "Edges up minus edges down, so a positive number means that the neighbour is the more general term. "
+            "Edges up minus edges down, so a positive number means that the neighbour is more general. "
             "The two outer points include everything beyond them.",
             paper.LEVELS,
         )

@@ -18,10 +18,11 @@ def study_page(study: Study) -> Page:
     sections += [_overlap(sets), _ranks(sets), coverage(sets), *Figures(sets).sections()]
     return Page(
         f"Related terms in {in_words([data.name for data in sets])}",
-        "What kind of relatedness each measure finds. Tables and figures are numbered as in Benz et al. 2009.",
+        "What kind of relatedness each measure finds. Tables and figures follow Benz et al. 2009.",
         sections,
         f"Made by querykin, with {study.wordnet} (© Princeton University). The paper is Benz et al., "
-        "“Characterizing Semantic Relatedness of Search Query Terms”, 2009. Intervals are 95% confidence intervals.",
+        "“Characterizing Semantic Relatedness of Search Query Terms”, 2009. "
+        "The ranges in small print are 95% confidence intervals.",
     )
 
 
@@ -76,7 +77,8 @@ def _shared_terms(sets: list[DataSet], both: Comparison) -> list[Section]:
     )
     least, *_, most = sorted(both.overlap, key=both.overlap.__getitem__)
     agreement = (
-        f"{most} agrees most across the two, on {both.overlap[most]:.2f} terms of ten, and {least} least, on "
+        f"The two agree most under {most}, on {both.overlap[most]:.2f} terms of ten, and least under "
+        f"{least}, on "
         f"{both.overlap[least]:.2f}. Random lists would agree on {both.overlap_by_chance:.2f}."
     )
     rows = [[measure, f"{value:.2f}"] for measure, value in both.overlap.items()]
@@ -86,7 +88,7 @@ def _shared_terms(sets: list[DataSet], both: Comparison) -> list[Section]:
             "Overlap between the data sets",
             [agreement],
             tables=[Table(["Measure", "Terms in both top tens"], [rows])],
-            about=f"The mean over the {both.shared_terms:,} shared terms. Only they are candidates, before the cut at ten.",
+            about="The mean over the shared terms. Only they are candidates, before the cut at ten.",
             paper=paper.OVERLAP_BETWEEN,
         ),
     ]
@@ -96,7 +98,9 @@ def _overlap(sets: list[DataSet]) -> Section:
     def finding(data: DataSet) -> str:
         ranked = sorted((data.overlap[a][b], f"{a} and {b}") for a, b in combinations(data.overlap, 2))
         (least, apart), (most, alike) = ranked[0], ranked[-1]
-        return f"{alike} agree most, on {most:.2f} terms of ten; {apart} least, on {least:.2f}."
+        return (
+            f"The most alike are {alike}, with {most:.2f} terms of ten; the least, {apart}, with {least:.2f}."
+        )
 
     rows = [
         [a, b, *(number(data.overlap.get(a, {}).get(b), ".2f") for data in sets), f"{theirs:.2f}"]

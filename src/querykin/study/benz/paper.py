@@ -29,7 +29,8 @@ DISPLACEMENT = {
 
 EXAMPLES = (
     "For “guitar” (rank 399), co-occurrence, FolkRank and resource context gave “tabs” first, tag context "
-    "“banjo” and user context “chords”. Co-occurrence rebuilt compounds; tag context found synonyms and siblings."
+    "“banjo” and user context “chords”. Co-occurrence rebuilt compounds; "
+    "tag context found synonyms and siblings."
 )
 SHARED = (
     "AOL and del.icio.us shared 4,451 terms, 92% of them dictionary words. Their ranks agreed only for about "

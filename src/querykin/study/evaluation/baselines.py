@@ -9,7 +9,7 @@ from querykin.core.arrays import Doubles, Lists, Longs, offsets_of
 from querykin.study.evaluation.sheets import PAIR_COLUMNS, Numbering, Sheet, numbers, read_sheet
 
 _COLUMNS = PAIR_COLUMNS | {"rank": ("rank", "position"), "score": ("score", "similarity", "weight")}
-_LAYOUT = "A baseline has a row for each pair: source, target and perhaps rank or score. Name the columns so in a header."
+_LAYOUT = "A baseline's header names its columns: source, target and perhaps rank or score."
 
 
 def read_baseline(source: Any) -> Sheet:

@@ -97,7 +97,7 @@ class Judgments:
         if len(self.difficulties) > _MOST_DIFFICULTIES:
             raise QuerykinError(
                 f"{self.source}: the difficulty column has {len(self.difficulties):,} values, such as "
-                f"{self.difficulties[0]!r}. Use at most {_MOST_DIFFICULTIES}, such as easy and hard. {_LAYOUTS}"
+                f"{self.difficulties[0]!r}. Use at most {_MOST_DIFFICULTIES}. {_LAYOUTS}"
             )
 
     def verdicts(self, sources: Longs, targets: Longs) -> Longs:
@@ -147,8 +147,8 @@ class Judgments:
         if len(keys):
             query, candidate = map(self._numbering.text, divmod(int(keys[0]), self._numbering.size))
             raise QuerykinError(
-                f"{self.source}: {candidate!r} is judged both good and bad for {query!r} (case and spacing do not "
-                f"count; conflicting pairs in all: {len(keys):,}). Keep one judgement for each pair."
+                f"{self.source}: {candidate!r} is judged both good and bad for {query!r} (case and spacing "
+                f"do not count; conflicting pairs in all: {len(keys):,}). Keep one judgement for each pair."
             )
 
     def _per_query(self, sheets: Sequence[Sheet], role: str) -> tuple[Longs, list[str]]:

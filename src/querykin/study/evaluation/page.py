@@ -15,6 +15,14 @@ from querykin.study.report.page import (
 )
 
 _HEADLINES = (("judged_precision", 1), ("strict_precision", 1), ("recall", 10))
+_DEFINITIONS = (
+    "Judged precision is the good share of a list's judged entries, over the lists that have one. Strict "
+    "precision counts unjudged entries and empty lists as wrong. Recall is over the queries that have a "
+    "good candidate. Query coverage is the share of lists that are not empty, and judged coverage the share "
+    "of entries that have a judgement: where that is low, label more pairs (--sample) before you trust "
+    "either precision. Queries with one intent count as one case in the intervals."
+)
+_HEAD_AND_TAIL = "The head is the most frequent tenth of the model's queries. The tail is all other queries."
 _LIU_COLUMNS = ("P@1", "P@5", "R@5", "P@10", "R@10")
 _LIU = {
     "Bing": (89.19, 73.65, 67.33, 66.33, 89.45),
@@ -48,12 +56,13 @@ class _Writer:
         ]
         if difficulties := [group for group in result.groups if group.startswith(DIFFICULTY)]:
             sections.append(self._split("By difficulty", "difficulty", difficulties))
+        queries = counted(result.judged.queries, "test query", "test queries")
         return Page(
-            f"{'Similar queries' if result.level == 'queries' else 'Related terms'} in {result.model}, judged",
-            f"{counted(len(self._systems), 'system')} on {counted(result.judged.queries, 'test query', 'test queries')}.",
+            f"Evaluation of {result.model}",
+            f"{counted(len(self._systems), 'system')} on {queries}, at the level of {result.level}.",
             [*sections, *self._mistakes(), _liu()],
-            "Made by querykin. The paper is Liu, “Learn Query Similarity Through Link Analysis of a Webscale Click "
-            "Graph with an Entity Ontology”, 2018.",
+            "Made by querykin. The paper is Liu, “Learn Query Similarity Through Link Analysis of a Webscale "
+            "Click Graph with an Entity Ontology”, 2018.",
         )
 
     def _summary(self) -> Section:
@@ -63,7 +72,7 @@ class _Writer:
             for count, kind in ((judged.judged_pairs, "judged pair"), (judged.intents, "intent"))
             if count
         ]
-        facts = f"From {in_words(given)}. The model holds {judged.in_model:,} of the {judged.queries:,} test queries"
+        facts = f"From {in_words(given)}. The model holds {judged.in_model:,} of the test queries"
         if judged.listable is not None:
             facts += (
                 f" and may offer {judged.listable:.0%} of a query's good candidates, which caps its recall"
@@ -76,8 +85,8 @@ class _Writer:
             "In short",
             [self._verdict(ALL, *headline) for headline in _HEADLINES],
             tables=[Table(head, [self._rows(ALL, columns)])],
-            about=f"{facts}. Figures are percentages, with 95% confidence intervals. Bold marks the best, and any "
-            "too close to it to call; that test compares them query by query, so it can part overlapping intervals.",
+            about=f"{facts}. Figures are percentages, with 95% confidence intervals. Marked are the best and "
+            "any too close to it to call. That test goes query by query, so intervals may overlap.",
         )
 
     def _verdict(self, group: str, figure: str, k: int) -> str:
@@ -86,16 +95,17 @@ class _Writer:
         if not ranked:
             return f"{what} is not available, as no query counts towards it."
         best, *others = ranked
+        reached = f"{what}: {best.system} reaches {best.value:.1%}"
         if not others:
-            return f"{what}: {best.system} reaches {best.value:.1%}."
+            return f"{reached}."
         if rivals := [score.system for score in others if score.near_best]:
-            return f"{what}: {best.system} is highest at {best.value:.1%}, but not clearly ahead of {in_words(rivals)}."
-        return f"{what}: {best.system} is clearly best at {best.value:.1%}; {others[0].system} follows at {others[0].value:.1%}."
+            return f"{reached}, the most, but is not clearly ahead of {in_words(rivals)}."
+        return f"{reached} and is clearly best; {others[0].system} follows at {others[0].value:.1%}."
 
     def _rows(self, group: str, columns: list[tuple[str, int]]) -> list[list[Cell | str]]:
         def cell(score: Score) -> Cell:
-            ranked = len(self._systems) > 1 and not score.figure.endswith("coverage")
-            return with_interval(score, ".1f", 100, strong=ranked and score.near_best)
+            shown = with_interval(score, ".1f", 100, strong=score.near_best and len(self._systems) > 1)
+            return Cell(shown.text) if score.figure.endswith("coverage") else shown
 
         by_system = zip(*(self._scores[group, *column] for column in columns), strict=True)
         return [[scores[0].system, *map(cell, scores)] for scores in by_system]
@@ -131,11 +141,7 @@ class _Writer:
             [self._verdict(ALL, figure, 5) for figure in FIGURES[:2]],
             Plot("precision-and-recall", [panels]),
             [self._table(ALL)],
-            "Judged precision is the good share of a list's judged entries, over the lists that have one. Strict "
-            "precision counts unjudged entries and empty lists as wrong. Recall is over the queries that have a good "
-            "candidate. Query coverage is the share of lists that are not empty, and judged coverage the share of "
-            "entries that have a judgement: where that is low, label more pairs (--sample) before you trust either "
-            "precision. Queries with one intent count as one case in the intervals.",
+            _DEFINITIONS,
         )
 
     def _split(self, title: str, name: str, groups: list[str]) -> Section:
@@ -159,10 +165,8 @@ class _Writer:
         ]
         if len(filled) < 2:
             return Section(title, findings, tables=[] if HEAD in groups else list(map(self._table, filled)))
-        about = "The head is the most frequent tenth of the model's queries; the tail is all others, unknown ones included."
-        return Section(
-            title, findings, Plot(name, [panels]), list(map(self._table, filled)), about * (HEAD in groups)
-        )
+        about = _HEAD_AND_TAIL if HEAD in groups else ""
+        return Section(title, findings, Plot(name, [panels]), list(map(self._table, filled)), about)
 
     def _mistakes(self) -> list[Section]:
         groups = [
@@ -179,6 +183,6 @@ def _liu() -> Section:
     return Section(
         "For comparison: Liu's results",
         tables=[Table(["System", *_LIU_COLUMNS], [rows])],
-        paper="Precision (P) and recall (R) on 122,634 queries of a private test set. The paper does not say how it "
-        "counted unjudged candidates, so these show what to expect and are no target.",
+        paper="Precision (P) and recall (R) on 122,634 queries of a private test set. The paper does "
+        "not say how it counted unjudged candidates, so these show what to expect and are no target.",
     )
