@@ -13,7 +13,7 @@ TRACKING_PARAMETERS = """utm_[a-z_]+ mtm_[a-z_]+ pk_[a-z_]+ gclid gclsrc gad_sou
 MAX_COUNT = 10**12
 
 _URL = r"(?i)^([a-z][a-z0-9+.-]*://|/|[a-z0-9.-]+\.[a-z]{2,}[/?#])"
-_HOST = r"^(?:(?:[A-Za-z][\w+.-]*:)?//(?:[^/?#@]*@)?([^/?#:]+)|([\w.-]+\.[A-Za-z]{2,})(?:[/?#:]|$))"
+_HOST = r"^(?:(?:[A-Za-z][\w+.-]*:)?//(?:[^/?#@]*@)?([^/?#:]+)|([\w.-]+\.[A-Za-z]{2,})[/?#])"
 # Scripts on which `fold` does no more than SQL's `lower`: ASCII, Western letters, Cyrillic, Thai
 # without its marks, kana, Han and Hangul.
 _PLAIN = "[!-~À-ÖØ-öø-ÿЁА-яёก-ะぁ-ゖァ-ヺー一-鿿가-힣]"
@@ -56,7 +56,7 @@ def whole_number(text: str) -> str:
     as_float = f"try_cast({text} AS DOUBLE)"
     return f"""CASE
         WHEN strlen({text}) < 3 AND {text} >= '0' AND {text} <= '99' THEN try_cast({text} AS BIGINT)
-        WHEN NOT contains({text}, '.') AND try_cast({text} AS UINTEGER) IS NOT NULL THEN {text}::BIGINT
+        WHEN regexp_full_match({text}, '[0-9]{{1,12}}') THEN {text}::BIGINT
         WHEN {is_ambiguous_number(text)} THEN NULL
         WHEN {as_float} = floor({as_float}) AND {as_float} BETWEEN 0 AND {MAX_COUNT} THEN {as_float}::BIGINT
         WHEN strlen({text}) < 17 AND regexp_full_match({text}, '{grouped}|\\d+,00?')

@@ -37,6 +37,11 @@ def open_delimited(file: TextFile, wanted: Wanted) -> Table:
     separator = max(headers, key=lambda separator: headers[separator].fit)
     header = headers[separator]
     quote, escape = _quoting(file.quoted.decode(errors="replace"), separator)
+    if quote and file.open_quote_at is not None:
+        raise QuerykinError(
+            f"{file.name}, line {line_at(file.path, file.open_quote_at)} opens a quote that is not closed "
+            f"within the limit of {MAX_LINE_BYTES // 2**20} MiB. Close or remove it."
+        )
     ragged = wanted.ragged(header.names)
     options = (
         f"columns = {{{', '.join(literal(name) + ': VARCHAR' for name in header.names)}}}, "

@@ -41,7 +41,7 @@ def find_header(rows: list[list[str]], wanted: Wanted) -> Header:
 
 
 def _heads(names: list[str], below: list[list[str]], wanted: Wanted) -> bool:
-    """A README may list the very names of a header, but has no such rows under them."""
+    """A description may list the very names of a header, but has no such rows under them."""
     fits = [len(row) - len(names) in (0, 1) for row in below if _cells_in_use(row)]
     return wanted.ragged(names) or 2 * sum(fits) >= len(fits)
 

@@ -45,7 +45,7 @@ def find_column(names: Iterable[str], candidates: Iterable[str]) -> str | None:
 def find_nested(names: Iterable[str], candidates: list[str]) -> str | None:
     """As `find_column`, but a nested field such as `params.query` also answers to its last part."""
     names = sorted(names, key=lambda name: name.count("."))
-    whole_name = {name.rpartition(".")[2]: name for name in reversed(names)}
+    whole_name = {name.rpartition(".")[2] or name: name for name in reversed(names)}
     return find_column(names, candidates) or whole_name.get(find_column(whole_name, candidates) or "")
 
 

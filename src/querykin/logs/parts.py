@@ -80,7 +80,7 @@ def _logs_in(
 
 
 def _most_telling(refused: dict[str, NoTableError], name: str) -> NoTableError:
-    """Of a folder's files, a README's refusal says least."""
+    """Of a folder's files, a text's refusal says least."""
 
     def rank(file: str) -> tuple[bool, ...]:
         error = refused[file]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.logs.layouts import DEAD_ENDS, LAYOUTS, PLAIN, Layout
-from querykin.logs.names import USUAL_NAMES, find_column, find_nested
+from querykin.logs.names import USUAL_NAMES, find_nested
 from querykin.logs.table import NoTableError, Table, Wanted
 
 _NAMES_SHOWN = 40
@@ -52,10 +52,7 @@ class Recognizer:
         if not _is_whole(roles) or any(name and role not in roles for role, name in self._chosen().items()):
             raise self.refusal(table, layout)
         for role, name in roles.items():
-            if (
-                role not in self.settings.columns
-                and find_column(table.names, [f"{name} (2)"]) == f"{name} (2)"
-            ):
+            if role not in self.settings.columns and f"{name} (2)".lower() in map(str.lower, table.names):
                 raise QuerykinError(
                     f"{table.name} has two columns called {name}. "
                     f"Choose with --column '{role}={name}' or --column '{role}={name} (2)'."

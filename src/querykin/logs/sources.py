@@ -74,8 +74,8 @@ def _files(engine: Engine, name: str) -> Iterator[Source]:
 
 
 def _shown(path: Path) -> bool:
-    """Hidden files, Spark's markers, macOS's forks and Excel's locks are nobody's logs."""
-    return not any(part.startswith((".", "_", "~$")) for part in path.parts)
+    """Hidden files, Spark's markers, macOS's forks, Excel's locks and READMEs are nobody's logs."""
+    return not any(part.lower().startswith((".", "_", "~$", "readme")) for part in path.parts)
 
 
 def unpack(engine: Engine, source: Source, depth: int = 0) -> Iterator[Source]:

@@ -14,6 +14,7 @@ from querykin.logs.table import NoTableError
 
 MAX_LINE_BYTES = 2**20
 _SAMPLE_BYTES = 200_000
+_OPENING_QUOTE = re.compile(rb'(^|[,;|\t]) ?"[^",;|\t\n]\Z')
 
 
 @dataclass
@@ -28,6 +29,8 @@ class TextFile:
     has_returns: bool = False
     long_line_at: int | None = None
     """An offset within the first line over the limit."""
+    open_quote_at: int | None = None
+    """The first quote that opens a field and has no other within the limit. DuckDB may skip all after it."""
 
 
 def open_text(engine: Engine, source: Source, encoding: str | None, note: Callable[[str], None]) -> TextFile:
@@ -76,6 +79,7 @@ def _codec(encoding: str) -> str:
 
 def _survey(name: str, path: Path) -> TextFile:
     file = TextFile(name, path)
+    opened = None
     with path.open("rb") as stream:
         while block := stream.read(MAX_LINE_BYTES // 4):
             rest = stream.readline(MAX_LINE_BYTES)
@@ -91,6 +95,12 @@ def _survey(name: str, path: Path) -> TextFile:
                 )
             if not file.quoted and (at := block.find(b'"')) >= 0:
                 file.quoted = _lines_from(block, at)
+            if (at := block.rfind(b'"')) >= 0:
+                line = block[block.rfind(b"\n", 0, at) + 1 : at + 2]
+                opens = line.count(b'"') % 2 and _OPENING_QUOTE.search(line)
+                opened = stream.tell() - len(block) + at if opens else None
+            elif opened is not None and stream.tell() - opened > MAX_LINE_BYTES:
+                file.open_quote_at = file.open_quote_at or opened
             file.has_returns = file.has_returns or b"\r" in block
     return file
 

@@ -1,0 +1,145 @@
+"""A file as people really save it gives the events of the clean one, or a message that says why not."""
+
+from datetime import datetime
+
+import pytest
+
+from tests.logs.support import EXPECTED, HEADER, ROWS, as_csv, read, refusal
+
+CSV = as_csv()
+BODY = as_csv(ROWS)
+
+VARIANTS = {
+    "bom": CSV.encode("utf-8-sig"),
+    "crlf": CSV.replace("\n", "\r\n"),
+    "cr": CSV.replace("\n", "\r"),
+    "mixed line ends": CSV.replace("\n", "\r\n", 3),
+    "no last line end": CSV.rstrip(),
+    "utf-16": CSV.encode("utf-16"),
+    "utf-16 without a bom": CSV.encode("utf-16-le"),
+    "windows-1252": CSV.encode("cp1252"),
+    "header case and spacing": " USER , Search Term,S.K.U.,Click-Count\n" + BODY,
+    "title": "Search report, March\n\n" + CSV,
+    "padded title": 'Search report,,,\n"From 1 March, by query",,,\n,,,\n' + CSV,
+    "excel's separator line": "sep=;\n" + as_csv(delimiter=";"),
+    "blank rows": "\n" + CSV.replace("\n", "\n\n  \n,,,\n"),
+    "separator after each row": CSV.replace("\n", ",\n"),
+    "separator after the header": CSV.replace("\n", ",\n", 1),
+    "padded cells": as_csv([[f" {cell} " for cell in row] for row in [HEADER, *ROWS]]),
+    "index column": as_csv([["", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]),
+    "files joined by cat": as_csv([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
+    "line break in a query": CSV.replace("sofa, bed", "sofa,\nbed"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variant(save, variant):
+    found = read(save(VARIANTS[variant]))
+    assert found.count() == EXPECTED
+    assert "malformed" not in found.log.dropped
+
+
+def test_the_encoding_is_found_from_text_far_into_the_file(save):
+    text = "query,sku\n" + "sofa,1\n" * 100_000 + "café crème,2\n"
+    assert read(save(text.encode("cp1252"))).count("query")["café crème",] == 1
+
+
+def test_encoding_overrules(save):
+    path = save("query,sku\nдиван,1\n".encode("cp866"))
+    assert read(path, encoding="cp866").values("query") == ["диван"]
+    assert "line 2: bytes that are not UTF-8" in refusal(path, encoding="utf-8")
+    assert "no encoding 'klingon'" in refusal(path, encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    "queries",
+    [['"sofa', "bed", 'couch"'], ['"sofa bed"', "couch"], ['"red" sofa', '24" tv'], ['"sofa bed"', '""']],
+)
+def test_quotes_in_a_tsv_are_text(save, queries):
+    path = save("query\tsku\n" + "".join(f"{query}\tp\n" for query in [*queries, "plain"]))
+    assert read(path).values("query") == sorted([*queries, "plain"])
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("1,234", 1234),
+        ("1,000", 1000),
+        ("1,234.00", 1234),
+        ("1 234", 1234),
+        ("1\u202f234", 1234),
+        ("1'234", 1234),
+        ("1.234.000", 1234000),
+        ("1.234,00", 1234),
+        ("12.0", 12),
+        ("12,0", 12),
+        ("1.2e3", 1200),
+        ("5000000000", 5 * 10**9),
+        ("TRUE", 1),
+    ],
+)
+def test_counts(save, text, count):
+    assert read(save(f"query;sku;clicks\nsofa;p;{text}\n")).values("clicks") == [count]
+
+
+@pytest.mark.parametrize("text", ["2.5", ".5", "-3", "-0.4", "15e-1", "0x1f", "many", "1,23", "inf", "1e30"])
+def test_what_is_no_count(save, text):
+    assert f"line 2: {text!r} in the column clicks" in refusal(save(f"query;sku;clicks\nsofa;p;{text}\n"))
+
+
+def test_one_ambiguous_count_stops_the_run(save):
+    message = refusal(save("query;sku;clicks\n" + "sofa;p;1\n" * 500 + "couch;p;1.200\n"))
+    assert "line 502: '1.200'" in message and "thousands or a fraction" in message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-25 14:30:00",
+        "2024-03-25T14:30:00.000Z",
+        "2024-03-25T16:30:00+02:00",
+        "2024-03-25 09:30:00 -0500",
+        "2024-03-25 14:30:00 UTC",
+        "2024-03-25 02:30:00 PM",
+        "2024/3/25 14:30",
+        "25/03/2024 14:30",
+        "3/25/24 2:30 PM",
+        "25.03.2024 14:30:00",
+        "25-Mar-2024 14:30:00",
+        "March 25, 2024 2:30 PM",
+        "Mar 25, 2024 @ 14:30:00.000",
+        "Mon, 25 Mar 2024 14:30:00 GMT",
+        "25/Mar/2024:15:30:00 +0100",
+        "1711377000",
+        "1711377000000",
+        "1711377000000000",
+        "20240325143000",
+        "45376.6041666667",
+    ],
+)
+def test_times(save, text):
+    found = read(save(f"query;sku;time\nsofa;p;{text}\n"), since="2024-01-01")
+    assert found.values("time") == [datetime(2024, 3, 25, 14, 30)]
+
+
+def test_date_and_time_in_two_columns(save):
+    found = read(save("query,sku,date,time\nsofa,p,2024-03-25,14:30:00\n"))
+    assert found.values("time") == [datetime(2024, 3, 25, 14, 30)]
+
+
+def test_day_or_month_first(save):
+    doubtful = "query,sku,date\n" + "sofa,p,01/02/2024\n" * 3000
+    assert "--date-format" in refusal(save(doubtful), since="2024-01-01")
+    told = read(save(doubtful), since="2024-01-01", date_format="%m/%d/%Y")
+    assert told.values("time")[0] == datetime(2024, 1, 2)
+    for last, first in (("13/02/2024", datetime(2024, 2, 1)), ("02/13/2024", datetime(2024, 1, 2))):
+        assert read(save(f"{doubtful}sofa,p,{last}\n"), since="2024-01-01").values("time")[0] == first
+
+
+def test_a_bad_column_that_no_filter_needs_costs_no_rows(save):
+    path = save("query,sku,time,position,impressions\nsofa,p,soon,top,lots\n")
+    found = read(path)
+    assert (found.values("query"), found.log.roles, found.log.dropped) == (["sofa"], set(), {})
+    assert "line 2: 'soon' in the column time" in found.notes
+    assert "'soon'" in refusal(path, since="2024-01-01")
+    assert "'top'" in refusal(path, max_position=3)
