@@ -40,11 +40,14 @@ class Catalog:
 
 
 def read_catalog(path: str, settings: Settings) -> Catalog:
-    table = read_table(path)
+    candidates = list(filter(None, (settings.columns.get("resource"), *_IDS)))
+    table = read_table(
+        path,
+        accepts=lambda names: all(find_column(names, sought) for sought in (candidates, _FIELDS["titles"])),
+    )
     names = table.column_names
-    candidates = (settings.columns.get("resource", ""), *_IDS)
-    id_names = list(dict.fromkeys(filter(None, (find_column(names, [name]) for name in candidates if name))))
-    found = {field: find_column(names, candidates) for field, candidates in _FIELDS.items()}
+    id_names = list(dict.fromkeys(filter(None, (find_column(names, [name]) for name in candidates))))
+    found = {field: find_column(names, sought) for field, sought in _FIELDS.items()}
     if not id_names or not found["titles"]:
         lack, name = ("titles", "title") if id_names else ("resource ids", "id")
         raise QuerykinError(
@@ -60,10 +63,7 @@ def read_catalog(path: str, settings: Settings) -> Catalog:
     return Catalog(
         str(path),
         [Texts.of(clean_resources(table[name], hosts=settings.hosts).fill_null("")) for name in id_names],
-        **{
-            field: Texts.of(pc.utf8_trim_whitespace(table[name]).fill_null("") if name else blank)
-            for field, name in found.items()
-        },
+        **{field: Texts.of(table[name].fill_null("") if name else blank) for field, name in found.items()},
     )
 
 

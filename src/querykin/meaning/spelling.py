@@ -110,7 +110,7 @@ def _count_edits(typed: _Spelled, known: _Spelled, pairs: Longs, table: Longs, e
     for place in range(len(pairs)):
         if place == 0 or pairs[place] != pairs[place - 1]:
             one, other = pairs[place] >> 32, pairs[place] & 0xFFFFFFFF
-            distance = _distance(
+            distance = edit_distance(
                 typed.letters[typed.offsets[one] : typed.offsets[one + 1]],
                 known.letters[known.offsets[other] : known.offsets[other + 1]],
                 table,
@@ -120,7 +120,7 @@ def _count_edits(typed: _Spelled, known: _Spelled, pairs: Longs, table: Longs, e
 
 
 @jit_inline
-def _distance(one: Ids, other: Ids, table: Longs) -> int:
+def edit_distance(one: Ids, other: Ids, table: Longs) -> int:
     """The optimal string alignment distance, worked out on the part where the words differ."""
     skip, rows, columns = 0, len(one), len(other)
     while rows and columns and one[skip] == other[skip]:

@@ -31,6 +31,21 @@ class Words(NamedTuple):
         matrix = Csr(self.offsets, self.ids.copy(), np.ones(len(self.ids), np.float32), len(self.vocabulary))
         return Csr.of(matrix.scipy())
 
+    def runs(self, starts: Longs, lengths: Longs | Ids) -> "Words":
+        """Stretches of `ids` as texts of their own."""
+        offsets, places = ranges(starts, lengths)
+        return Words(self.vocabulary, offsets, self.ids[places])
+
+    def joined(self, glue: str) -> Any:
+        """Each text's words as one string, in an Arrow array."""
+        lists = pa.LargeListArray.from_arrays(self.offsets, self.vocabulary.arrow().take(self.ids))
+        return pc.binary_join(lists, pa.scalar(glue, pa.large_string()))
+
+    def respelled(self, vocabulary: Any) -> "Words":
+        """With an Arrow array in place of the vocabulary; words that have become equal get one id."""
+        numbered = vocabulary.dictionary_encode()
+        return Words(Texts.of(numbered.dictionary), self.offsets, np.array(numbered.indices)[self.ids])
+
 
 def split_words(texts: Texts) -> Words:
     """Split folded texts at their spaces."""
@@ -54,8 +69,15 @@ def plain_words(words: Words) -> Words:
     if not unusual.true_count:
         return words
     parts = split_words(Texts.of(pc.replace_with_mask(spelled, unusual, _plain(spelled.filter(unusual)))))
-    offsets, places = ranges(parts.offsets[words.ids], np.diff(parts.offsets)[words.ids])
-    return Words(parts.vocabulary, offsets[words.offsets], parts.ids[places])
+    parted = parts.runs(parts.offsets[words.ids], np.diff(parts.offsets)[words.ids])
+    return parted._replace(offsets=parted.offsets[words.offsets])
+
+
+def joined_texts(first: Words, second: Words) -> Words:
+    """The texts of both, under one vocabulary."""
+    offsets = np.concatenate([first.offsets, second.offsets[1:] + first.offsets[-1]])
+    both = Words(first.vocabulary, offsets, np.concatenate([first.ids, second.ids + len(first.vocabulary)]))
+    return both.respelled(pa.concat_arrays([first.vocabulary.arrow(), second.vocabulary.arrow()]))
 
 
 def positions_in(texts: Texts, known: Texts) -> Ids:
@@ -63,7 +85,7 @@ def positions_in(texts: Texts, known: Texts) -> Ids:
     return np.array(pc.index_in(texts.arrow(), value_set=known.arrow()).fill_null(-1))
 
 
-def ranges(starts: Longs, lengths: Longs) -> tuple[Longs, Longs]:
+def ranges(starts: Longs, lengths: Longs | Ids) -> tuple[Longs, Longs]:
     """Each `range(start, start + length)`, end to end: where each begins, and their members."""
     offsets = offsets_of(lengths)
     members = np.repeat(starts - offsets[:-1], lengths)

@@ -11,6 +11,7 @@ from querykin.meaning.entities.clues import Clues
 from querykin.meaning.entities.linked import CHOICES, EXACT, PART, SPACING, TYPO
 from querykin.meaning.entities.names import Senses
 from querykin.meaning.entities.spans import Mentions
+from querykin.meaning.entities.sparse import value_at
 from querykin.meaning.words import Words
 
 _CRITERIA = len(CHOICES) - 2
@@ -41,17 +42,6 @@ def choose(
     return chosen
 
 
-@jit_inline
-def _value_at(matrix: Csr, row: int, column: int) -> float:
-    low, high = matrix.indptr[row], matrix.indptr[row + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        if matrix.indices[middle] == column:
-            return float(matrix.values[middle])
-        low, high = (middle + 1, high) if matrix.indices[middle] < column else (low, middle)
-    return 0.0
-
-
 @jit
 def _choose(
     mentions: Mentions,
@@ -74,9 +64,9 @@ def _choose(
             context, affinity = 0, 0.0
             for place in range(offsets[query], offsets[query + 1]):
                 if not 0 <= place - mentions.starts[mention] < length:
-                    context += _value_at(clues.context, entity, ids[place]) > 0
+                    context += value_at(clues.context, entity, ids[place]) > 0
             for edge in range(clicks.indptr[query], clicks.indptr[query + 1]):
-                affinity += clicks.values[edge] * _value_at(clues.clicks, entity, clicks.indices[edge])
+                affinity += clicks.values[edge] * value_at(clues.clicks, entity, clicks.indices[edge])
             merits[row, 0], merits[row, 1], merits[row, 2] = (
                 senses.lengths[sense] == length,
                 context,
@@ -112,5 +102,5 @@ def _weigh_clicks(clicks: Csr, query: int, clues: Clues, entity: int) -> tuple[f
     for edge in range(clicks.indptr[query], clicks.indptr[query + 1]):
         if clues.claimed[clicks.indices[edge]]:
             telling += clicks.values[edge]
-            agreeing += clicks.values[edge] * (_value_at(clues.clicks, entity, clicks.indices[edge]) > 0)
+            agreeing += clicks.values[edge] * (value_at(clues.clicks, entity, clicks.indices[edge]) > 0)
     return agreeing, telling

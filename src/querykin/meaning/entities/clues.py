@@ -11,6 +11,7 @@ from querykin.graphs.structures import ClickGraph
 from querykin.meaning.entities.linked import Ontology
 from querykin.meaning.entities.names import words_of
 from querykin.meaning.entities.ontology import escaped
+from querykin.meaning.entities.sparse import incidence
 from querykin.meaning.words import Words, positions_in
 
 
@@ -23,15 +24,6 @@ class Clues(NamedTuple):
     """Whether a resource is in any row of `clicks`."""
     priors: Doubles
     popularity: Doubles
-
-
-def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
-    """A scipy matrix with a 1 at each pair of a row and a column; pairs with a -1 are left out."""
-    kept = (rows >= 0) & (columns >= 0)
-    places = (rows[kept].astype(np.int32), columns[kept].astype(np.int32))
-    matrix = sp.csr_array((np.ones(len(places[0]), np.float32), places), shape=(height, width))
-    matrix.data[:] = 1
-    return matrix
 
 
 def gather_clues(

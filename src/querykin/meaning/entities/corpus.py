@@ -1,72 +1,94 @@
-"""The texts that entities are derived from, and how far the clicks of a group of them agree."""
+"""The texts that entities are derived from, and what their clicks say about a phrase."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse as sp
 
 from querykin.core.arrays import Bools, Doubles, Ids, Texts
+from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph
-from querykin.meaning.entities.clues import incidence
-from querykin.meaning.entities.names import words_of
-from querykin.meaning.words import Words
+from querykin.meaning.entities.sparse import best_of_each, incidence, roots, row_dots, unit_rows
+from querykin.meaning.entities.typos import near_words, start_alike
+from querykin.meaning.words import Words, joined_texts
 
 _MOST_TOPICS = 50
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The queries, and then each known title as a query that clicked its own resource."""
+    """The queries, and after them the catalogue's titles."""
 
     queries: Texts
     words: Words
-    clicks: Any
-    """Texts by resources, each row of length 1 or empty."""
-    weights: Doubles
-    """Grows with the logarithm of a query's users, so that one popular query does not decide alone."""
     offered: Bools
     """The queries that pass the privacy floor. Only what they say may become an alias."""
+    weights: Doubles
+    """The logarithm of a query's users, so that one popular query does not decide alone; 0 for a title."""
+    clicks: Any
+    """Texts by resources. A query's row has length 1 if it got a click; a title's is empty."""
+    title_resources: Ids
+    """-1 for a product that was never clicked."""
     least_agreement: float
-    """What makes a phrase specific: halfway, in orders of magnitude, from random texts to equal ones."""
+    """What makes a phrase specific: halfway, in orders of magnitude, from random queries to equal ones."""
 
     @classmethod
-    def of(cls, graph: ClickGraph, words: Words, titles: Texts | None) -> Self:
-        clicks, users, offered = graph.clicks.scipy(), graph.queries.users, graph.queries.offered
-        if titles is not None and len(titled := np.flatnonzero(np.diff(titles.offsets))):
-            words = _joined(words, words_of(Texts.of(titles.arrow().take(titled))))
-            own = incidence(np.arange(len(titled)), titled, len(titled), len(titles))
-            clicks = sp.vstack([clicks, own], format="csr")
-            users, offered = (
-                np.pad(users, (0, len(titled)), constant_values=1),
-                np.pad(offered, (0, len(titled))),
-            )
-        clicks = clicks.astype(np.float64)
-        lengths = np.sqrt(clicks.power(2).sum(axis=1))
-        clicks.data /= np.repeat(lengths, np.diff(clicks.indptr))
-        chance = _mean_cosine(np.square(clicks.sum(axis=0)).sum(), np.count_nonzero(lengths))
-        least = max(float(np.sqrt(np.nan_to_num(chance))), 1 / _MOST_TOPICS)
-        return cls(graph.queries.texts, words, clicks, np.log2(1.0 + users), offered, least)
+    def of(cls, graph: ClickGraph, words: Words, titles: Words, title_resources: Ids) -> Self:
+        clicks, padding = unit_rows(graph.clicks.scipy()), (0, len(title_resources))
+        clicked = np.count_nonzero(graph.clicks.degrees())
+        chance = (np.square(clicks.sum(axis=0, dtype=np.float64)).sum() - clicked) / max(
+            clicked**2 - clicked, 1
+        )
+        indptr = np.pad(clicks.indptr, padding, "edge")
+        return cls(
+            graph.queries.texts,
+            joined_texts(words, titles) if len(title_resources) else words,
+            np.pad(graph.queries.offered, padding),
+            np.pad(np.log2(1.0 + graph.queries.users), padding),
+            sp.csr_array((clicks.data, clicks.indices, indptr), shape=(len(indptr) - 1, clicks.shape[1])),
+            title_resources,
+            max(max(chance, 0) ** 0.5, 1 / _MOST_TOPICS),
+        )
 
-    def agreement(self, groups: Any, texts: Ids, count: int) -> Doubles:
-        """The mean cosine of two different clicked texts of each group; NaN if it has no two."""
+    def members(self, groups: Any, texts: Ids, count: int) -> Any:
+        """Groups by texts, holding the weights of the texts that got a click."""
         members = incidence(groups, texts, count, len(self.weights))
-        sums = members @ self.clicks
-        sums.data **= 2
-        return _mean_cosine(sums.sum(axis=1), members @ (np.diff(self.clicks.indptr) > 0).astype(np.float64))
+        members.data *= (self.weights * (np.diff(self.clicks.indptr) > 0))[members.indices]
+        return members
 
+    def agreement(self, members: Any) -> Doubles:
+        """The weighted mean cosine of two different queries of each group; NaN if it has no two."""
+        squares = members.power(2).sum(axis=1, dtype=np.float64)
+        pairs = members.sum(axis=1, dtype=np.float64) ** 2 - squares
+        products = (members @ self.clicks).power(2).sum(axis=1, dtype=np.float64) - squares
+        return np.asarray(products / np.where(pairs > 0.5, pairs, np.nan))
 
-def _mean_cosine(squared_sum: Any, count: Any) -> Doubles:
-    """From the squared length of the sum of `count` unit vectors."""
-    return np.maximum(squared_sum - count, 0) / np.where(count > 1, count * (count - 1.0), np.nan)  # type: ignore[no-any-return]
+    def found_in_titles(self, members: Any) -> Bools:
+        """The groups that few titles belong to, and whose queries mostly clicked those."""
+        count, titles = members.shape[0], members[:, len(self.queries) :].tocoo()
+        own = incidence(titles.row, self.title_resources[titles.col], count, self.clicks.shape[1])
+        landed = own.multiply(members @ self.clicks.power(2)).sum(axis=1)
+        most = len(self.title_resources) ** 0.5
+        return np.asarray(
+            (np.bincount(titles.row, minlength=count) <= most) & (2 * landed > members.sum(axis=1))
+        )
 
+    def respelled(self, workers: Workers) -> Self:
+        """With typos corrected: words that no title has, near a commoner one in letters and in clicks."""
+        words, texts, count = self.words, self.words.owners(), len(self.words.vocabulary)
+        weights = np.bincount(words.ids, self.weights[texts], count)
+        titled, offered = np.zeros((2, count), np.bool_)
+        titled[words.ids[words.offsets[len(self.queries)] :]] = True
+        offered[words.ids[self.offered[texts]]] = True
+        typed, meant, _ = near_words(words.vocabulary, offered & ~titled, words.vocabulary, offered, workers)
+        kept = np.flatnonzero(titled[meant] | (weights[meant] >= 2 * weights[typed]))
+        kept = kept[start_alike(words.vocabulary, typed[kept], words.vocabulary, meant[kept])]
+        typed, meant = typed[kept], meant[kept]
 
-def _joined(first: Words, second: Words) -> Words:
-    numbered = pa.concat_arrays([first.vocabulary.arrow(), second.vocabulary.arrow()]).dictionary_encode()
-    renumbered = np.array(numbered.indices)[len(first.vocabulary) :]
-    return Words(
-        Texts.of(numbered.dictionary),
-        np.concatenate([first.offsets, second.offsets[1:] + first.offsets[-1]]),
-        np.concatenate([first.ids, renumbered[second.ids]]),
-    )
+        cosines = row_dots(unit_rows(self.members(words.ids, texts, count) @ self.clicks), typed, meant)
+        agreeing = np.flatnonzero(cosines >= self.least_agreement)
+        best = best_of_each(typed[agreeing], cosines[agreeing], count)
+        best, corrections = agreeing[best[best >= 0]], np.arange(count)
+        corrections[typed[best]] = meant[best]
+        return replace(self, words=words._replace(ids=roots(corrections).astype(np.int32)[words.ids]))

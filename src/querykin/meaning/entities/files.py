@@ -1,14 +1,13 @@
 """Reading the file given as `--entities`: a table, the result of a Wikidata query, or SKOS."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
+from querykin.core.spreadsheets import without_formula_guard
 from querykin.logs.tables import clean_resources, find_column, read_table
 from querykin.meaning.entities.linked import SEPARATOR, Ontology
 from querykin.meaning.entities.ontology import Facts
@@ -32,7 +31,8 @@ def read_ontology(path: str, settings: Settings) -> Ontology:
     if Path(path).suffix.lower() in RDF_FORMATS:
         ontology = read_skos(path).ontology()
     else:
-        ontology = _facts_of(_unwrapped(read_table(path)), path, settings).ontology()
+        table = read_table(path, accepts=lambda names: bool(_headers(names).keys() & {"id", "name"}))
+        ontology = _facts_of(table, path, settings).ontology()
     if not len(ontology.ids):
         raise QuerykinError(
             f"{path} holds no entity with a name or an alias. "
@@ -41,27 +41,22 @@ def read_ontology(path: str, settings: Settings) -> Ontology:
     return ontology
 
 
-def _unwrapped(table: Any) -> Any:
-    """A SPARQL endpoint's JSON is one record that holds all the rows."""
-    if table.column_names != ["head", "results"]:
-        return table
-    rows = json.loads(table["results"][0].as_py())["bindings"]
-    if not rows:
-        return pa.table({"item": pa.array([], pa.string())})
-    cells = pa.Table.from_struct_array(pa.array(rows))
-    return pa.table({name: pc.struct_field(cells[name], "value") for name in cells.column_names})
+def _headers(names: list[str]) -> dict[str, str]:
+    """Each field's column. A SPARQL endpoint's JSON has `item.value` for the variable `item`."""
+    plain = {name.removesuffix(".value"): name for name in names}
+    found = {field: find_column(plain, candidates) for field, candidates in _COLUMNS.items()}
+    return {field: plain[name] for field, name in found.items() if name}
 
 
 def _facts_of(table: Any, path: str, settings: Settings) -> Facts:
-    found = {field: find_column(table.column_names, names) for field, names in _COLUMNS.items()}
-    headers = {field: header for field, header in found.items() if header}
+    headers = _headers(table.column_names)
     if not (key := headers.get("id") or headers.get("name")):
         raise QuerykinError(
             f"{path} has no column that says which entity a row is about. Its columns are "
             f"{', '.join(table.column_names)}; call one of them id or name, and list other names in aliases."
         )
     cells = {
-        field: pc.utf8_trim_whitespace(table[header].combine_chunks()) for field, header in headers.items()
+        field: without_formula_guard(table[header].combine_chunks()) for field, header in headers.items()
     }
     ids = pc.replace_substring(cells.pop("id") if "id" in cells else cells["name"], _WIKIDATA_PREFIX, "")
     if "name" in cells:
@@ -78,12 +73,12 @@ def _facts_of(table: Any, path: str, settings: Settings) -> Facts:
         facts.add("name", ids.filter(is_name), ids.filter(is_name))
     for field, column in cells.items():
         owners, values = ids, column
-        if field not in ("name", "prior"):
+        if field not in ("name", "prior") and column.null_count < len(column):
             pieces = pc.split_pattern(column, _separator(field, headers[field], column))
             owners, values = ids.take(pc.list_parent_indices(pieces)), pieces.flatten()
         if field == "parents":
             values = pc.replace_substring(values, _WIKIDATA_PREFIX, "")
-        elif field == "resources":
+        elif field == "resources" and values.null_count < len(values):
             values = clean_resources(values, hosts=settings.hosts)
         facts.add(field, owners, values)
     return facts
@@ -93,7 +88,7 @@ def _separator(field: str, header: str, column: Any) -> str:
     """Lists are parted by bars. In a column without any, people use semicolons, and Wikidata commas."""
     if field == "resources" or pc.any(pc.match_substring(column, SEPARATOR)).as_py():
         return SEPARATOR
-    return ", " if header == "itemAltLabel" else ";"
+    return ", " if header.startswith("itemAltLabel") else ";"
 
 
 def _require_numbers(column: Any, header: str, path: str) -> None:

@@ -9,7 +9,7 @@ from querykin.meaning.entities.deriving import derive_ontology
 from querykin.meaning.entities.files import read_ontology
 from querykin.meaning.entities.linked import LinkedEntities, Ontology
 from querykin.meaning.entities.linking import link
-from querykin.meaning.words import plain_words, split_words
+from querykin.meaning.entities.names import folded_words_of
 
 
 def find_entities(
@@ -35,5 +35,5 @@ def find_entities(
 def _derive_and_link(
     supplied: Ontology | None, graph: ClickGraph, catalog: Catalog | None, workers: Workers
 ) -> LinkedEntities:
-    words = plain_words(split_words(graph.queries.texts))
+    words = folded_words_of(graph.queries.texts)
     return link(supplied or derive_ontology(graph, words, catalog, workers), graph, words, workers)

@@ -1,4 +1,4 @@
-"""The names as queries really use them, each version apart: "halo", "halo 3", "halo 4"."""
+"""The names as the texts really use them, each version apart: "halo", "halo 3", "halo 4"."""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from querykin.core.arrays import Ids, Longs
+from querykin.core.arrays import Bools, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.meaning.entities.corpus import Corpus
 from querykin.meaning.entities.phrases import name_phrases
@@ -18,74 +18,88 @@ from querykin.meaning.entities.spans import (
     keys_of,
     longest_mentions,
 )
+from querykin.meaning.entities.sparse import best_of_each
 from querykin.meaning.hashing import KeyIndex, Keys, places_of
-from querykin.meaning.words import Words, ranges
+from querykin.meaning.words import Words
 
 _LONGEST_INFIX_BYTES = 2
+_WHOLE_QUERY_MERIT = 64
+"""Above any query's weight."""
 
 
 class Forms(NamedTuple):
     words: Words
-    typed: Any
-    """Each as people typed it, in an Arrow array."""
+    """With typos corrected."""
     families: Keys
     """The key of the full name that it is, or is a part or a version of."""
     given: Longs
     """Its place among the given names, or -1."""
     uses: tuple[Longs, Ids]
     """Each use's form and text."""
+    spellings: tuple[Longs, Any]
+    """Each way in which a form is written, the best first: the form, and the text in an Arrow array."""
 
 
-def find_forms(corpus: Corpus, given: KeyIndex, workers: Workers) -> Forms:
-    """The forms that an offered query uses or that are `given`, as a catalogue's titles are."""
-    words, hashes = corpus.words, hashes_of(corpus.words.vocabulary)
-    keys, families = (np.concatenate([given.keys, side]) for side in name_phrases(corpus, hashes))
-    keys, firsts = np.unique(keys, return_index=True)
+def find_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Forms:
+    """The forms that a title or an offered query uses. `given` are names known beforehand, such as brands."""
+    corpus, hashes = typed.respelled(workers), hashes_of(typed.words.vocabulary)
+    words, phrases = corpus.words, name_phrases(corpus, hashes)
+    keys, firsts = np.unique(np.concatenate([given.keys, phrases.keys]), return_index=True)
+    families = np.concatenate([given.keys, phrases.families])[firsts]
     mentions = longest_mentions(words, Readings.as_typed(hashes), KeyIndex.of(keys), workers)
-    lengths, texts = _with_versions(words, mentions), mentions.texts
-    numbered = pa.array(keys_of(words, hashes, mentions.starts, lengths)[0]).dictionary_encode()
-    forms, places = numbered.indices.to_numpy(), places_of(given, np.array(numbered.dictionary))
+    mentions = _with_versions(words, mentions, phrases.versions)
+    starts, lengths, texts = mentions.starts, mentions.lengths, mentions.texts
+    forms, form_keys = _numbered(keys_of(words, hashes, starts, lengths)[0])
 
-    whole = lengths == np.diff(words.offsets)[texts]
-    examples = _best_of_each(forms, corpus.offered[texts] * (corpus.weights[texts] + 64 * whole), len(places))
-    scattered = corpus.agreement(forms, texts, len(places)) < corpus.least_agreement
-    kept = (places >= 0) | (corpus.offered[texts[examples]] & ~scattered)
-    examples, used = examples[kept], kept[forms]
+    public = corpus.offered[texts] | (texts >= len(corpus.queries))
+    is_query = corpus.offered[texts] & (lengths == np.diff(words.offsets)[texts])
+    merits = np.where(public, corpus.weights[texts] + _WHOLE_QUERY_MERIT * is_query, -1)
+    examples, places = best_of_each(forms, merits, len(form_keys)), places_of(given, form_keys)
+    members = corpus.members(forms, texts, len(form_keys))
+    scattered = corpus.agreement(members) < corpus.least_agreement
+    if len(corpus.title_resources):
+        scattered &= ~corpus.found_in_titles(members)
+    kept = (places >= 0) | (public[examples] & ~scattered)
+    examples, used, renumbered = examples[kept], np.flatnonzero(kept[forms]), np.cumsum(kept) - 1
 
-    offsets, positions = ranges(mentions.starts[examples], lengths[examples])
-    spelled = Words(words.vocabulary, offsets, words.ids[positions])
-    is_query = whole[examples] & corpus.offered[texts[examples]]
-    as_query = corpus.queries.arrow().take(pa.array(texts[examples], mask=~is_query))
-    uses = (np.cumsum(kept) - 1)[forms[used]], texts[used]
-    typed = pc.coalesce(as_query, joined(spelled, " "))
-    return Forms(spelled, typed, families[firsts][mentions.names[examples]], places[kept], uses)
+    shown = used[public[used]]
+    spellings, spelling_keys = _numbered(keys_of(typed.words, hashes, starts[shown], lengths[shown])[0])
+    merits[shown] += 2 * _WHOLE_QUERY_MERIT * (spelling_keys[spellings] == form_keys[forms[shown]])
+    shown = shown[best_of_each(spellings, merits[shown], len(spelling_keys))]
+    shown = shown[np.argsort(-merits[shown], kind="stable")]
+    as_query = corpus.queries.arrow().take(pa.array(texts[shown], mask=~is_query[shown]))
+    written = pc.coalesce(as_query, typed.words.runs(starts[shown], lengths[shown]).joined(" "))
+    return Forms(
+        words.runs(starts[examples], lengths[examples]),
+        families[mentions.names[examples]],
+        places[kept],
+        (renumbered[forms[used]], texts[used]),
+        (renumbered[forms[shown]], written),
+    )
 
 
-def joined(words: Words, glue: str) -> Any:
-    """Each text's words as one Arrow string."""
-    lists = pa.LargeListArray.from_arrays(words.offsets, words.vocabulary.arrow().take(words.ids))
-    return pc.binary_join(lists, pa.scalar(glue, pa.large_string()))
+def _numbered(keys: Keys) -> tuple[Ids, Keys]:
+    numbered = pa.array(keys).dictionary_encode()
+    return numbered.indices.to_numpy(), np.array(numbered.dictionary)
 
 
-def _with_versions(words: Words, mentions: Mentions) -> Longs:
-    """The mentions' lengths, with the number that follows each, or a code such as 2k12."""
+def _with_versions(words: Words, mentions: Mentions, versions: Bools) -> Mentions:
+    """Each mention with the number that follows it, or a code such as 2k12."""
     numbers, sizes = are_numbers(words.vocabulary), np.diff(words.vocabulary.offsets)
     ends = mentions.starts + mentions.lengths
+    # A model number is a version after a name, and else takes the letters before it, as in x200.
+    is_model = (mentions.lengths == 1) & versions[words.ids[mentions.starts]]
+    is_model &= (mentions.starts > words.offsets[mentions.texts]) & ~numbers[words.ids[mentions.starts - 1]]
+    follows = is_model & (mentions.starts == np.roll(ends, 1))
+    prefixed = is_model & (sizes[words.ids[mentions.starts - 1]] <= _LONGEST_INFIX_BYTES)
+    mentions = mentions._replace(starts=mentions.starts - prefixed)
+    mentions, ends = Mentions._make(column[~follows] for column in mentions), ends[~follows]
     limits = np.minimum(words.offsets[mentions.texts + 1], np.append(mentions.starts[1:], len(words.ids)))
 
     def word_at(places: Longs) -> Ids:
         return words.ids[np.minimum(places, len(words.ids) - 1)]
 
-    ends += (ends < limits) & numbers[word_at(ends)] & ~numbers[word_at(ends - 1)]
+    ends += (ends < limits) & versions[word_at(ends)] & ~numbers[word_at(ends - 1)]
     infix = (sizes[word_at(ends)] <= _LONGEST_INFIX_BYTES) & ~numbers[word_at(ends)]
-    ends += 2 * ((ends + 1 < limits) & numbers[word_at(ends - 1)] & infix & numbers[word_at(ends + 1)])
-    return ends - mentions.starts
-
-
-def _best_of_each(groups: Ids, merits: Any, count: int) -> Longs:
-    """For each group, a member with the highest merit."""
-    highest, best = np.zeros(count), np.empty(count, np.int64)
-    np.maximum.at(highest, groups, merits)
-    leaders = np.flatnonzero(merits == highest[groups])
-    best[groups[leaders]] = leaders
-    return best
+    ends += 2 * ((ends + 1 < limits) & numbers[word_at(ends - 1)] & infix & versions[word_at(ends + 1)])
+    return mentions._replace(lengths=(ends - mentions.starts).astype(np.int32))

@@ -1,8 +1,8 @@
 """Which forms name the same thing.
 
-Their numbers must agree, and so must their clicks: fairly well if the texts are akin ("gow", "gears",
-"gears of wars"), else closely. Forms that a query uses side by side, or of which one adds words to the other,
-are a whole and its part, such as a series and one of its titles, and stay apart.
+Their numbers must agree, and so must their clicks. If the texts are akin ("gow", "gears", "gears of war"),
+fair agreement is enough. Other forms must agree closely in queries that name nothing else. Even then they
+stay apart if a text uses both, or if one adds words to the other, as with a series and one of its titles.
 """
 
 from typing import Any
@@ -14,68 +14,67 @@ from rapidfuzz.process import cpdist
 
 from querykin.core.arrays import Bools, Csr, Ids, Longs, Texts
 from querykin.core.workers import Workers
-from querykin.meaning.entities.clues import incidence
 from querykin.meaning.entities.corpus import Corpus
-from querykin.meaning.entities.forms import Forms, joined
+from querykin.meaning.entities.forms import Forms
 from querykin.meaning.entities.spans import are_numbers, hashes_of
+from querykin.meaning.entities.sparse import best_of_each, incidence, roots, row_dots, unit_rows
 from querykin.meaning.words import Words
 from querykin.measures.job import Cut, Job, QueryLinks
 from querykin.measures.onehop.methods import cosine
 
 _FAIR_COSINE = 0.5
 _CLOSE_COSINE = 0.9
+_LEAST_LONE_WEIGHT = 4
+"""What a form needs to be merged on clicks alone: one query of 15 users, say, or two of 3."""
 _AKIN_SPELLING = 0.8
 _NEIGHBORS = 30
 
 
 def merge_forms(forms: Forms, corpus: Corpus, workers: Workers) -> Longs:
     """For each form, the one that leads its group. Given forms always lead; else the most used does."""
-    count = len(forms.given)
-    uses = incidence(*forms.uses, count, len(corpus.weights))
-    weighted = uses.multiply(corpus.weights).tocsr()
+    count, (used, texts) = len(forms.given), forms.uses
+    members = corpus.members(used, texts, count)
+    lone = np.bincount(texts)[texts] == 1
+    lone_members = corpus.members(used[lone], texts[lone], count)
+    lone_weights = lone_members.sum(axis=1)
     standing = np.empty(count, np.int64)
-    standing[np.lexsort((weighted.sum(axis=1), forms.given >= 0))] = np.arange(count)
+    standing[np.lexsort((members.sum(axis=1), lone_weights, forms.given >= 0))] = np.arange(count)
 
-    lesser, greater, cosines = _alike_in_clicks(
-        weighted @ corpus.clicks, _numbers_of(forms.words), standing, workers
-    )
+    lesser, greater, cosines = _alike_in_clicks(members @ corpus.clicks, forms.words, standing, workers)
     kept = (forms.given[lesser] < 0) & (standing[lesser] < standing[greater]) & (cosines >= _FAIR_COSINE)
     lesser, greater, cosines = lesser[kept], greater[kept], cosines[kept]
-    leaders = np.arange(count)
-    if not len(lesser):
-        return leaders
 
     akin = _akin(forms, lesser, greater)
-    side_by_side = (uses @ uses.T).tocsr().sorted_indices()[lesser, greater] > 0
-    same = np.flatnonzero(
-        akin | ((cosines >= _CLOSE_COSINE) & ~side_by_side & ~_nested(forms.words, lesser, greater))
-    )
-    same = same[np.argsort(cosines[same] + akin[same], kind="stable")]
-    leaders[lesser[same]] = greater[same]  # the last one written stays
-    while not np.array_equal(leaders, leaders[leaders]):
-        leaders = leaders[leaders]
-    return leaders
+    close = row_dots(unit_rows(lone_members @ corpus.clicks), lesser, greater) >= _CLOSE_COSINE
+    close &= lone_weights[lesser] >= _LEAST_LONE_WEIGHT
+    close &= row_dots(incidence(used, texts, count, len(corpus.weights)), lesser, greater) == 0
+    close &= ~_nested(forms.words, lesser, greater)
+
+    def leaders_by(same: Bools) -> Longs:
+        best, leaders = best_of_each(lesser[same], (cosines + akin)[same], count), np.arange(count)
+        leaders[best >= 0] = greater[same][best[best >= 0]]
+        return roots(leaders)
+
+    # "Folding stroller" must not reach "stroller" by way of "buggy" either.
+    return leaders_by(akin | (close & ~_nested(forms.words, lesser, leaders_by(akin | close)[greater])))
 
 
 def _numbers_of(words: Words) -> Longs:
-    """An id for each distinct set of numbers."""
-    hashed = hashes_of(words.vocabulary)[:, 0] ** 3 * are_numbers(words.vocabulary)
+    """An id for each distinct set of numbers. A year counts as its last two digits."""
+    short = Texts.of(pc.replace_substring_regex(words.vocabulary.arrow(), r"^(19|20)(\d\d)$", r"\2"))
+    hashed = hashes_of(short)[:, 0] ** 3 * are_numbers(short)
     sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(hashed[words.ids])])
     return np.unique(np.diff(sums[words.offsets]), return_inverse=True)[1]
 
 
-def _alike_in_clicks(
-    profiles: Any, numbers: Longs, standing: Longs, workers: Workers
-) -> tuple[Ids, Ids, Any]:
+def _alike_in_clicks(profiles: Any, words: Words, standing: Longs, workers: Workers) -> tuple[Ids, Ids, Any]:
     """Each form's nearest by clicks among those with its numbers, which get columns of their own."""
     clicks = Csr.of(profiles)
-    distinct, columns = np.unique(
-        np.repeat(numbers, clicks.degrees()) << 32 | clicks.indices, return_inverse=True
-    )
+    places = np.repeat(_numbers_of(words), clicks.degrees()) << 32 | clicks.indices
+    distinct, columns = np.unique(places, return_inverse=True)
     clicks = clicks._replace(indices=columns.astype(np.int32), width=len(distinct))
-    lists = cosine(
-        QueryLinks(clicks), Job(Cut.of(_NEIGHBORS, np.ones(len(standing), np.bool_), standing), workers)
-    )
+    cut = Cut.of(_NEIGHBORS, np.ones(len(standing), np.bool_), standing)
+    lists = cosine(QueryLinks(clicks), Job(cut, workers))
     return lists.sources(), lists.targets, lists.scores
 
 
@@ -84,7 +83,7 @@ def _akin(forms: Forms, one: Ids, other: Ids) -> Bools:
     words = forms.words
     spelled = words.vocabulary.arrow()
     first_letters = pc.if_else(are_numbers(words.vocabulary), spelled, pc.utf8_slice_codeunits(spelled, 0, 1))
-    letters, initials = joined(words, ""), joined(words._replace(vocabulary=Texts.of(first_letters)), "")
+    letters, initials = words.joined(""), words._replace(vocabulary=Texts.of(first_letters)).joined("")
     akin: Bools = forms.families[one] == forms.families[other]
     for short, long in ((one, other), (other, one)):
         akin |= np.array(pc.equal(letters.take(short), initials.take(long)), np.bool_)
@@ -93,7 +92,8 @@ def _akin(forms: Forms, one: Ids, other: Ids) -> Bools:
 
 
 def _nested(words: Words, one: Ids, other: Ids) -> Bools:
-    """Whether all the words of either are in the other."""
+    """Whether all the words of either are in the other, unless a number pins both down."""
     held = incidence(words.owners(), words.ids, len(words.offsets) - 1, len(words.vocabulary))
-    sizes = held.sum(axis=1)
-    return np.asarray(held[one].multiply(held[other]).sum(axis=1) == np.minimum(sizes[one], sizes[other]))
+    sizes = np.diff(held.indptr)
+    unnumbered = held @ are_numbers(words.vocabulary) == 0
+    return np.asarray(unnumbered[one] & (row_dots(held, one, other) == np.minimum(sizes[one], sizes[other])))

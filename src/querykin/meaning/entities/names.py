@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from querykin.core.arrays import Ids, Longs, Texts, offsets_of
 from querykin.core.text import fold_all
@@ -13,6 +15,8 @@ from querykin.meaning.words import Words, plain_words, ranges, split_words
 LONGEST_PART = 3
 _SHORTEST_PART_BYTES = 3
 _MOST_ENTITIES_OF_A_PART = 20
+# A lone i, v or x is more often a letter.
+_ROMAN_NUMERALS = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9"}
 
 
 class Senses(NamedTuple):
@@ -31,7 +35,17 @@ class Senses(NamedTuple):
 
 def words_of(texts: Texts) -> Words:
     """The plain words of texts that are not folded yet."""
-    return plain_words(split_words(Texts.of(fold_all(texts.arrow()))))
+    return folded_words_of(Texts.of(fold_all(texts.arrow())))
+
+
+def folded_words_of(texts: Texts) -> Words:
+    """The words that names are matched by: plain, and with digits for Roman numerals."""
+    words = plain_words(split_words(texts))
+    spelled = words.vocabulary.arrow()
+    numerals = pc.index_in(spelled, value_set=pa.array(list(_ROMAN_NUMERALS)))
+    if numerals.null_count == len(numerals):
+        return words
+    return words.respelled(pc.coalesce(pa.array(list(_ROMAN_NUMERALS.values())).take(numerals), spelled))
 
 
 def whole_names(aliases: Words, owners: Ids) -> tuple[KeyIndex, Senses]:

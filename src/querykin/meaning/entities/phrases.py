@@ -1,7 +1,7 @@
 """The phrases of a log that may name something.
 
-A seed is a shortest phrase whose queries agree in their clicks, such as "gears". Its full name is the
-longest phrase that most of its uses stand in, "gears of war", less any number at the end.
+A seed is a shortest phrase whose queries agree in their clicks, such as "gears", or click the few titles
+that hold it. Its full name is the longest phrase that most of its uses stand in, "gears of war".
 """
 
 from typing import Any, NamedTuple
@@ -9,14 +9,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from querykin.core.arrays import Bools, Doubles, Longs
+from querykin.core.arrays import Bools, Doubles, Ids, Longs
 from querykin.meaning.entities.corpus import Corpus
 from querykin.meaning.entities.spans import are_numbers, keys_of
+from querykin.meaning.entities.sparse import best_of_each, roots
 from querykin.meaning.hashing import Keys
+from querykin.meaning.words import Words
 
 _LONGEST_PHRASE = 7
 _SHORTEST_WORD_BYTES = 2
 _SHORTEST_NUMBER_BYTES = 3
+_LEAST_OUTER_SHARE = 0.1
+
+
+class NamePhrases(NamedTuple):
+    keys: Keys
+    """Of the full names, and of the parts that may stand for them."""
+    families: Keys
+    """The key of each one's full name."""
+    versions: Bools
+    """The words that are a version after a name: numbers, unless they belong to a generic word."""
 
 
 class _Phrases(NamedTuple):
@@ -36,30 +48,31 @@ class _Phrases(NamedTuple):
     """Whether it is a whole query."""
 
 
-def name_phrases(corpus: Corpus, hashes: Keys) -> tuple[Keys, Keys]:
-    """The keys of the full names and of the parts that may stand for them, and each one's full name's key."""
-    phrases = _frequent_phrases(corpus)
-    words = corpus.words
-    ends_in_number = are_numbers(words.vocabulary)[words.ids[phrases.starts + phrases.lengths - 1]]
-    full = _full_names(phrases, ends_in_number)
+def name_phrases(corpus: Corpus, hashes: Keys) -> NamePhrases:
+    phrases, words = _frequent_phrases(corpus), corpus.words
+    numbers = are_numbers(words.vocabulary)
+    first_words, last_words = words.ids[phrases.starts], words.ids[phrases.starts + phrases.lengths - 1]
+    word_weights = np.zeros(len(numbers))
+    word_weights[first_words[phrases.lengths == 1]] = phrases.weights[phrases.lengths == 1]
+    holds_first, holds_last = (2 * phrases.weights > word_weights[ends] for ends in (first_words, last_words))
+    full = _full_names(phrases, holds_first & holds_last, numbers[last_words])
+
     is_name = np.zeros(len(full), np.bool_)
     is_name[full[phrases.seeds]] = True
-    parts = phrases.seeds | (phrases.holds_seed & phrases.alone & ~ends_in_number & is_name[full])
+    parts = phrases.seeds | (phrases.holds_seed & phrases.alone & ~numbers[last_words] & is_name[full])
     chosen = np.flatnonzero(is_name | parts)
-    full = np.where(is_name[chosen], chosen, full[chosen])
-    keys, full_keys = (
-        keys_of(words, hashes, phrases.starts[p], phrases.lengths[p])[0] for p in (chosen, full)
-    )
-    return keys, full_keys
+    families = np.where(is_name[chosen], chosen, full[chosen])
+    keys = [keys_of(words, hashes, phrases.starts[of], phrases.lengths[of])[0] for of in (chosen, families)]
+    numbers[last_words[(phrases.lengths == 2) & holds_last & ~phrases.holds_seed]] = False
+    return NamePhrases(keys[0], keys[1], numbers)
 
 
 def _frequent_phrases(corpus: Corpus) -> _Phrases:
     """Level by level: a phrase can be frequent only if its head and its tail are."""
     words = corpus.words
     numbers, text_lengths = are_numbers(words.vocabulary), np.diff(words.offsets)
-    substantial = np.diff(words.vocabulary.offsets) >= np.where(
-        numbers, _SHORTEST_NUMBER_BYTES, _SHORTEST_WORD_BYTES
-    )
+    shortest = np.where(numbers, _SHORTEST_NUMBER_BYTES, _SHORTEST_WORD_BYTES)
+    substantial, linking = np.diff(words.vocabulary.offsets) >= shortest, _linking_words(words)
     positions, texts = np.arange(len(words.ids)), words.owners()
     ids: Any = words.ids
     heads = tails = np.full(len(words.vocabulary), -1)
@@ -70,26 +83,23 @@ def _frequent_phrases(corpus: Corpus) -> _Phrases:
         frequent = np.zeros(len(heads), np.bool_)
         frequent[ids[corpus.offered[texts]]] = True
         frequent &= np.bincount(ids, minlength=len(heads)) > 1
-        kept, count = frequent[ids], int(frequent.sum())
-        positions, texts, ids = (
-            positions[kept],
-            texts[kept],
-            (np.cumsum(frequent, dtype=np.int32) - 1)[ids[kept]],
-        )
-        inherited = inherited[frequent]
+        kept, count, renumbered = frequent[ids], int(frequent.sum()), np.cumsum(frequent, dtype=np.int32) - 1
+        positions, texts, ids = positions[kept], texts[kept], renumbered[ids[kept]]
+        heads, tails, inherited = heads[frequent], tails[frequent], inherited[frequent]
 
         starts, alone = np.empty(count, np.int64), np.zeros(count, np.bool_)
         starts[ids] = positions
         alone[ids[text_lengths[texts] == length]] = True
-        last_words = words.ids[starts + length - 1]
-        may_seed = ~inherited & (substantial[last_words] if length == 1 else ~numbers[last_words])
-        tested = may_seed[ids]
-        seeds = corpus.agreement(ids[tested], texts[tested], count) >= corpus.least_agreement
-        weights = np.bincount(ids, corpus.weights[texts], count).astype(np.float64)
-        holds_seed = seeds | inherited
-        lengths = np.full(count, length)
+        first, last = words.ids[starts], words.ids[starts + length - 1]
+        well_formed = substantial[last] if length == 1 else ~(numbers[last] | linking[last] | linking[first])
+        tested = (well_formed & ~inherited)[ids]
+        seeds = _are_specific(corpus, ids[tested], texts[tested], count)
+        weights, holds_seed = (
+            np.bincount(ids, corpus.weights[texts], count).astype(np.float64),
+            seeds | inherited,
+        )
         levels.append(
-            _Phrases(starts, lengths, weights, heads[frequent], tails[frequent], seeds, holds_seed, alone)
+            _Phrases(starts, np.full(count, length), weights, heads, tails, seeds, holds_seed, alone)
         )
 
         joined = np.flatnonzero((positions[1:] == positions[:-1] + 1) & (texts[1:] == texts[:-1]))
@@ -101,20 +111,39 @@ def _frequent_phrases(corpus: Corpus) -> _Phrases:
     return _Phrases(*map(np.concatenate, zip(*levels, strict=True)))
 
 
-def _full_names(phrases: _Phrases, ends_in_number: Bools) -> Longs:
+def _linking_words(words: Words) -> Bools:
+    """Those such as "of" and "for", in any language: they hardly ever begin or end a text."""
+    count, filled = len(words.vocabulary), np.diff(words.offsets) > 0
+    outer = words.ids[np.concatenate([words.offsets[:-1][filled], words.offsets[1:][filled] - 1])]
+    return np.bincount(outer, minlength=count) + 1 < _LEAST_OUTER_SHARE * np.bincount(
+        words.ids, minlength=count
+    )
+
+
+def _are_specific(corpus: Corpus, phrases: Ids, texts: Ids, count: int) -> Bools:
+    members = corpus.members(phrases, texts, count)
+    specific = corpus.agreement(members) >= corpus.least_agreement
+    return specific | corpus.found_in_titles(members) if len(corpus.title_resources) else specific
+
+
+def _full_names(phrases: _Phrases, holds_its_ends: Bools, ends_in_number: Bools) -> Longs:
+    """A name is typed on its own, or has most uses of its outer words. A number at its end is a version."""
     own = np.arange(len(phrases.starts))
     longer = own[phrases.lengths > 1]
-    children = np.concatenate([phrases.heads[longer], phrases.tails[longer]])
+    inner = np.concatenate([phrases.heads[longer], phrases.tails[longer]])
     longer = np.tile(longer, 2)
-    majority = phrases.weights[longer] > phrases.weights[children] / 2
-    order = np.flatnonzero(majority)[np.argsort(phrases.weights[longer[majority]], kind="stable")]
+    best = best_of_each(inner, phrases.weights[longer], len(own))
     heaviest = own.copy()
-    heaviest[children[order]] = longer[order]  # the last one written stays
+    heaviest[best >= 0] = longer[best[best >= 0]]
 
-    full = own
-    for _ in range(_LONGEST_PHRASE):
-        full = np.where(phrases.weights[heaviest[full]] > phrases.weights / 2, heaviest[full], full)
-    # A number that ends a name is its version, unless the phrase in question is that number.
-    for _ in range(_LONGEST_PHRASE):
-        full = np.where(ends_in_number[full] & ~ends_in_number, phrases.heads[full], full)
+    unversioned = roots(np.where(ends_in_number & (phrases.lengths > 1), phrases.heads, own))
+    is_whole = holds_its_ends.copy()
+    is_whole[unversioned[phrases.alone]] = True
+    full = reached = own
+    for _ in range(_LONGEST_PHRASE - 1):
+        reached = np.where(
+            2 * phrases.weights[heaviest[reached]] > phrases.weights, heaviest[reached], reached
+        )
+        name = unversioned[reached]
+        full = np.where(is_whole[name] & ~ends_in_number, name, full)
     return full

@@ -59,7 +59,7 @@ def hashes_of(vocabulary: Texts) -> Keys:
     return hashes
 
 
-def keys_of(words: Words, hashes: Keys, starts: Longs, lengths: Longs) -> tuple[Keys, Longs]:
+def keys_of(words: Words, hashes: Keys, starts: Longs, lengths: Longs | Ids) -> tuple[Keys, Longs]:
     """The key of each run of words, and its length in bytes."""
     keys, sizes = np.empty(len(starts), np.uint64), np.empty(len(starts), np.int64)
     _key_runs(words.ids, hashes, np.array(starts, np.int64), lengths.astype(np.int64), keys, sizes)

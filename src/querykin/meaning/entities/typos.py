@@ -3,9 +3,10 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from querykin.core.arrays import Texts
+from querykin.core.arrays import Bools, Floats, Longs, Texts
 from querykin.core.workers import Workers
 from querykin.meaning.entities.spans import Readings, are_numbers, hashes_of
+from querykin.meaning.entities.sparse import best_of_each
 from querykin.meaning.spelling import near_spellings
 from querykin.meaning.words import Words, positions_in
 
@@ -14,34 +15,43 @@ _SHORTEST_LONE_TYPO = 5
 _RARE_USES = 3
 
 
+def near_words(
+    typed: Texts, typed_mask: Bools, known: Texts, known_mask: Bools, workers: Workers
+) -> tuple[Longs, Longs, Floats]:
+    """The pairs of chosen words that are spelt nearly alike, and their edits. Numbers have no typos."""
+    rows, columns = (
+        np.flatnonzero(typed_mask & ~are_numbers(typed)),
+        np.flatnonzero(known_mask & ~are_numbers(known)),
+    )
+    chosen = Texts.of(typed.arrow().take(rows)), Texts.of(known.arrow().take(columns))
+    near = near_spellings(*chosen, workers, one_from=_SHORTEST_TYPO)
+    return np.repeat(rows, near.degrees()), columns[near.indices], near.values
+
+
+def start_alike(typed: Texts, rows: Longs, known: Texts, columns: Longs) -> Bools:
+    """Few typos are in the first letter, where many real words differ: "cable", "fable", "table"."""
+    one, other = (pc.utf8_slice_codeunits(words.arrow(), 0, 1) for words in (typed, known))
+    return np.array(pc.equal(one.take(rows), other.take(columns)), np.bool_)
+
+
 def read_typos(queries: Words, alias_words: Texts, workers: Workers) -> Readings:
-    """The nearest word, and among equals the most used. Numbers are never corrected."""
-    vocabulary = queries.vocabulary
+    """The nearest word, and among equals the most used."""
+    vocabulary, alias_hashes = queries.vocabulary, hashes_of(alias_words)
     uses = np.bincount(queries.ids, minlength=len(vocabulary))
     in_aliases = positions_in(vocabulary, alias_words)
     alias_uses = np.zeros(len(alias_words), np.int64)
     alias_uses[in_aliases[in_aliases >= 0]] = uses[in_aliases >= 0]
 
-    unknown = np.flatnonzero((in_aliases < 0) & ~are_numbers(vocabulary))
-    spelled = np.flatnonzero(~are_numbers(alias_words))
-    near = near_spellings(
-        Texts.of(vocabulary.arrow().take(unknown)),
-        Texts.of(alias_words.arrow().take(spelled)),
-        workers,
-        one_from=_SHORTEST_TYPO,
-    )
-    typed, meant = np.repeat(unknown, near.degrees()), spelled[near.indices]
-    alias_hashes = hashes_of(alias_words)
-    order = np.lexsort((alias_hashes[meant, 0], -alias_uses[meant], near.values, typed))
-    best = order[near.indptr[:-1][near.degrees() > 0]]
-    typed, meant = typed[best], meant[best]
+    everything = np.ones(len(alias_words), np.bool_)
+    typed, meant, edits = near_words(vocabulary, in_aliases < 0, alias_words, everything, workers)
+    # The fraction breaks ties whatever the order of the aliases.
+    merits = alias_uses[meant] - 2.0**32 * edits.astype(np.float64) + alias_hashes[meant, 0] % 999_983 / 1e6
+    best = best_of_each(typed, merits, len(vocabulary))
+    typed, meant = typed[best[best >= 0]], meant[best[best >= 0]]
 
-    # On its own, "fable" is no typo of "table", nor is a word that is used more than its correction.
-    words, corrections = vocabulary.arrow().take(typed), alias_words.arrow().take(meant)
-    same_start = pc.equal(*(pc.utf8_slice_codeunits(side, 0, 1) for side in (words, corrections)))
-    plausible = np.array(same_start, np.bool_) & (uses[typed] <= np.maximum(alias_uses[meant], _RARE_USES))
-    plausible &= np.array(pc.utf8_length(words)) >= _SHORTEST_LONE_TYPO
-
+    plausible = start_alike(vocabulary, typed, alias_words, meant)
+    plausible &= uses[typed] <= np.maximum(alias_uses[meant], _RARE_USES)
+    plausible &= np.array(pc.utf8_length(vocabulary.arrow()))[typed] >= _SHORTEST_LONE_TYPO
     readings = Readings.as_typed(np.concatenate([hashes_of(vocabulary), alias_hashes[meant]]))
     readings.meant[typed] = len(vocabulary) + np.arange(len(typed))
     readings.plausible[typed] = plausible

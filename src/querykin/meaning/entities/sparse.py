@@ -1,0 +1,71 @@
+"""Small operations on sparse matrices."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from querykin.core.arrays import Csr, Doubles, Longs
+from querykin.core.jit import jit, jit_inline
+
+
+def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
+    """A scipy matrix with a 1 at each pair of a row and a column; pairs with a -1 are left out."""
+    kept = (rows >= 0) & (columns >= 0)
+    if not kept.all():
+        rows, columns = rows[kept], columns[kept]
+    places = (rows.astype(np.int32, copy=False), columns.astype(np.int32, copy=False))
+    matrix = sp.csr_array((np.ones(len(rows), np.float32), places), shape=(height, width))
+    matrix.data[:] = 1
+    return matrix
+
+
+def unit_rows(matrix: Any) -> Any:
+    """A scipy matrix with each row scaled to length 1."""
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
+    scaled = matrix.data / np.repeat(lengths, np.diff(matrix.indptr))
+    return sp.csr_array((scaled, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def row_dots(matrix: Any, one: Any, other: Any) -> Doubles:
+    """The dot product of each pair of rows of a scipy matrix, in time that follows the shorter row."""
+    dots = np.zeros(len(one))
+    _fill_dots(Csr.of(matrix), one.astype(np.int64), other.astype(np.int64), dots)
+    return dots
+
+
+def best_of_each(groups: Any, merits: Any, count: int) -> Longs:
+    """For each group, its last member with the highest merit; -1 if it has none."""
+    highest, best = np.full(count, -np.inf), np.full(count, -1)
+    np.maximum.at(highest, groups, merits)
+    leaders = np.flatnonzero(merits == highest[groups])
+    np.maximum.at(best, groups[leaders], leaders)
+    return best
+
+
+def roots(parents: Longs) -> Longs:
+    """Follow the pointers of a forest whose roots point to themselves."""
+    while not np.array_equal(parents, grandparents := parents[parents]):
+        parents = grandparents
+    return parents
+
+
+@jit_inline
+def value_at(matrix: Csr, row: int, column: int) -> float:
+    low, high = matrix.indptr[row], matrix.indptr[row + 1]
+    while low < high:
+        middle = (low + high) >> 1
+        if matrix.indices[middle] == column:
+            return float(matrix.values[middle])
+        low, high = (middle + 1, high) if matrix.indices[middle] < column else (low, middle)
+    return 0.0
+
+
+@jit
+def _fill_dots(matrix: Csr, one: Longs, other: Longs, dots: Doubles) -> None:
+    for pair in range(len(dots)):
+        short, long = one[pair], other[pair]
+        if matrix.indptr[short + 1] - matrix.indptr[short] > matrix.indptr[long + 1] - matrix.indptr[long]:
+            short, long = long, short
+        for entry in range(matrix.indptr[short], matrix.indptr[short + 1]):
+            dots[pair] += matrix.values[entry] * value_at(matrix, long, matrix.indices[entry])
