@@ -1,0 +1,140 @@
+"""Entities: what they add to W-SimRank, how well queries are linked, and what linking costs."""
+
+import csv
+import json
+import subprocess
+import sys
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+import querykin
+from benchmarks.harness import Bench, Row, timed, timed_command
+from querykin.core.arrays import Csr
+from querykin.core.settings import Settings
+from querykin.core.text import fold
+from querykin.core.workers import Workers
+from querykin.logs.engine import open_engine
+from querykin.meaning.entities.files import read_ontology
+from querykin.meaning.entities.linking import link
+from querykin.meaning.entities.names import folded_words_of
+from querykin.model.table_files import write_table
+from scripts.convert_zerozero import convert
+
+LEAST_GAINS = {"with the catalogue": 0.13, "from the log alone": 0.07}
+MOST_SLOWDOWN = 1.5
+
+
+def best_buy_precisions(shared: Path, folder: Path, source: str) -> dict[str, float]:
+    """p@1 of `w-simrank` and `e-simrank` against the model-labelled intents."""
+    data, methods = shared / "data" / "bestbuy-xbox", ("w-simrank", "e-simrank")
+    catalog = data / "catalog.csv" if source == "with the catalogue" else None
+    model = querykin.mine(data / "clicks.csv", methods=methods, min_users=2, catalog=catalog, quiet=True)
+    precisions = {}
+    for method in methods:
+        model.export("pairs", pairs := folder / f"bestbuy-{method}.csv", method=method, include_rare=True)
+        scores = subprocess.check_output([sys.executable, shared / "tools" / "score_pairs.py", pairs])
+        precisions[method] = json.loads(scores)["p@1"]
+    return precisions
+
+
+def zerozero_shares(shared: Path, folder: Path) -> dict[str, float]:
+    """The share of graded queries that are linked to their best entity and no other, own clicks hidden."""
+    convert(shared / "data" / "zerozero", folder := folder / "zerozero")
+    graph = querykin.mine(folder / "clicks.csv", methods="cosine", quiet=True).store.graph
+    ontology = read_ontology(str(folder / "entities.csv"), Settings())
+    words, by_alias = folded_words_of(graph.queries.texts), {}
+    for entity in range(len(ontology.ids)):
+        for alias in ontology.aliases.of(entity):
+            by_alias.setdefault(_without_accents(alias), ontology.ids[entity])
+
+    grades = defaultdict(dict)
+    with (folder / "grades.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            grades[row["query_id"], row["query"]][row["entity"]] = int(row["grade"])
+    hits = defaultdict(list)
+    for (_, text), graded in grades.items():
+        best = [[entity] for entity, grade in graded.items() if grade == max(graded.values())]
+        query = graph.queries.texts.find(fold(text))
+        others = graph.clicks.scipy().multiply((np.arange(graph.clicks.height) != query)[:, None]).tocsr()
+        others.eliminate_zeros()
+        links = link(ontology, replace(graph, clicks=Csr.of(others)), words, Workers(1)).links
+        hits["linker"].append([ontology.ids[entity] for entity in links.row(query)[0]] in best)
+        hits["look-up"].append([by_alias.get(_without_accents(text))] in best)
+    return {name: float(np.mean(found)) for name, found in hits.items()}
+
+
+def _without_accents(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", fold(text)) if not unicodedata.combining(c))
+
+
+def quality(bench: Bench) -> Iterator[Row]:
+    for source, least in LEAST_GAINS.items():
+        run = timed(lambda source=source: best_buy_precisions(bench.shared, bench.folder, source))
+        plain, ours = run.value["w-simrank"], run.value["e-simrank"]
+        job, result = f"`e-simrank` on Best Buy, entities {source}", f"p@1 {ours:.3f}, {ours - plain:+.3f}"
+        yield Row(job, run, f"`w-simrank`: p@1 {plain:.3f}", result, f"+{least}", ours - plain >= least)
+    run = timed(lambda: zerozero_shares(bench.shared, bench.folder))
+    ours, look_up = run.value["linker"], run.value["look-up"]
+    job, peer = (
+        "Linking zerozero's queries, once for each with its clicks hidden",
+        f"alias look-up: {look_up:.0%}",
+    )
+    yield Row(job, run, peer, f"{ours:.0%} to the best-graded entity", "above the look-up", ours > look_up)
+
+
+def generated_ontology(bench: Bench) -> Path:
+    """A million aliases at scale 1, from the log's own queries: two per entity, with a type and a parent.
+
+    Names are pairs of words. One alias in five is a single word, which many entities share.
+    """
+    path = bench.folder / f"entities-{bench.scale:g}.csv"
+    if not path.exists():
+        count = int(500_000 * bench.scale)
+        with open_engine() as engine:
+            names = engine.arrow(
+                f"""SELECT name FROM (
+                    SELECT DISTINCT regexp_extract(Query, '^\\w+ \\w+') AS name FROM '{bench.log("liu")}'
+                ) ORDER BY hash(name) LIMIT {2 * count}"""
+            )["name"].to_pylist()
+        columns = {
+            "id": [f"e{n}" for n in range(count)],
+            "name": names[:count],
+            "aliases": [name if n % 5 > 1 else name.split()[0] for n, name in enumerate(names[count:])],
+            "types": [names[n % 100].split()[1] for n in range(count)],
+            "parents": [f"e{n // 50}" for n in range(count)],
+        }
+        write_table(pa.table(columns), path)
+    return path
+
+
+def speed(bench: Bench) -> Iterator[Row]:
+    folder, log = bench.folder / "model-entities", bench.log("liu")
+    options = ["-o", folder, "--min-users", 1, "--methods", "w-simrank,e-simrank"]
+    sources = {
+        f"{int(1e6 * bench.scale):,} aliases read": ["--entities", generated_ontology(bench)],
+        "entities derived": [],
+    }
+    for source, flags in sources.items():
+        timed_command("mine", bench.log("liu", 0.01), *options, *flags)  # compiles the kernels
+        run = timed_command("mine", log, *options, *flags)
+        model = querykin.load(folder)
+        seconds = model.store.facts["seconds"]
+        ours, plain = seconds["entities"] + seconds["e-simrank"], seconds["w-simrank"]
+        linked = np.mean(np.diff(model.store.leaves["entities.links.indptr"]) > 0)
+        yield Row(
+            f"`e-simrank` on `liu`, with {source} and linked ({seconds['entities']:.1f} s of it)",
+            replace(run, seconds=ours),
+            f"`w-simrank`: {plain:.1f} s",
+            f"{ours / plain:.2f}× its time; {linked:.0%} of the queries name an entity",
+            f"at most {MOST_SLOWDOWN}×" if flags else "",
+            ours <= MOST_SLOWDOWN * plain if flags else None,
+        )
+
+
+SECTIONS = {"entities": quality, "entities-speed": speed}
