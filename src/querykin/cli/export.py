@@ -1,33 +1,95 @@
 """`querykin export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import querykin
-from querykin.cli.options import MethodName, MinScore, ModelPath, Top
+from querykin.cli.options import MethodName, ModelPath
+from querykin.cli.output import table, warn
+from querykin.cli.rule_options import AcceptedOnly, DecisionsPath, Narrower, NoStopFilter, name_decisions
 from querykin.core.settings import Level
+
+if TYPE_CHECKING:
+    from querykin.rules.export.formats import Export
+
+_FORMATS = (
+    "Rules for solr, elasticsearch, opensearch, querqy, algolia, typesense or meilisearch; stopwords; "
+    "skos; csv (rules to review); pairs (every list as one table); entities."
+)
 
 
 def export(
     model: ModelPath,
-    to: Annotated[str, Option("--to", metavar="FORMAT", help="pairs: every list as one table.")],
+    to: Annotated[str, Option("--to", metavar="FORMAT", help=_FORMATS)],
     output: Annotated[
         Path | None,
-        Option(
-            "-o", "--output", metavar="FILE", help="CSV, or Parquet if it ends in .parquet. [default: stdout]"
-        ),
+        Option("-o", "--output", metavar="FILE", help="A table is Parquet if it ends so. [default: stdout]"),
     ] = None,
     method: MethodName = None,
-    level: Annotated[Level | None, Option(help="[default: the method's, else queries]")] = None,
-    top: Top = None,
-    min_score: MinScore = None,
+    level: Annotated[Level | None, Option(help="[default: for pairs the method's, for rules both]")] = None,
+    top: Annotated[
+        int | None, Option(metavar="K", help="At most this many per list, or undecided rules in all.")
+    ] = None,
+    min_score: Annotated[
+        float | None, Option(metavar="S", help="The least score, or confidence of an undecided rule (0.7).")
+    ] = None,
     include_rare: Annotated[
-        bool, Option("--include-rare", help="Add what is under the privacy floor, as sources only.")
+        bool,
+        Option("--include-rare", help="For pairs: add what is under the privacy floor, as sources only."),
     ] = False,
+    decisions: DecisionsPath = None,
+    accepted_only: AcceptedOnly = False,
+    narrower: Narrower = False,
+    no_stop_filter: NoStopFilter = False,
+    check: Annotated[
+        str | None,
+        Option(
+            metavar="URL", help="Ask this OpenSearch or Elasticsearch index which rules are safe. Only reads."
+        ),
+    ] = None,
+    index: Annotated[
+        str | None, Option(metavar="NAME", help="The index, if the URL does not end in it.")
+    ] = None,
+    analyzer: Annotated[str | None, Option(metavar="NAME", help="Its analyser, if it has several.")] = None,
 ) -> None:
-    """Write the results to a file."""
-    querykin.load(model).export(
-        to, output, method=method, level=level, top=top, min_score=min_score, include_rare=include_rare
+    """Write rules for a search engine, or the results as a table."""
+    opened = querykin.load(model)
+    result = opened.export(
+        to,
+        output,
+        method=method,
+        level=level,
+        top=top,
+        min_score=min_score,
+        include_rare=include_rare,
+        decisions=decisions,
+        accepted_only=accepted_only,
+        narrower=narrower,
+        stop_filter=not no_stop_filter,
+        check=check,
+        index=index,
+        analyzer=analyzer,
     )
+    from querykin.rules.decisions import DecisionsFile
+
+    file = DecisionsFile.locate(decisions, model)
+    if result or (to == "pairs" and file.path.exists()):
+        name_decisions(file)
+    if result:
+        _report(result)
+    if to == "stopwords" and not opened.store.settings.catalog:
+        warn("Filler words are found by comparing searches with titles: mine with --catalog FILE.")
+
+
+def _report(result: "Export") -> None:
+    if result.left_out:
+        warn(f"Left out {len(result.left_out):,}:")
+        warn(table(result.left_out, "<<"))
+    if result.flagged:
+        warn(f"Accepted and written, but worth another look, {len(result.flagged):,}:")
+        warn(table(result.flagged, "<<"))
+    warn(f"Wrote {result.written:,} {'rule' if result.written == 1 else 'rules'}.")
+    if result.stop_words_apart:
+        warn(f"Filler words ({result.stop_words_apart:,}) go in a file of their own: --to stopwords.")

@@ -31,17 +31,26 @@ class DecisionsFile:
     """Any number of threads and processes may read and write one file."""
 
     path: Path
+    named: bool = False
 
     @classmethod
     def locate(cls, given: str | os.PathLike[str] | None = None, model: Path | None = None) -> Self:
         """The given file, else the one with the usual name in the current folder or beside the model."""
         if given := given or os.environ.get("QUERYKIN_DECISIONS"):
-            return cls(Path(given).absolute())
+            return cls(Path(given).absolute(), named=True)
         usual = [Path.cwd() / DEFAULT_NAME, *([model.absolute().parent / DEFAULT_NAME] if model else [])]
         found = [path for path in usual if path.exists()]
         if len(found) > 1 and not found[0].samefile(found[1]):
             raise QuerykinError(f"Both {found[0]} and {found[1]} hold decisions. Name one with --decisions.")
         return cls((found or usual)[0])
+
+    def required(self) -> Self:
+        """A file that the user named must exist, since a mistyped name would let rejected rules out."""
+        if self.named and not self.path.exists():
+            raise QuerykinError(
+                f"There is no decisions file {self.path}. Check the name, or start it with `querykin decide`."
+            )
+        return self
 
     def read(self) -> dict[str, Decision]:
         """By key; empty if there is no file yet."""
@@ -125,7 +134,7 @@ def _parse(line: str) -> list[Decision]:
         fields = None
     if not isinstance(fields, dict):
         raise QuerykinError(
-            "this is not a JSON object. Mend it, or read a CSV or synonyms file with `querykin decide import`."
+            "this is not a JSON object. Mend it, or read a sheet or synonyms with `querykin decide import`."
         )
     if fields.get("format") == _FORMAT:
         if fields.get("version") != _VERSION:

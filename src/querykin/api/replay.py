@@ -1,0 +1,60 @@
+"""`replay`: from a log and a catalogue to the searches that are run."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from querykin.core.arrays import Texts
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Settings
+from querykin.graphs.privacy import looks_personal, vocabulary_of
+from querykin.logs.engine import open_engine
+from querykin.logs.reading import read_log
+from querykin.meaning.catalog import read_catalog
+from querykin.rules.replay.effects import Trial, by_title
+from querykin.rules.replay.replaying import Replayer
+from querykin.rules.replay.search import TitleIndex
+from querykin.rules.ruleset import Blocklist
+from querykin.rules.searches import Shelf
+from querykin.rules.tokens import tokenize
+
+
+def read_searches(
+    sources: list[Any], settings: Settings, blocklist: Blocklist, progress: Progress
+) -> Replayer:
+    """Unlike mining, a replay counts every click, a user's repeats too."""
+    if not settings.catalog:
+        raise QuerykinError("A replay needs the titles to search. Give them with --catalog FILE.")
+    catalog = read_catalog(settings.catalog, settings)
+    with open_engine(settings.threads) as engine:
+        log = read_log(engine, sources, settings, progress)
+        users = "count(DISTINCT user_id)" if "user" in log.roles else "greatest(sum(clicks), 1)"
+        engine.run(
+            f"""CREATE TABLE searched AS
+            SELECT query AS text, row_number() OVER (ORDER BY query) - 1 AS id, sum(clicks) AS frequency,
+                {users} AS users, count(*) - count(resource) AS unclicked
+            FROM events GROUP BY query"""
+        )
+        queries = engine.arrow(
+            f"""SELECT text, frequency::BIGINT AS frequency, users::BIGINT AS users, unclicked,
+                {looks_personal("text")} AS personal FROM searched ORDER BY id"""
+        )
+        edges = engine.arrow(
+            """SELECT id, resource, sum(clicks)::DOUBLE AS clicks FROM events JOIN searched ON query = text
+            WHERE clicks > 0 AND resource IS NOT NULL GROUP BY id, resource"""
+        )
+    numbered = edges["resource"].combine_chunks().dictionary_encode()
+    resources = Texts.of(numbered.dictionary)
+    shelf = Shelf.of(catalog.titles, catalog.ids_for(resources), resources)
+    cells = (edges["clicks"].to_numpy(), (edges["id"].to_numpy(), numbered.indices.to_numpy()))
+    clicks = by_title(csr_array(cells, shape=(len(queries), len(resources))), shelf.rows, len(shelf.titles))
+    if not clicks.nnz:
+        raise QuerykinError(
+            f"No click in {', '.join(log.inputs)} is on a product of {catalog.path}. "
+            "The catalogue's ids must be the log's resources."
+        )
+    vocabulary = vocabulary_of(queries, settings.privacy_floor(log.tagging))
+    trial = Trial(TitleIndex(shelf.titles), tokenize(vocabulary.texts), clicks)
+    return Replayer(trial, vocabulary, np.array(queries["unclicked"]), blocklist)

@@ -1,0 +1,137 @@
+"""A model's rules with a decisions file: listing, exporting, comparing and replaying them."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Level, Settings, require_count
+from querykin.model.store import Store
+from querykin.rules.decisions import DecisionsFile
+from querykin.rules.diff import RuleDiff, diff_rules
+from querykin.rules.export.formats import FORMATS, Export, prepare
+from querykin.rules.export.skos import skos
+from querykin.rules.replay.report import Replay
+from querykin.rules.rule import CONFIDENT, Rule
+from querykin.rules.ruleset import Blocklist, RuleSet
+from querykin.rules.sheet import sheet_of
+from querykin.rules.stored import default_lists
+
+if TYPE_CHECKING:
+    from querykin.rules.export.safety import Analyser
+
+__all__ = ["FORMATS", "Choice", "Review"]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which rules go out. Accepted ones always do, unless the engine's analyser would harm them."""
+
+    accepted_only: bool = False
+    narrower: bool = False
+    """Let a broader term also find its narrower ones."""
+    stop_filter: bool = True
+    """Allow for a filter of English stop words before the synonyms."""
+    min_score: float | None = None
+    """The confidence that an undecided rule needs."""
+    top: int | None = None
+    """At most this many undecided rules, the busiest."""
+    level: Level | None = None
+
+    def narrow(self, rules: list[Rule], least: float) -> list[Rule]:
+        if self.top is not None:
+            require_count("top", self.top)
+        least = least if self.min_score is None else self.min_score
+        undecided = [r for r in rules if r.status == "undecided" and r.ships(self.accepted_only, least)]
+        chosen = {rule.id for rule in [r for r in undecided if self.level in (None, r.level)][: self.top]}
+        return [rule for rule in rules if rule.status == "accepted" or rule.id in chosen]
+
+
+class Review:
+    """Safe to share among threads. Each call reads the decisions file anew."""
+
+    def __init__(self, store: Store, decisions: str | os.PathLike[str] | None = None) -> None:
+        self.store, self._rule_set = store, RuleSet(store)
+        self.file = DecisionsFile.locate(decisions, store.folder)
+
+    def rules(self, narrower: bool = False) -> list[Rule]:
+        """Every rule, whatever its status, most searches first."""
+        return self._rule_set.rules(self.file.read(), narrower)
+
+    def export(
+        self,
+        to: str,
+        *,
+        check: str | None = None,
+        index: str | None = None,
+        analyzer: str | None = None,
+        **choice: Any,
+    ) -> Export:
+        """Takes the fields of `Choice`. `check` is the URL of an index whose `analyzer` judges the rules."""
+        if to not in FORMATS:
+            raise QuerykinError(f"There is no format {to!r} for rules. Choose from: {', '.join(FORMATS)}.")
+        self._rule_set.require_proposals()
+        chosen, form, decisions = Choice(**choice), FORMATS[to], self.file.read()
+        analyser = _index_analyser(to, check, index, analyzer)
+        rules = self._rule_set.rules(decisions, chosen.narrower)
+        names = form.file_name, form.media_type
+        if form.write:
+            links = [rule.link for rule in chosen.narrow(rules, CONFIDENT)]
+            batch = prepare(to, links, chosen.stop_filter, analyser)
+            content = form.write(batch).encode()
+            apart = 0 if form.stop_words else sum(not link.target for link in links)
+            flagged = [(r.link, ", ".join(r.flags)) for r in rules if r.flags and r.link in batch.entries]
+            return Export(content, *names, len(batch.entries), batch.left_out, flagged, apart)
+        if to == "csv":
+            listed = chosen.narrow(rules, 0)
+            return Export(sheet_of(listed), *names, len(listed))
+        synonyms = [rule for rule in replace(chosen, level=None).narrow(rules, CONFIDENT) if rule.link.target]
+        rejected = {frozenset(rule.link.pair) for rule in rules if rule.status == "rejected"}
+        level = chosen.level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
+        text = skos(
+            synonyms, rejected, *default_lists(self.store, level), Blocklist(decisions.values()).blocked
+        )
+        return Export(text.encode(), *names, len(synonyms))
+
+    def since(self, old: Store, narrower: bool = False) -> RuleDiff:
+        """What there is to review in this model, for someone who has reviewed the `old` one."""
+        decisions, sets = self.file.read(), (RuleSet(old), self._rule_set)
+        for rule_set in sets:
+            rule_set.require_proposals()
+        return diff_rules(*(rule_set.rules(decisions, narrower) for rule_set in sets))
+
+    def replay(
+        self, logs: Any, choice: Choice | None = None, *, top: int = 20, quiet: bool = False, **options: Any
+    ) -> Replay:
+        """Search a `catalog` for a log's queries. `options` are those of `mine` for reading a log."""
+        from querykin.api.replay import read_searches
+
+        self._rule_set.require_proposals()
+        require_count("top", top)
+        choice, decisions, mined = choice or Choice(), self.file.read(), self.store.settings
+        inherited = {"catalog": mined.catalog, "hosts": mined.hosts, "min_users": mined.min_users}
+        given = {name: value for name, value in options.items() if value is not None}
+        settings, progress = Settings.from_options(**inherited | given), Progress(quiet)
+        sources = list(logs) if isinstance(logs, list | tuple) else [logs]
+        with progress.stage("read"):
+            replayer = read_searches(sources, settings, Blocklist(decisions.values()), progress)
+        with progress.stage("replay"):
+            rules = self._rule_set.rules(decisions, choice.narrower)
+            shipped = [rule.link for rule in choice.narrow(rules, CONFIDENT)]
+            return replayer.replay(rules, shipped, choice.stop_filter, top)
+
+
+def _index_analyser(to: str, url: str | None, index: str | None, name: str | None) -> "Analyser | None":
+    if url is None:
+        if index or name:
+            raise QuerykinError("--index and --analyzer go with --check URL.")
+        return None
+    if not FORMATS[to].lucene:
+        takers = ", ".join(name for name, form in FORMATS.items() if form.lucene)
+        raise QuerykinError(
+            f"--check asks an OpenSearch or Elasticsearch index, so it goes with --to {takers}."
+        )
+    from querykin.rules.export.check import IndexAnalyser
+
+    return IndexAnalyser(url, index, name)

@@ -1,0 +1,33 @@
+"""`querykin diff`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import querykin
+from querykin.cli.options import AsJson
+from querykin.cli.output import say, say_json
+from querykin.cli.rule_options import DecisionsPath, Narrower, name_decisions, rule_table
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="The model that was reviewed.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="A later one.")],
+    decisions: DecisionsPath = None,
+    narrower: Narrower = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the rules gained, lost and changed, apart from those already decided."""
+    review = querykin.load(new).review(decisions)
+    name_decisions(review.file.required())
+    changes = review.since(querykin.load(old).store, narrower)
+    if as_json:
+        say_json(changes.as_dict())
+        return
+    say(f"{len(changes.gained):,} gained, {len(changes.lost):,} lost, {len(changes.changed):,} changed.")
+    for title, rules in (("Gained", changes.gained), ("Lost", changes.lost)):
+        if rules:
+            say(f"\n{title}\n{rule_table(rules)}")
+    if changed := changes.changed:
+        say(f"\nChanged\n{rule_table([entry.new for entry in changed], [entry.what for entry in changed])}")

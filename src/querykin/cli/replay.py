@@ -1,0 +1,83 @@
+"""`querykin replay`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Context, Option
+
+import querykin
+from querykin.cli import reading
+from querykin.cli.options import AsJson, ModelPath
+from querykin.cli.output import say, say_json, table
+from querykin.cli.rule_options import AcceptedOnly, DecisionsPath, Narrower, NoStopFilter, name_decisions
+
+if TYPE_CHECKING:
+    from querykin.rules.replay.report import Replay, Score
+
+
+def replay(
+    context: Context,
+    model: ModelPath,
+    logs: reading.Logs,
+    catalog: Annotated[
+        str | None, Option(metavar="FILE", help="The titles to search. [default: the file that was mined]")
+    ] = None,
+    decisions: DecisionsPath = None,
+    accepted_only: AcceptedOnly = False,
+    narrower: Narrower = False,
+    no_stop_filter: NoStopFilter = False,
+    top: Annotated[int, Option(metavar="K", help="How many rules and failing searches to show.")] = 20,
+    column: reading.Columns = None,
+    layout: reading.Layout = None,
+    encoding: reading.Encoding = None,
+    actions: reading.Actions = None,
+    date_format: reading.DateFormat = None,
+    since: reading.Since = None,
+    until: reading.Until = None,
+    where: reading.Where = None,
+    exclude: reading.Exclude = None,
+    keep_bots: reading.KeepBots = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a log's searches against a catalogue, with and without the rules."""
+    from querykin.api.rules import Choice
+
+    review = querykin.load(model).review(decisions)
+    name_decisions(review.file.required())
+    choice = Choice(accepted_only, narrower, not no_stop_filter)
+    found = review.replay(logs, choice, top=top, catalog=catalog, **reading.options(context))
+    if as_json:
+        say_json(found)
+    else:
+        say(_text(found, top))
+
+
+def _text(found: "Replay", top: int) -> str:
+    setups = {
+        "no rules": found.without_rules,
+        "with the rules": found.with_rules,
+        "filler in a stop filter": found.with_stop_filter,
+    }
+    rows = [(name, *_figures(score)) for name, score in setups.items() if score]
+    parts = [
+        f"{found.searches:,} searches, {found.clicks:,} of them with a click on a product of the catalogue. "
+        f"{found.clicks_outside_catalog:,} other clicks were skipped.",
+        table([("", "no result", "mean reciprocal rank", "in top 10", "better", "worse"), *rows], "<>>>>>"),
+    ]
+    helping = [effect for effect in found.rules if effect.gained][:top]
+    harming = sorted((effect for effect in found.rules if effect.broke), key=lambda effect: -effect.broke)[
+        :top
+    ]
+    for title, effects in (("Rules that gain most", helping), ("Rules that break most", harming)):
+        if effects:
+            counts = [(e.touched, e.gained, e.broke, e.rule) for e in effects]
+            parts.append(f"{title}\n{table([('clicks', 'gained', 'broke', 'rule'), *counts], '>>><')}")
+    if found.failing:
+        failing = [(f.searches, f.query, f.problem, f.fix or "") for f in found.failing]
+        head = ("searches", "query", "problem", "proposed fix")
+        parts.append(f"The busiest searches that still fail\n{table([head, *failing], '><<<')}")
+    return "\n\n".join(parts)
+
+
+def _figures(score: "Score") -> tuple[str, ...]:
+    shares = (f"{share:.1%}" for share in (score.in_top_10, score.better))
+    return f"{score.no_result:.1%}", f"{score.mean_reciprocal_rank:.3f}", *shares, f"{score.worse:.2%}"

@@ -1,0 +1,121 @@
+"""Candidates from the model's lists: pairs of terms as they are, pairs of queries cut down."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from querykin.core.arrays import Lists, Longs
+from querykin.core.results import RELATIONS
+from querykin.graphs.structures import Vocabulary
+from querykin.meaning.fusion.structures import ABBREVIATION, NARROWER, SPELLING, Lexicon
+from querykin.rules.mining.candidate import MOST_CANDIDATES, Candidate, is_mutual
+from querykin.rules.searches import Searches, busiest
+from querykin.rules.tokens import differing, plain
+
+_CONTEXTS = ((0, 0), (1, 0), (0, 1), (1, 1), (99, 99))
+_LONGEST_CUT = 5
+_SAFE_SHARE = 0.8
+
+
+def term_pairs(lexicon: Lexicon) -> list[Candidate]:
+    swaps, terms = lexicon.swaps, lexicon.terms
+    candidates = []
+    for n in busiest(terms.frequency[swaps.variant], MOST_CANDIDATES).tolist():
+        kind, kept, changed = _kind(swaps.relation[n]), swaps.kept[n], swaps.changed[n]
+        reason = "Their letters and what is clicked after them agree."
+        if kept:
+            reason = f"Swapping them leaves the clicks the same in {kept:,} of {kept + changed:,} queries."
+        pair = terms.texts[swaps.variant[n]], terms.texts[swaps.standard[n]]
+        candidates.append(Candidate(*pair, kind, float(swaps.confidence[n]), reason, is_mutual(kind)))
+    return candidates
+
+
+def narrower_terms(terms: Vocabulary, lists: Lists) -> list[Candidate]:
+    reason = "The second is one sort of the first."
+    return [
+        Candidate(
+            terms.texts[source], terms.texts[lists.targets[n]], "narrower", float(lists.scores[n]), reason
+        )
+        for source, n in _busiest_pairs(terms, lists, np.flatnonzero(lists.relations == NARROWER))
+    ]
+
+
+def query_pairs(queries: Vocabulary, lists: Lists) -> list[Candidate]:
+    """Each query's `same` queries that are busier than itself."""
+    candidates = []
+    for source, n in _busiest_pairs(queries, lists, np.flatnonzero(lists.relations >= SPELLING)):
+        target, kind = int(lists.targets[n]), _kind(lists.relations[n])
+        if (queries.frequency[target], source) > (queries.frequency[source], target):
+            pair = [queries.texts[source], queries.texts[target]]
+            if lists.relations[n] == ABBREVIATION:
+                pair.sort(key=len)
+            reason = f"The searches “{pair[0]}” and “{pair[1]}” lead to the same results."
+            score = float(lists.scores[n])
+            candidates.append(Candidate(pair[0], pair[1], kind, score, reason, is_mutual(kind), "queries"))
+    return candidates
+
+
+def without_punctuation(candidates: list[Candidate]) -> list[Candidate]:
+    sources, targets = plain([c.source for c in candidates]), plain([c.target for c in candidates])
+    return [
+        replace(candidate, source=source, target=target)
+        for candidate, source, target in zip(candidates, sources, targets, strict=True)
+        if source != target
+    ]
+
+
+def cut_down(
+    searches: Searches, pairs: list[Candidate], known: list[Candidate], filler: set[str]
+) -> list[Candidate]:
+    """Each pair of queries as the fewest words that are safe to swap in every query that has them."""
+    standard = {c.source: c.target for c in sorted(known, key=lambda c: c.confidence)}
+    pairs = [pair for pair in pairs if _needs_a_rule(pair, standard, filler)]
+    ladders = [list(dict.fromkeys(differing(*(c.source, c.target), *n) for n in _CONTEXTS)) for c in pairs]
+    witnesses = Counter(cut for ladder in ladders for cut in ladder)
+    cuts = [cut for cut in witnesses if max(map(_length, cut)) <= _LONGEST_CUT]
+    agreement = searches.agreement(cuts)
+    alike = (agreement.likeness >= _SAFE_SHARE) & (agreement.forward >= _SAFE_SHARE)
+    safe = {cut for cut, sure in zip(cuts, alike, strict=True) if sure}
+    found = []
+    for pair, ladder in zip(pairs, ladders, strict=True):
+        # Words are cut off only if another pair of queries shows the same swap.
+        cut = next((cut for cut in ladder if cut in safe and (witnesses[cut] > 1 or cut == ladder[-1])), None)
+        if cut:
+            found.append(replace(pair, source=cut[0], target=cut[1]))
+    return found
+
+
+def _needs_a_rule(pair: Candidate, standard: dict[str, str], filler: set[str]) -> bool:
+    """Not if the two differ in order, in added words, in several places, or as the term rules say."""
+    one, other = (set(text.split()) for text in differing(pair.source, pair.target))
+    if one & other or (one | other) & filler or not (one and other):
+        return False
+    forms = [_standard_words(text, standard) for text in (pair.source, pair.target)]
+    return forms[0] - other.union(pair.target.split()) == one and forms[1] - set(pair.source.split()) == other
+
+
+def _standard_words(text: str, standard: dict[str, str]) -> set[str]:
+    words, found = text.split(), set()
+    while words:
+        length = next((n for n in range(_LONGEST_CUT, 1, -1) if " ".join(words[:n]) in standard), 1)
+        run = " ".join(words[:length])
+        found.update(standard.get(run, run).split())
+        words = words[length:]
+    return found
+
+
+def _busiest_pairs(items: Vocabulary, lists: Lists, places: Longs) -> list[tuple[int, int]]:
+    """Of some places in the lists, those of offered items, with the item."""
+    sources = np.searchsorted(lists.offsets, places, side="right") - 1
+    volumes = np.minimum(items.frequency[sources], items.frequency[lists.targets[places]])
+    chosen = busiest(volumes * items.offered[sources], 2 * MOST_CANDIDATES)
+    return list(zip(sources[chosen].tolist(), places[chosen].tolist(), strict=True))
+
+
+def _kind(relation: int) -> str:
+    return str(RELATIONS[relation][1])
+
+
+def _length(text: str) -> int:
+    return text.count(" ") + 1

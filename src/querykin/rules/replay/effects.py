@@ -1,0 +1,63 @@
+"""What a set of rules, and each rule in it, does to a log's searches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from querykin.core.arrays import Doubles, Ids, Longs
+from querykin.meaning.words import Words
+from querykin.rules.phrases import select
+from querykin.rules.replay.rewriting import Rewriter
+from querykin.rules.replay.search import Outcome, TitleIndex
+from querykin.rules.rule import Link
+
+
+class Effects(NamedTuple):
+    """For each rule, the difference that it makes beside all the others."""
+
+    touched: Doubles
+    gained: Doubles
+    """Clicks whose product it brings up or moves higher."""
+    broke: Doubles
+    """Clicks whose product it loses or moves lower."""
+    net: Doubles
+    """The sum over clicks of the change in reciprocal rank."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    index: TitleIndex
+    queries: Words
+    clicks: Any
+    """A sparse matrix of queries by titles."""
+
+    def run(self, links: Sequence[Link], keep_one: bool = True) -> Outcome:
+        return self.index.search(Rewriter(links, keep_one).rewrite(self.queries), self.clicks)
+
+    def effects(self, links: Sequence[Link], keep_one: bool = True) -> Effects:
+        rewriter = Rewriter(links, keep_one)
+        rules, queries = rewriter.touched(self.queries)
+        distinct, repeats = np.unique(queries, return_inverse=True)
+        with_all = self.rerun(rewriter, distinct, None)
+        with_all = Outcome(with_all.results[repeats], with_all.ranks[repeats])
+        change = with_all.reciprocal_ranks() - self.rerun(rewriter, queries, rules).reciprocal_ranks()
+        clicks = self.clicks[queries]
+        owners = np.repeat(rules, np.diff(clicks.indptr))
+        shares: list[Any] = [1, change > 0, change < 0, change]
+        return Effects(
+            *(np.bincount(owners, clicks.data * share, len(links)).astype(float) for share in shares)
+        )
+
+    def rerun(self, rewriter: Rewriter, queries: Longs, without: Longs | None) -> Outcome:
+        return self.index.search(
+            rewriter.rewrite(select(self.queries, queries), without), self.clicks[queries]
+        )
+
+
+def by_title(clicks: Any, rows: Ids, titles: int) -> Any:
+    """Clicks on resources as clicks on titles; `rows` has each resource's title, or -1."""
+    listed = np.flatnonzero(rows >= 0)
+    return clicks @ csr_array((np.ones(len(listed)), (listed, rows[listed])), shape=(len(rows), titles))

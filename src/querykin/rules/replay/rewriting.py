@@ -1,0 +1,109 @@
+"""What rules make of searches: a stop filter, then `synonym_graph`, which takes the longest match first."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from querykin.core.arrays import Longs, Texts, offsets_of
+from querykin.meaning.words import Words, ranges
+from querykin.rules.phrases import count_phrases, find_phrases, owners_of
+from querykin.rules.replay.search import Clauses
+from querykin.rules.rule import Link
+from querykin.rules.tokens import analysed, tokenize
+
+NO_RULE = -1
+
+
+class Rewriter:
+    def __init__(self, links: Sequence[Link], keep_one: bool = True) -> None:
+        """With `keep_one`, a search that is all filler keeps its first word; a stop filter empties it."""
+        self.links, self.keep_one = links, keep_one
+        arrows = [(rule, *arrow) for rule, link in enumerate(links) for arrow in link.arrows]
+        rules, sources, targets = zip(*arrows, strict=True) if arrows else ((), (), ())
+        self.stops: dict[str, int] = {}
+        self.targets: dict[str, list[tuple[int, str]]] = {}
+        for rule, source, target in zip(rules, analysed(sources), analysed(targets), strict=True):
+            if links[rule].direction == "drop":
+                self.stops[source] = rule
+            else:
+                self.targets.setdefault(source, []).append((rule, target))
+        self.sources = list(self.targets)
+
+    def touched(self, searches: Words) -> tuple[Longs, Longs]:
+        """Each rule with each search that holds its source."""
+        arrows = [(rule, source) for source, targets in self.targets.items() for rule, _ in targets]
+        arrows += [(rule, word) for word, rule in self.stops.items()]
+        rules = np.array([rule for rule, _ in arrows], np.int64)
+        holding = count_phrases(tokenize(Texts.of([source for _, source in arrows])), searches).tocoo()
+        width = len(searches.offsets)
+        return np.divmod(np.unique(rules[holding.row] * width + holding.col), width)
+
+    def rewrite(self, searches: Words, without: Longs | None = None) -> Clauses:
+        """`without` names a rule for each search to go without."""
+        if without is None:
+            without = np.full(len(searches.offsets) - 1, NO_RULE)
+        searches = self._stopped(searches, without)
+        only_rules = np.array(
+            [t[0][0] if len(t) == 1 else len(self.links) for t in self.targets.values()], int
+        )
+        phrases = tokenize(Texts.of(self.sources))
+        places, sources, lengths = _longest_matches(phrases, only_rules, searches, without)
+        steps = np.ones(len(searches.ids), np.int64)
+        steps[places] = lengths
+        starts_clause = np.zeros(len(steps), np.int8)
+        cursors, ends = searches.offsets[:-1], searches.offsets[1:]
+        while (unfinished := cursors < ends).any():
+            cursors, ends = cursors[unfinished], ends[unfinished]
+            starts_clause[cursors] = 1
+            cursors = cursors + steps[cursors]
+
+        width = len(self.links) + 1
+        lacking = without[owners_of(searches, places)]
+        own = [n * width + rule + 1 for n, targets in enumerate(self.targets.values()) for rule, _ in targets]
+        keys = sources * width + lacking + 1
+        variants, numbers = np.unique(
+            np.where(np.isin(keys, own), keys, sources * width), return_inverse=True
+        )
+        clauses = searches.ids.astype(np.int64)
+        clauses[places] = len(searches.vocabulary) + numbers
+        options = [self._alternatives(key // width, key % width - 1) for key in variants.tolist()]
+        added = pa.array([phrase for phrases in options for phrase in phrases], pa.large_string())
+        texts = Texts.of(pa.concat_arrays([searches.vocabulary.arrow(), added]))
+        sizes = np.concatenate([np.ones(len(searches.vocabulary)), list(map(len, options))]).astype(np.int64)
+        cells = (np.ones(len(texts), np.float32), np.arange(len(texts)), offsets_of(sizes))
+        alternatives = csr_array(cells, shape=(len(sizes), len(texts)))
+        return Clauses(
+            offsets_of(starts_clause)[searches.offsets], clauses[starts_clause > 0], texts, alternatives
+        )
+
+    def _stopped(self, searches: Words, without: Longs) -> Words:
+        stops = tokenize(Texts.of(list(self.stops)))
+        only_rules = np.array(list(self.stops.values()), np.int64)
+        places, _, lengths = _longest_matches(stops, only_rules, searches, without)
+        kept = np.ones(len(searches.ids), np.int8)
+        kept[ranges(places, lengths)[1]] = 0
+        if self.keep_one:
+            emptied = np.diff(offsets_of(kept)[searches.offsets]) == 0
+            first = np.isin(places, searches.offsets[:-1][emptied & (np.diff(searches.offsets) > 0)])
+            kept[ranges(places[first], lengths[first])[1]] = 1
+        return Words(searches.vocabulary, offsets_of(kept)[searches.offsets], searches.ids[kept > 0])
+
+    def _alternatives(self, source: int, without: int) -> list[str]:
+        typed = self.sources[source]
+        targets = [(rule, target) for rule, target in self.targets[typed] if rule != without]
+        keeps_typed = any(self.links[rule].direction != "replace" for rule, _ in targets)
+        return list(dict.fromkeys([typed] * keeps_typed + [target for _, target in targets]))
+
+
+def _longest_matches(
+    phrases: Words, only_rules: Longs, searches: Words, without: Longs
+) -> tuple[Longs, Longs, Longs]:
+    """Places, phrases and lengths. A phrase does not match in a search that lacks its only rule."""
+    hits = find_phrases(phrases, searches)
+    active = only_rules[hits.phrases] != without[owners_of(searches, hits.places)]
+    # Hits come shortest first, so the last at each place is the longest.
+    places, last = np.unique(hits.places[active][::-1], return_index=True)
+    matched = hits.phrases[active][::-1][last]
+    return places, matched, np.diff(phrases.offsets)[matched]

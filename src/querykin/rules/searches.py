@@ -1,0 +1,176 @@
+"""What a model's log and catalogue say about any term."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from querykin.core.arrays import Doubles, Ids, Longs, Texts
+from querykin.graphs.structures import ClickGraph
+from querykin.meaning.words import Words, positions_in
+from querykin.rules.phrases import count_phrases
+from querykin.rules.replay.effects import Trial, by_title
+from querykin.rules.replay.search import TitleIndex
+from querykin.rules.rule import Evidence, Link
+from querykin.rules.tokens import tokenize
+
+HEAD_QUERIES = 100_000
+_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The whole catalogue, clicked or not."""
+
+    titles: Texts
+    rows: Ids
+    """The title of each resource of the click graph, or -1."""
+
+    @classmethod
+    def of(cls, titles: Texts, ids: Texts, resources: Texts) -> Self:
+        """Of several rows for one id, such as a product's sizes, only the first counts."""
+        first = (positions_in(ids, ids) == np.arange(len(ids))) | (np.diff(ids.offsets) == 0)
+        return cls(
+            Texts.of(titles.arrow().filter(first)),
+            positions_in(resources, Texts.of(ids.arrow().filter(first))),
+        )
+
+
+class Agreement(NamedTuple):
+    """How far the searches for the two terms of each pair end on the same results."""
+
+    likeness: Doubles
+    """The cosine of their clicks, corrected so that few clicks do not lower it."""
+    chances: Doubles
+    """How many pairs of clicks would meet if the two meant the same."""
+    forward: Doubles
+    """The share of the first term's clicks on results that the second leads to as well."""
+    backward: Doubles
+
+
+@dataclass(frozen=True)
+class Searches:
+    """Counts of searches cover the whole log. All else rests on its busiest queries, the head."""
+
+    graph: ClickGraph
+    tagging: bool
+    shelf: Shelf | None
+    offered_only: bool = False
+    """Leave out the queries under the privacy floor, to answer for terms that anyone may have chosen."""
+
+    @cached_property
+    def volumes(self) -> Longs:
+        volumes = self.graph.queries.frequency + self.graph.unclicked
+        return volumes * self.graph.queries.offered if self.offered_only else volumes
+
+    @cached_property
+    def head(self) -> Longs:
+        return busiest(self.volumes, HEAD_QUERIES)
+
+    @cached_property
+    def texts(self) -> Texts:
+        return Texts.of(self.graph.queries.texts.arrow().take(self.head))
+
+    @cached_property
+    def words(self) -> Words:
+        return self._split(self.texts)
+
+    @cached_property
+    def clicks(self) -> Any:
+        return self.graph.clicks.scipy()[self.head].astype(np.float64)
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """The head's clicks on products of the catalogue."""
+        if self.shelf is None or self.tagging:
+            return None
+        clicks = by_title(self.clicks, self.shelf.rows, len(self.shelf.titles))
+        return Trial(TitleIndex(self.shelf.titles), self.words, clicks)
+
+    def holding(self, terms: list[str]) -> Any:
+        """A sparse matrix of terms by the head's queries, 1 where the query has the term."""
+        return count_phrases(self._split(Texts.of(terms)), self.words).sign()
+
+    def touched_by(self, links: list[Link]) -> Longs:
+        """How many searches hold a term that each rule acts on."""
+        queries, volumes = self._whole_log
+        return np.asarray(self._touching(links, queries) @ volumes.astype(np.float64), np.int64)
+
+    def agreement(self, pairs: list[tuple[str, str]]) -> Agreement:
+        has_a, has_b = (self.holding([pair[side] for pair in pairs]) for side in (0, 1))
+        both = has_a.multiply(has_b)
+        a, b = ((has - both) @ self.clicks for has in (has_a, has_b))
+        total_a, total_b = np.maximum(a.sum(axis=1), 1), np.maximum(b.sum(axis=1), 1)
+        repeats = [
+            np.maximum(side.multiply(side).sum(axis=1) - total, 1) * total / np.maximum(total - 1, 1)
+            for side, total in ((a, total_a), (b, total_b))
+        ]
+        chances = np.sqrt(repeats[0] * repeats[1])
+        return Agreement(
+            np.minimum(a.multiply(b).sum(axis=1) / chances, 1),
+            chances,
+            a.multiply(b.sign()).sum(axis=1) / total_a,
+            b.multiply(a.sign()).sum(axis=1) / total_b,
+        )
+
+    def products(self, terms: list[str]) -> list[int] | None:
+        """How many titles hold each term."""
+        return np.diff(self.trial.index.holding(terms).indptr).tolist() if self.trial else None
+
+    def evidence(self, links: list[Link]) -> list[Evidence]:
+        offered = self.graph.queries.offered[self.head]
+        shown = csr_array(self._touching(links, self.words).multiply(offered))
+        examples = largest(csr_array(shown.multiply(self.volumes[self.head])), _SHOWN)
+        sources, targets = (self.products([link.pair[side] for link in links]) for side in (0, 1))
+        return [
+            Evidence(
+                examples=[(self.texts[query], int(self.volumes[self.head[query]])) for query in examples[n]],
+                results=[self._name(resource) for resource in results],
+                products=(sources[n], targets[n]) if sources and targets else None,
+            )
+            for n, results in enumerate(largest(shown @ self.clicks, _SHOWN))
+        ]
+
+    @cached_property
+    def _whole_log(self) -> tuple[Words, Longs]:
+        counted, texts = self.volumes > 0, self.graph.queries.texts
+        if len(self.head) == np.count_nonzero(counted):
+            return self.words, self.volumes[self.head]
+        texts = texts if counted.all() else Texts.of(texts.arrow().filter(counted))
+        return self._split(texts), self.volumes[counted]
+
+    def _name(self, resource: int) -> str:
+        if self.shelf and self.shelf.rows[resource] >= 0:
+            return self.shelf.titles[self.shelf.rows[resource]]
+        return self.graph.resources[resource]
+
+    def _touching(self, links: list[Link], queries: Words) -> Any:
+        terms = [link.arrows[end][0] for link in links for end in (0, -1)]
+        holding = count_phrases(self._split(Texts.of(terms)), queries)
+        return (holding[::2] + holding[1::2]).sign()
+
+    def _split(self, texts: Texts) -> Words:
+        if not self.tagging:
+            return tokenize(texts)
+        tags = texts.arrow().dictionary_encode()
+        return Words(Texts.of(tags.dictionary), np.arange(len(texts) + 1), np.array(tags.indices))
+
+
+def busiest(volumes: Any, limit: int) -> Longs:
+    """The places of the largest volumes above 0, largest first; of equal ones, the earliest."""
+    least = np.partition(volumes, -limit)[-limit] if len(volumes) > limit else 0
+    places = np.flatnonzero((volumes >= least) & (volumes > 0))
+    return places[np.argsort(-volumes[places], kind="stable")[:limit]]
+
+
+def largest(matrix: Any, count: int) -> list[list[int]]:
+    """The columns of each row's largest entries above 0."""
+    cells = matrix.tocoo()
+    order = np.lexsort((cells.col, -cells.data, cells.row))
+    order = order[(np.arange(len(order)) - matrix.indptr[cells.row[order]] < count) & (cells.data[order] > 0)]
+    columns: list[list[int]] = [[] for _ in range(matrix.shape[0])]
+    for row, column in zip(cells.row[order].tolist(), cells.col[order].tolist(), strict=True):
+        columns[row].append(column)
+    return columns

@@ -1,0 +1,53 @@
+"""The proposed rules as a part of the model."""
+
+import json
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from querykin.core.arrays import Bytes, Lists
+from querykin.core.settings import Level
+from querykin.graphs.structures import Vocabulary
+from querykin.measures.registry import DEFAULTS
+from querykin.model.store import Store
+from querykin.rules.rule import Evidence, Link, Rule
+from querykin.rules.searches import Searches, Shelf
+
+PART = "rules"
+
+
+@dataclass(frozen=True)
+class Proposals:
+    encoded: Bytes
+    """A JSON list, as there are few rules and each holds texts of several kinds."""
+    shelf: Shelf | None
+
+    @classmethod
+    def of(cls, rules: list[Rule], shelf: Shelf | None) -> Self:
+        text = json.dumps(
+            rules, default=lambda part: {name: getattr(part, name) for name in part.__match_args__}
+        )
+        return cls(np.frombuffer(text.encode(), np.uint8), shelf)
+
+    def rules(self) -> list[Rule]:
+        rules = []
+        for fields in json.loads(self.encoded.tobytes()):
+            evidence = fields["evidence"]
+            evidence["examples"] = list(map(tuple, evidence["examples"]))
+            evidence["products"] = evidence["products"] and tuple(evidence["products"])
+            parts = {"link": Link(**fields["link"]), "evidence": Evidence(**evidence), "flags": ()}
+            rules.append(Rule(**fields | parts))
+        return rules
+
+
+def offered_searches(store: Store) -> Searches | None:
+    proposals = store.part(PART, Proposals)
+    shelf = proposals.shelf if proposals else None
+    return Searches(store.graph, store.facts["tagging"], shelf, offered_only=True) if store.graph else None
+
+
+def default_lists(store: Store, level: Level) -> tuple[Vocabulary, Lists]:
+    """The lists that name relations, and the items that they are over."""
+    lists = store.lists(DEFAULTS[level])
+    return store.vocabulary(level, DEFAULTS[level]), lists
