@@ -4,9 +4,7 @@ import shutil
 import warnings
 from pathlib import Path
 
-import nltk
 import numpy as np
-from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
 from querykin.meaning.wordnet.database import PARTS, VERB, shipped_wordnet
 
@@ -14,23 +12,25 @@ DEBIAN_FOLDER = Path("/usr/share/wordnet")
 _LEXICOGRAPHER_FILES = 45
 
 
-class _Reader(WordNetCorpusReader):
-    def map_wn(self, version="wordnet"):
-        """Only other languages need this map, and NLTK would load it from a download."""
-
-
 def stage(scratch: Path) -> Path:
     """Debian's files, with stand-ins for the names of the source files, which NLTK insists on."""
     folder = scratch / "nltk-wordnet"
     shutil.copytree(DEBIAN_FOLDER, folder, dirs_exist_ok=True)
     (folder / "lexnames").write_text("".join(f"{n} file{n} 0\n" for n in range(_LEXICOGRAPHER_FILES)))
-    nltk.data.path.append(str(folder))
     return folder
 
 
-def open_reader(folder: Path) -> WordNetCorpusReader:
+def open_reader(folder: Path):
+    import nltk
+    from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+    class Reader(WordNetCorpusReader):
+        def map_wn(self, version="wordnet"):
+            """Only other languages need this map, and NLTK would load it from a download."""
+
+    nltk.data.path.append(str(folder))
     with warnings.catch_warnings(action="ignore"):
-        return _Reader(str(folder), None)
+        return Reader(str(folder), None)
 
 
 def senses(reader, word):

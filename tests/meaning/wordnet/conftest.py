@@ -1,7 +1,8 @@
-import os
 from pathlib import Path
 
 import pytest
+
+from tests.support import missing
 
 TINY = {
     "data.noun": """\
@@ -36,6 +37,6 @@ def tiny_folder(tmp_path):
 @pytest.fixture(scope="session")
 def debian_folder():
     folder = Path("/usr/share/wordnet")
-    if not (folder / "data.noun").exists() and not os.environ.get("CI"):
-        pytest.skip("needs Debian's wordnet-base")
+    if not (folder / "data.noun").exists():
+        missing("needs Debian's wordnet-base")
     return folder

@@ -1,9 +1,9 @@
-import os
 from collections import Counter
+from importlib.util import find_spec
 
-import pytest
-
+from benchmarks import nltk_peer
 from querykin.meaning.wordnet.grounding import Grounding
+from tests.support import missing
 
 
 def through_nearest_top(first, second):
@@ -12,10 +12,8 @@ def through_nearest_top(first, second):
 
 
 def test_path_lengths_agree_with_nltk_or_differ_for_a_known_reason(debian_folder, tmp_path):
-    if not os.environ.get("CI"):
-        pytest.importorskip("nltk")
-    from benchmarks import nltk_peer
-
+    if not find_spec("nltk"):
+        missing("needs NLTK")
     reader = nltk_peer.open_reader(nltk_peer.stage(tmp_path))
     words, first, second = nltk_peer.sample_pairs(5000)
     lengths = Grounding(words).paths(first, second).length

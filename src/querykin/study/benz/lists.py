@@ -36,7 +36,7 @@ def rank_profile(terms: Longs, rows: Longs, ranks: Longs) -> RankProfile:
 
     end = int(ranks[terms].max()) + 1
     powers = 10 ** (np.arange(np.log10(end - 1) * _BANDS_PER_DECADE) / _BANDS_PER_DECADE)
-    edges = np.unique([*powers.round().astype(int), end]).tolist()
+    edges = np.unique([1, *powers.round().astype(int), end]).tolist()
     fifth = (end + 3) // 5 + 1
     bands = [band(*span) for span in pairwise(edges)]
     return RankProfile(int(lengths.sum()), [b for b in bands if b.terms], band(1, fifth), band(fifth, end))

@@ -58,11 +58,14 @@ class Sheet:
 
 def read_sheet(source: Any, roles: Mapping[str, Sequence[str]], by_place: Sequence[str]) -> Sheet:
     """Columns are known by their names if two of those are; else they have the roles `by_place`."""
+
+    def recognised(columns: list[str]) -> dict[str, str]:
+        return {role: found for role, names in roles.items() if (found := find_column(columns, names))}
+
     is_file = isinstance(source, str | os.PathLike)
-    name, table = os.fspath(source) if is_file else "The table", read_table(source)
-    named = {
-        role: column for role, names in roles.items() if (column := find_column(table.column_names, names))
-    }
+    name = os.fspath(source) if is_file else "The table"
+    table = read_table(source, accepts=lambda columns: len(recognised(columns)) > 1)
+    named = recognised(table.column_names)
     has_header = len(named) > 1
     if has_header:
         spare = [column for column in table.column_names if column not in named.values()]
