@@ -1,0 +1,164 @@
+"""From the scores of groups to the lists of queries.
+
+A *cell* is a set of queries that get the same list but for themselves: a group, or a single query where
+entities tell a group's members apart. Cells are ranked, each with one place to spare.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Csr, Doubles, Floats, Ids, Lists, Longs, offsets_of
+from querykin.core.workers import Workers, spans
+from querykin.measures.job import Cut
+from querykin.measures.selection import keep_best, key_of, score_of, tie_rank_of
+from querykin.measures.simrank import evidence
+from querykin.measures.simrank.compiling import helper, kernel, prefetch
+from querykin.measures.simrank.groups import Groups
+from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
+
+NO_EVIDENCE, LINK_EVIDENCE, ENTITY_EVIDENCE = range(3)
+
+_link_evidence = helper(evidence.link_evidence)
+_entity_evidence = helper(evidence.entity_evidence)
+_BLOCK = 500_000
+
+
+class Cells(NamedTuple):
+    of_query: Ids
+    group: Ids
+    """Each cell's group, ascending."""
+    starts: Longs
+    """Where each group's cells start."""
+    members: Shelves
+    """Each cell's best offered queries: keys of a factor on the cell's score, and a place among ties."""
+    rule: int
+    labels: Csr
+    """Cells by the resources or entities that the rule counts."""
+
+
+def group_cells(groups: Groups, cut: Cut, factors: Doubles | None = None, rule: int = NO_EVIDENCE) -> Cells:
+    ids = np.arange(groups.shares.shape[0] + 1)
+    members = _members(groups.of_query, len(ids) - 1, cut, factors)
+    return Cells(groups.of_query, ids[:-1].astype(np.int32), ids, members, rule, Csr.of(groups.shares))
+
+
+def query_cells(groups: Groups, cut: Cut, entities: Csr) -> Cells:
+    linked = np.flatnonzero(groups.of_query >= 0)
+    keys = np.sort(groups.of_query[linked].astype(np.int64) << 32 | cut.tie_rank[linked])
+    queries, of_query = cut.by_tie_rank[keys & 0xFFFFFFFF], np.full_like(groups.of_query, -1)
+    of_query[queries] = np.arange(len(queries))
+    members, labels = _members(of_query, len(queries), cut, None), Csr.of(entities.scipy()[queries])
+    return Cells(
+        of_query,
+        groups.of_query[queries],
+        offsets_of(groups.sum().astype(np.int64)),
+        members,
+        ENTITY_EVIDENCE,
+        labels,
+    )
+
+
+def _members(of_query: Ids, count: int, cut: Cut, factors: Doubles | None) -> Shelves:
+    offered = np.flatnonzero(cut.offered & (of_query >= 0))
+    cells = of_query[offered]
+    members = empty_shelves(np.bincount(cells, minlength=count), cut.top + 1)
+    _seat(members, cells, np.ones(len(cells)) if factors is None else factors[offered], cut.tie_rank[offered])
+    return members
+
+
+@kernel
+def _seat(members: Shelves, cells: Ids, factors: Doubles, tie_ranks: Ids) -> None:
+    for at in range(len(cells)):
+        prefetch(members.offsets, cells[min(at + 32, len(cells) - 1)])
+        prefetch(members.keys, members.offsets[cells[min(at + 16, len(cells) - 1)]])
+        shelve(members, cells[at], key_of(factors[at], tie_ranks[at]))
+
+
+@helper
+def evidence_for(cells: Cells, source: int, target: int) -> float:
+    if cells.rule == NO_EVIDENCE:
+        return 1.0
+    indptr, labels = cells.labels.indptr, cells.labels.indices
+    mine, theirs = indptr[source + 1] - indptr[source], indptr[target + 1] - indptr[target]
+    few, many = (source, target) if mine < theirs else (target, source)
+    shared, low, end = 0, indptr[many], indptr[many + 1]
+    for at in range(indptr[few], indptr[few + 1]):
+        high = end
+        while low < high:  # a head query can have thousands of resources
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if labels[middle] < labels[at] else (low, middle)
+        shared += low < end and labels[low] == labels[at]
+    if cells.rule == LINK_EVIDENCE:
+        return _link_evidence(shared)
+    return _entity_evidence(shared, max(mine, theirs))
+
+
+@helper
+def bar_of(keys: Longs, row: int) -> float:
+    """What a score must reach to be worth offering; a little low, as keys are rounded."""
+    return max(score_of(keys[row, keys.shape[1] - 1]) * 0.999999, 1e-30)
+
+
+@helper
+def offer(cells: Cells, keys: Longs, row: int, target: int, score: float) -> None:
+    """Put a cell's members forward for the list in `keys[row]`."""
+    for at in range(cells.members.offsets[target], cells.members.offsets[target + 1]):
+        member = cells.members.keys[at]
+        if score < 1e-30 or not keep_best(keys, row, key_of(score * score_of(member), tie_rank_of(member))):
+            break
+
+
+@helper
+def offer_group(cells: Cells, keys: Longs, row: int, source: int, group: int, score: float) -> None:
+    if score >= bar_of(keys, row):
+        for target in range(cells.starts[group], cells.starts[group + 1]):
+            if cells.members.offsets[target] < cells.members.offsets[target + 1]:
+                offer(cells, keys, row, target, score * evidence_for(cells, source, target))
+
+
+def query_lists(cells: Cells, by_cell: Lists, top: int, workers: Workers) -> Lists:
+    """Each query gets its cell's list without itself."""
+    blocks, lengths = spans(len(cells.of_query), _BLOCK), np.zeros(len(cells.of_query), np.int64)
+
+    def copy(lists: Lists) -> None:
+        arrays = (cells.of_query, *by_cell[:3], top, lengths, *lists[:3])
+        workers.map(lambda start, stop: _copy_lists(start, stop, *arrays), blocks)
+
+    copy(Lists(np.zeros(0, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)))
+    offsets = offsets_of(lengths)
+    lists = Lists(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
+    copy(lists)
+    return lists
+
+
+@kernel
+def _copy_lists(
+    start: int,
+    stop: int,
+    of_query: Ids,
+    cell_offsets: Longs,
+    cell_targets: Ids,
+    cell_scores: Floats,
+    top: int,
+    lengths: Longs,
+    offsets: Longs,
+    targets: Ids,
+    scores: Floats,
+) -> None:
+    """Without `offsets`, only measure the lists."""
+    for query in range(start, stop):
+        prefetch(cell_offsets, of_query[min(query + 32, stop - 1)])
+        soon = cell_offsets[max(of_query[min(query + 16, stop - 1)], 0)]
+        prefetch(cell_targets, soon)
+        prefetch(cell_scores, soon)
+        cell, length = of_query[query], 0
+        if cell < 0:
+            continue
+        for at in range(cell_offsets[cell], cell_offsets[cell + 1]):
+            if cell_targets[at] != query and length < top:
+                if len(offsets):
+                    targets[offsets[query] + length] = cell_targets[at]
+                    scores[offsets[query] + length] = cell_scores[at]
+                length += 1
+        lengths[query] = length

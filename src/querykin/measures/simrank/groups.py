@@ -1,0 +1,152 @@
+"""Shrinking the click graph without changing a score, and laying it out one component after another.
+
+Queries whose clicks fall in the same proportions are one *group*. The resources that only one group clicks
+are one *stop*, and every other resource is a stop of its own.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
+from querykin.measures.simrank.compiling import helper, kernel, prefetch
+
+_AHEAD = 16
+
+
+@dataclass(frozen=True)
+class Groups:
+    of_query: Ids
+    """-1 for a query that shares no resource with another."""
+    totals: Doubles
+    """Each query's weight."""
+    shares: Any
+    """Groups by resources; each row sums to 1."""
+    stop_of: Ids
+    """Each resource's stop."""
+    private: Bools
+    """Whether a stop belongs to one group alone."""
+    group_starts: Longs
+    """Where each component's groups start, and where the last end."""
+    stop_starts: Longs
+
+    def sum(self, values: Doubles | None = None) -> Doubles:
+        """Add a number for each query up by group; without one, count the members."""
+        return np.bincount(self.of_query + 1, values, self.shares.shape[0] + 1)[1:].astype(np.float64)
+
+    def by_stop(self, matrix: Any) -> Any:
+        """Merge the columns of a matrix of groups by resources."""
+        parts = (matrix.data.copy(), self.stop_of[matrix.indices], matrix.indptr.copy())
+        merged = sp.csr_array(parts, shape=(matrix.shape[0], len(self.private)))
+        merged.sum_duplicates()
+        return merged
+
+
+def group_queries(weights: Csr, order: Ids) -> Groups:
+    """Numbers follow `order` wherever the graph leaves them free."""
+    matrix = weights.scipy()
+    totals = matrix.astype(np.float64) @ np.ones(weights.width)
+    marks = np.empty(weights.height, np.uint64)
+    _fingerprint(weights, totals, np.bincount(weights.indices, minlength=weights.width) > 1, marks)
+    linked = order[marks[order] != 0]
+    of_query, firsts = np.full(weights.height, -1, np.int32), np.empty(len(linked), np.int32)
+    table = np.full(2 << len(linked).bit_length(), -1, np.int32)
+    firsts = firsts[: _match(weights, totals, linked, marks[linked], table, of_query, firsts)]
+
+    shares = matrix[firsts]
+    shares.data = (shares.data / np.repeat(totals[firsts], np.diff(shares.indptr))).astype(np.float32)
+    rows, count = Csr.of(shares), len(firsts)
+    visit, place = np.empty(count, np.int32), np.full(count + 1, -1, np.int32)
+    stop_of, private = np.full(weights.width, -1, np.int32), np.zeros(weights.width, np.bool_)
+    starts = np.zeros((2, count + 1), np.int64)
+    components = _lay_out(rows, rows.transposed(), visit, place, stop_of, private, starts)
+    group_starts, stop_starts = starts[:, : components + 1].copy()
+    private = private[: stop_starts[-1]]
+    return Groups(place[of_query], totals, shares[visit], stop_of, private, group_starts, stop_starts)
+
+
+@kernel
+def _fingerprint(weights: Csr, totals: Doubles, shared: Bools, marks: Any) -> None:
+    """An odd hash of each row's proportions, or 0 if it has no shared resource."""
+    for row in range(len(marks)):
+        mark, linked = np.uint64(0), False
+        for edge in range(weights.indptr[row], weights.indptr[row + 1]):
+            share = np.float64(weights.values[edge] / totals[row]).view(np.uint64)
+            mark = (mark + share + np.uint64(weights.indices[edge])) * np.uint64(0x9E3779B97F4A7C15)
+            mark ^= mark >> np.uint64(29)
+            linked |= shared[weights.indices[edge]]
+        marks[row] = mark << np.uint64(1) | np.uint64(1) if linked else np.uint64(0)
+
+
+@helper
+def _proportional(weights: Csr, totals: Doubles, one: int, other: int) -> bool:
+    start, shift = weights.indptr[one], weights.indptr[other] - weights.indptr[one]
+    if weights.indptr[other + 1] - weights.indptr[one + 1] != shift:
+        return False
+    for edge in range(start, weights.indptr[one + 1]):
+        if weights.indices[edge] != weights.indices[edge + shift]:
+            return False
+        if weights.values[edge] / totals[one] != weights.values[edge + shift] / totals[other]:
+            return False
+    return True
+
+
+@kernel
+def _match(
+    weights: Csr, totals: Doubles, rows: Ids, marks: Any, table: Ids, of_query: Ids, firsts: Ids
+) -> int:
+    """Give each row the group of the first row with its proportions. Returns the number of groups."""
+    count, mask = 0, len(table) - 1
+    for at in range(len(rows)):
+        prefetch(table, np.int64(marks[min(at + _AHEAD, len(rows) - 1)] >> np.uint64(1)) & mask)
+        slot = np.int64(marks[at] >> np.uint64(1)) & mask
+        while table[slot] >= 0:
+            seen = table[slot]
+            if marks[seen] == marks[at] and _proportional(weights, totals, rows[seen], rows[at]):
+                of_query[rows[at]] = of_query[rows[seen]]
+                break
+            slot = (slot + 1) & mask
+        else:
+            table[slot], of_query[rows[at]], firsts[count] = at, count, rows[at]
+            count += 1
+    return count
+
+
+@kernel
+def _lay_out(
+    rows: Csr, columns: Csr, visit: Ids, place: Ids, stop_of: Ids, private: Bools, starts: Longs
+) -> int:
+    """Number groups and stops breadth first, so that neighbours lie close. Returns the components."""
+    done = found = stops = components = 0
+    for seed in range(len(visit)):
+        if place[seed] >= 0:
+            continue
+        visit[found], place[seed] = seed, found
+        found += 1
+        while done < found:
+            group, own = visit[done], -1
+            prefetch(rows.indptr, visit[min(done + _AHEAD, found - 1)])
+            prefetch(rows.indices, rows.indptr[visit[min(done + _AHEAD // 2, found - 1)]])
+            done += 1
+            for edge in range(rows.indptr[group], rows.indptr[group + 1]):
+                resource = rows.indices[edge]
+                if stop_of[resource] >= 0:
+                    continue
+                start, stop = columns.indptr[resource], columns.indptr[resource + 1]
+                if stop - start == 1 and own >= 0:
+                    stop_of[resource] = own
+                    continue
+                if stop - start == 1:
+                    own, private[stops] = stops, True
+                stop_of[resource] = stops
+                stops += 1
+                for back in range(start, stop):
+                    other = columns.indices[back]
+                    if place[other] < 0:
+                        visit[found], place[other] = other, found
+                        found += 1
+        components += 1
+        starts[0, components], starts[1, components] = found, stops
+    return components

@@ -1,0 +1,116 @@
+"""For each feature, the targets that have most of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Ids, Longs
+from querykin.core.workers import Workers, spans_by_cost
+from querykin.measures.selection import key_of, score_of
+from querykin.measures.simrank.cells import ENTITY_EVIDENCE, Cells
+from querykin.measures.simrank.compiling import helper, kernel
+from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
+from querykin.measures.simrank.vectors import Vectors, square
+
+DEPTH = 22
+_CROWDS_PER_TARGET = 2
+_WHOLE_SET = -1
+
+
+class Postings(NamedTuple):
+    """Keys of a strength and a cell, counted from the component's first."""
+
+    by_feature: Shelves
+    by_entity: Shelves
+    """A full shelf may lack the targets that share a source's entities, so those have shelves of their own."""
+    depth: int
+
+
+def postings_of(
+    targets: Vectors, width: int, cells: Cells, first: int, top: int, workers: Workers
+) -> Postings:
+    depth, starts = top + DEPTH, cells.starts[first : first + len(targets.indptr)]
+    nothing = empty_shelves(np.zeros(0, np.int64), depth)
+    counts = np.zeros(width, np.int32)
+    _by_feature(targets, cells, starts, 0, width, counts, nothing)
+    by_feature = empty_shelves(counts, depth)
+    ranges = spans_by_cost(counts + 1, (counts.sum() + width) / workers.threads)
+    workers.map(lambda low, high: _by_feature(targets, cells, starts, low, high, counts, by_feature), ranges)
+    if cells.rule != ENTITY_EVIDENCE:
+        return Postings(by_feature, nothing, depth)
+
+    pairs = int(starts[-1] - starts[0] + np.ptp(cells.labels.indptr[starts[[0, -1]]]))
+    entries, crowded = np.zeros(1 << pairs.bit_length(), np.int32), counts >= depth
+    _by_entity(targets, cells, starts, crowded, entries, nothing)
+    by_entity = empty_shelves(entries, depth)
+    _by_entity(targets, cells, starts, crowded, entries, by_entity)
+    return Postings(by_feature, by_entity, depth)
+
+
+@helper
+def _factor(cells: Cells, cell: int) -> float:
+    """That of the cell's best offered member, or 0."""
+    start = cells.members.offsets[cell]
+    return score_of(cells.members.keys[start]) if start < cells.members.offsets[cell + 1] else 0.0
+
+
+@kernel
+def _by_feature(
+    targets: Vectors, cells: Cells, starts: Longs, low: int, high: int, counts: Ids, shelves: Shelves
+) -> None:
+    """Fill the shelves of the features from `low` to `high`; without shelves, count what they need."""
+    for group in range(len(starts) - 1):
+        for cell in range(starts[group], starts[group + 1]):
+            factor = _factor(cells, cell)
+            for at in range(targets.indptr[group], targets.indptr[group + 1] if factor else 0):
+                feature = targets.features[at]
+                if len(shelves.offsets) == 1:
+                    counts[feature] += 1
+                elif low <= feature < high:
+                    shelve(
+                        shelves,
+                        feature,
+                        key_of(factor * np.sqrt(square(targets.lanes, at)), cell - starts[0]),
+                    )
+
+
+@helper
+def entity_shelf(cells: Cells, cell: int, which: int, feature: int, shelves: int) -> int:
+    """The shelf for a feature and a cell's entity number `which`; one past the last means its whole set."""
+    start, stop = cells.labels.indptr[cell], cells.labels.indptr[cell + 1]
+    mark = np.uint64(feature + 1) * np.uint64(0x9E3779B97F4A7C15)
+    for at in range(start, stop):
+        if which == stop - start or which == at - start:
+            mark = (mark ^ np.uint64(cells.labels.indices[at] + 1)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.int64(mark >> np.uint64(32)) & (shelves - 1)  # type: ignore[return-value]
+
+
+@helper
+def entity_shelves(cells: Cells, cell: int) -> int:
+    """How many a cell has for each feature."""
+    size = cells.labels.indptr[cell + 1] - cells.labels.indptr[cell]
+    return size + (size != 1)  # type: ignore[no-any-return]
+
+
+@kernel
+def _by_entity(
+    targets: Vectors, cells: Cells, starts: Longs, crowded: Ids, counts: Ids, shelves: Shelves
+) -> None:
+    """As `_by_feature`, for each target's strongest features among those whose shelves are full."""
+    for group in range(len(starts) - 1):
+        taken = np.iinfo(np.int64).max
+        for _ in range(_CROWDS_PER_TARGET):
+            best, feature = -1, -1
+            for at in range(targets.indptr[group], targets.indptr[group + 1]):
+                key = key_of(np.sqrt(square(targets.lanes, at)), targets.features[at])
+                if best < key < taken and crowded[targets.features[at]]:
+                    best, feature = key, targets.features[at]
+            taken = best
+            for cell in range(starts[group], starts[group + 1] if feature >= 0 else 0):
+                count = entity_shelves(cells, cell) if _factor(cells, cell) else 0
+                for which in range(count):
+                    shelf = entity_shelf(cells, cell, which, feature, len(counts))
+                    if len(shelves.offsets) == 1:
+                        counts[shelf] += 1
+                    else:  # a smaller set gets more evidence for what it shares
+                        shelve(shelves, shelf, key_of(score_of(best) * (1 + 0.5**count), cell - starts[0]))

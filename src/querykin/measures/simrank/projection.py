@@ -1,0 +1,123 @@
+"""Liu's query graph as a walk of two steps, so that a resource with n queries never costs n² entries.
+
+W(q, r) = (q's share of clicks on the resources that both have) × (r's share). That is X @ Y.T with a column
+for each ordered pair (u, v) of resources, X = P(q, u) and Y = P(q, v). Those columns are the stops.
+"""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from querykin.core.arrays import Csr, Floats, Ids, Longs, offsets_of
+from querykin.core.errors import QuerykinError
+from querykin.core.workers import Workers, per_thread, spans_by_cost
+from querykin.measures.simrank.compiling import kernel
+from querykin.measures.simrank.groups import Groups
+from querykin.measures.simrank.walks import Side, Walk, scaled, with_values
+
+MAX_ENTRIES = 150_000_000
+_BLOCK = 2_000_000
+
+
+def projected_walk(groups: Groups, decay: float, workers: Workers) -> Walk:
+    shares = groups.by_stop(groups.shares)
+    rows = Csr.of(shares)
+    columns = rows.transposed()
+    resource_pairs, query_pairs = (int(np.square(side.degrees()).sum()) for side in (rows, columns))
+    if min(resource_pairs, query_pairs) > MAX_ENTRIES:
+        raise QuerykinError(
+            f"Liu's query graph of this log needs {min(resource_pairs, query_pairs):,} entries, and w-simrank "
+            f"and e-simrank take at most {MAX_ENTRIES:,}. Raise --min-clicks, or use simrank."
+        )
+    if query_pairs <= resource_pairs:  # few queries with many resources each, as with tags: W is the smaller
+        half = shares @ with_values(shares, np.ones(shares.nnz)).T
+        first, second = half.multiply(half.T).tocsr(), sp.eye_array(rows.height, format="csr")
+        stop_starts = groups.group_starts
+    else:
+        first, second, made = _pair_stops(rows, columns, workers)
+        stop_starts = offsets_of(made)[groups.stop_starts]
+
+    members = groups.sum()
+    reach = second @ members
+    out = scaled(first, 1 / (first @ reach), reach)
+    back = scaled(second, 1 / reach, members)
+    sides = Side(Csr.of(out), decay, 1 / members), Side(Csr.of(back), 1.0, np.zeros(len(reach)))
+    return Walk(*sides, groups.group_starts, stop_starts, groups.sum(groups.totals), lowest=-1.0)
+
+
+def _pair_stops(rows: Csr, columns: Csr, workers: Workers) -> tuple[Any, Any, Ids]:
+    """X, Y transposed, and how many of their stops each resource made."""
+    degrees, made = rows.degrees(), np.zeros(columns.height, np.int32)
+    costs = with_values(columns.scipy(), np.ones(len(columns.indices))) @ (degrees + 1.0)
+    scratch = per_thread(lambda: (np.zeros(columns.height, np.int64), np.empty(columns.height, np.int32)))
+
+    def block(start: int, stop: int) -> tuple[Ids, Ids, Floats]:
+        room = int(costs[start:stop].sum())
+        sizes, ids, pairs = (
+            np.empty(room, np.int32),
+            np.empty(room, np.int32),
+            np.empty((room, 2), np.float32),
+        )
+        used = _list_pairs(rows, columns, start, *scratch(), made[start:stop], sizes, ids, pairs)
+        return sizes[: made[start:stop].sum()].copy(), ids[:used].copy(), pairs[:used].copy()
+
+    blocks = workers.map(block, spans_by_cost(costs, _BLOCK))
+    sizes, ids, pairs = (np.concatenate(part) for part in zip(*blocks, strict=True))
+    x, y = pairs.T.copy()
+    # W(q, q) is 1, so a group's own stop carries whatever its shared pairs leave.
+    own = x == 0
+    x[own] = np.maximum(1 - np.bincount(ids, x.astype(np.float64) * y), 0)[ids[own]]
+    second = Csr(offsets_of(sizes), ids, y, rows.height).scipy()
+    return with_values(second, x).T.tocsr(), second, made
+
+
+@kernel
+def _list_pairs(
+    rows: Csr,
+    columns: Csr,
+    start: int,
+    cursor: Longs,
+    partners: Ids,
+    made: Ids,
+    sizes: Ids,
+    ids: Ids,
+    pairs: Floats,
+) -> int:
+    """For each resource u, the pairs (u, v) that several groups have, and one stop for each group's rest."""
+    stops = used = 0
+    for resource in range(start, start + len(made)):
+        before, count = stops, 0
+        for back in range(columns.indptr[resource], columns.indptr[resource + 1]):
+            group = columns.indices[back]
+            first, last = rows.indptr[group], rows.indptr[group + 1]
+            alone = columns.indptr[resource + 1] - columns.indptr[resource] == 1
+            if rows.indices[first] == resource and (last - first > 1 or alone):
+                sizes[stops], ids[used], pairs[used, 0], pairs[used, 1] = 1, group, 0.0, 1.0
+                stops, used = stops + 1, used + 1
+            for edge in range(first, last):
+                if not cursor[rows.indices[edge]]:
+                    partners[count] = rows.indices[edge]
+                    count += 1
+                cursor[rows.indices[edge]] += 1
+        for at in range(count):
+            size = cursor[partners[at]]
+            cursor[partners[at]] = used if size > 1 else -1
+            if size > 1:
+                sizes[stops] = size
+                stops, used = stops + 1, used + size
+        for back in range(columns.indptr[resource], columns.indptr[resource + 1]):
+            group = columns.indices[back]
+            for edge in range(rows.indptr[group], rows.indptr[group + 1]):
+                place = cursor[rows.indices[edge]]
+                if place >= 0:
+                    ids[place], pairs[place, 0], pairs[place, 1] = (
+                        group,
+                        columns.values[back],
+                        rows.values[edge],
+                    )
+                    cursor[rows.indices[edge]] += 1
+        for at in range(count):
+            cursor[partners[at]] = 0
+        made[resource - start] = stops - before
+    return used

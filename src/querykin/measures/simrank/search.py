@@ -1,0 +1,169 @@
+"""A large component's lists: find likely targets through shared features, then score those in full."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Floats, Ids, Longs
+from querykin.core.workers import per_thread
+from querykin.measures.job import Job
+from querykin.measures.selection import score_of, tie_rank_of
+from querykin.measures.simrank.cells import NO_EVIDENCE, Cells, bar_of, evidence_for, offer
+from querykin.measures.simrank.compiling import helper, kernel, prefetch
+from querykin.measures.simrank.factors import Factors, pair_factors, visit_factors
+from querykin.measures.simrank.postings import Postings, entity_shelf, entity_shelves, postings_of
+from querykin.measures.simrank.shelves import Shelves
+from querykin.measures.simrank.vectors import LANES, Tally, add_product, clear, fetch, square, tallies
+from querykin.measures.simrank.walks import Walk
+
+_FAINT = 0.004
+_STRIDE = 0.6
+
+
+class _Candidates(NamedTuple):
+    promise: Floats
+    """For each cell, a bound on what it gets from the shelves on which it was seen; 0 between sources."""
+    found: Ids
+    bounds: Floats
+    batch: Ids
+
+
+def sparse_ranker(walk: Walk, cells: Cells, first: int, job: Job) -> Callable[[int, Longs], None]:
+    """Factor one component, whose groups start at `first`. The result fills the keys of a run of cells."""
+    starts = cells.starts[first : first + walk.groups.step.height + 1]
+    offered, size = np.diff(cells.members.offsets[starts]) > 0, starts[-1] - starts[0] + 1
+    factors = (pair_factors if walk.paired else visit_factors)(walk, offered, job.workers)
+    postings = postings_of(factors.targets, len(factors.weights), cells, first, job.cut.top, job.workers)
+    tally = tallies(len(factors.weights))
+    candidates = per_thread(
+        lambda: _Candidates(*(np.zeros(size, kind) for kind in (np.float32, np.int32) * 2))
+    )
+    return lambda start, keys: _search(factors, postings, cells, first, tally(), candidates(), start, keys)
+
+
+@helper
+def _score(factors: Factors, source: Tally, group: int) -> float:
+    targets, total = factors.targets, 0.0
+    for at in range(targets.indptr[group], targets.indptr[group + 1]):
+        place = np.uint64(at)
+        slot = source.slot[np.uint32(targets.features[place])]  # -1 is the slot of zeros
+        total += (
+            source.lanes[slot, 0] * targets.lanes[place, 0] + source.lanes[slot, 1] * targets.lanes[place, 1]
+        ) + (
+            source.lanes[slot, 2] * targets.lanes[place, 2] + source.lanes[slot, 3] * targets.lanes[place, 3]
+        )
+    return total
+
+
+@helper
+def _scan(
+    shelves: Shelves,
+    shelf: int,
+    weight: float,
+    rest: float,
+    faint: float,
+    candidates: _Candidates,
+    count: int,
+) -> int:
+    """Note what a shelf promises each target beyond the `rest` that any target may get from it."""
+    for at in range(shelves.offsets[shelf], shelves.offsets[shelf + 1]):
+        key = shelves.keys[np.uint64(at)]
+        promise, cell = weight * score_of(key), np.uint32(tie_rank_of(key))
+        if promise < faint:
+            break
+        candidates.found[count] = cell
+        count += candidates.promise[cell] == 0
+        candidates.promise[cell] += max(promise - rest, faint)
+    return count
+
+
+@kernel
+def _gather(
+    postings: Postings, cells: Cells, cell: int, own: int, source: Tally, size: int, candidates: _Candidates
+) -> tuple[int, float]:
+    """Returns the number of candidates, and the most that full shelves give a target that is not on them."""
+    shelves, strongest, count, unseen = postings.by_feature, 0.0, 0, 0.0
+    for at in range(size):
+        prefetch(shelves.keys, shelves.offsets[source.features[at]])
+    for at in range(size):
+        head, end = shelves.offsets[source.features[at]], shelves.offsets[source.features[at] + 1]
+        head += head < end and tie_rank_of(shelves.keys[head]) == own
+        if head < end:
+            strongest = max(strongest, np.sqrt(square(source.lanes, at)) * score_of(shelves.keys[head]))
+    faint = max(_FAINT * strongest, 1e-30)
+    for at in range(size):
+        feature, weight, rest = source.features[at], np.sqrt(square(source.lanes, at)), 0.0
+        if shelves.offsets[feature + 1] - shelves.offsets[feature] == postings.depth:
+            rest = weight * score_of(shelves.keys[shelves.offsets[feature + 1] - 1])
+            unseen += rest
+            for which in range(
+                entity_shelves(cells, cell) if len(postings.by_entity.keys) and rest > faint else 0
+            ):
+                shelf = entity_shelf(cells, cell, which, feature, len(postings.by_entity.offsets) - 1)
+                count = _scan(postings.by_entity, shelf, weight, rest, faint, candidates, count)
+        count = _scan(shelves, feature, weight, rest, faint, candidates, count)
+    return count, unseen
+
+
+@kernel
+def _search(
+    factors: Factors,
+    postings: Postings,
+    cells: Cells,
+    first: int,
+    source: Tally,
+    candidates: _Candidates,
+    start: int,
+    keys: Longs,
+) -> None:
+    base, loaded, size = cells.starts[first], -1, 0
+    found, bounds, batch = candidates.found, candidates.bounds, candidates.batch
+    for row in range(len(keys)):
+        cell = start + row
+        if cells.group[cell] != loaded:
+            clear(source, size)
+            loaded = cells.group[cell]
+            size = add_product(source, 0, factors.out, loaded - first, factors.stops)
+            for at in range(size):
+                for lane in range(LANES):
+                    source.lanes[at, lane] *= factors.weights[source.features[at]]
+        count, unseen = _gather(postings, cells, cell, cell - base, source, size, candidates)
+        level = 0.0
+        for at in range(count):
+            bounds[at] = candidates.promise[found[at]] + unseen
+            candidates.promise[found[at]] = 0.0
+            level = max(level, bounds[at])
+        # The most promising go first, in batches whose rows are fetched together, and raise the bar for the rest.
+        while count:
+            bar, chosen, kept = bar_of(keys, row), 0, 0
+            level = max(bar, unseen + (level - unseen) * _STRIDE if level > 1.05 * unseen else 0.0)
+            highest = 0.0
+            for at in range(count):
+                target, bound = found[at], bounds[at]
+                batch[chosen], found[kept], bounds[kept] = target, target, bound
+                chosen += bound >= level
+                waits = (bound < level) & (bound >= bar)
+                kept += waits
+                highest = max(highest, bound * waits)
+            count, level = kept, highest
+            for at in range(chosen):
+                prefetch(cells.group, base + batch[at])
+                prefetch(cells.members.offsets, base + batch[at])
+            for at in range(chosen):
+                prefetch(factors.targets.indptr, cells.group[base + batch[at]] - first)
+                prefetch(cells.members.keys, cells.members.offsets[base + batch[at]])
+            for at in range(chosen):
+                fetch(factors.targets, cells.group[base + batch[at]] - first)
+            for at in range(chosen):
+                target = base + batch[at]
+                evidence = evidence_for(cells, cell, target)
+                if evidence:
+                    offer(
+                        cells,
+                        keys,
+                        row,
+                        target,
+                        evidence * _score(factors, source, cells.group[target] - first),
+                    )
+    clear(source, size)

@@ -1,0 +1,30 @@
+"""Many short lists of selection keys in one array, each kept best first."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Longs, offsets_of
+from querykin.measures.selection import EMPTY
+from querykin.measures.simrank.compiling import helper
+
+
+class Shelves(NamedTuple):
+    offsets: Longs
+    keys: Longs
+
+
+def empty_shelves(counts: Any, depth: int) -> Shelves:
+    """Room for the best `depth` of `counts` keys."""
+    offsets = offsets_of(np.minimum(counts, depth))
+    return Shelves(offsets, np.full(offsets[-1], EMPTY, np.int64))
+
+
+@helper
+def shelve(shelves: Shelves, shelf: int, key: int) -> None:
+    start, place = shelves.offsets[shelf], shelves.offsets[shelf + 1] - 1
+    if key > shelves.keys[place]:
+        while place > start and shelves.keys[place - 1] < key:
+            shelves.keys[place] = shelves.keys[place - 1]
+            place -= 1
+        shelves.keys[place] = key

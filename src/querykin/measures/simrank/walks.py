@@ -1,0 +1,97 @@
+"""Every method as one walk of two steps, from a group of queries to a stop and back."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from querykin.core.arrays import Csr, Doubles, Longs
+from querykin.measures.simrank.groups import Groups
+
+
+class Side(NamedTuple):
+    """The groups or the stops. Their scores are `decay * step @ (the other side's scores) @ step.T`."""
+
+    step: Csr
+    decay: float
+    meets: Doubles
+    """The chance that two walkers at a node have met. It is below 1 where a node stands for several."""
+
+    def part(self, own: slice, other: slice) -> "Side":
+        indptr = self.step.indptr[own.start : own.stop + 1]
+        edges = slice(indptr[0], indptr[-1])
+        indices = self.step.indices[edges] - other.start
+        step = Csr(indptr - indptr[0], indices, self.step.values[edges], other.stop - other.start)
+        return Side(step, self.decay, self.meets[own])
+
+
+@dataclass(frozen=True)
+class Walk:
+    groups: Side
+    stops: Side
+    group_starts: Longs
+    """Where each component's groups start, and where the last end."""
+    stop_starts: Longs
+    clicks: Doubles
+    """Each group's."""
+    paired: bool = True
+    """Two walkers who may meet, as in SimRank, or one whose visits are counted."""
+    lowest: float = 0.0
+    """No eigenvalue of the two steps together is below this."""
+
+    @property
+    def decay(self) -> float:
+        return self.groups.decay * self.stops.decay
+
+    def component(self, index: int) -> Self:
+        """One component, numbered from 0."""
+        groups = slice(*self.group_starts[index : index + 2].tolist())
+        stops = slice(*self.stop_starts[index : index + 2].tolist())
+        sides = self.groups.part(groups, stops), self.stops.part(stops, groups)
+        return replace(self, groups=sides[0], stops=sides[1], clicks=self.clicks[groups])
+
+
+def scaled(matrix: Any, rows: Any = None, columns: Any = None) -> Any:
+    """A CSR matrix with each row or column multiplied by its factor."""
+    values = matrix.data
+    if rows is not None:
+        values = values * np.repeat(rows, np.diff(matrix.indptr))
+    if columns is not None:
+        values = values * columns[matrix.indices]
+    return with_values(matrix, values)
+
+
+def with_values(matrix: Any, values: Any) -> Any:
+    parts = (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr)
+    return sp.csr_array(parts, shape=matrix.shape)
+
+
+def _spread(sums: Doubles, squares: Doubles, counts: Any) -> Doubles:
+    """SimRank++'s exp(-variance) of the weights on each node's edges."""
+    counts = np.maximum(counts, 1)
+    return np.exp(-np.maximum(squares / counts - (sums / counts) ** 2, 0))
+
+
+def click_walk(groups: Groups, decay: float, rates: Csr | None = None) -> Walk:
+    """The walk along clicks. Given SimRank++'s `rates`, each step is weakened by the spread at its end."""
+    out, pull = groups.shares, groups.totals
+    if rates is not None:
+        weights = rates.scipy().astype(np.float64)
+        squares, counts = weights.power(2), np.bincount(rates.indices, minlength=rates.width)
+        out = scaled(out, columns=_spread(weights.sum(axis=0), squares.sum(axis=0), counts))
+        pull = pull * _spread(groups.totals, squares.sum(axis=1), rates.degrees())
+    stop_at, stops = groups.stop_of[out.indices], len(groups.private)
+    values = out.data.astype(np.float64)
+    merged = np.bincount(stop_at, values**2, stops) / np.bincount(stop_at, values, stops) ** 2
+
+    shares = groups.by_stop(groups.shares)
+    inward, pulls, clicks = shares.T.tocsr(), groups.sum(pull), groups.sum(groups.totals)
+    back = scaled(inward, 1 / (inward @ clicks), pulls)
+    return Walk(
+        Side(Csr.of(shares if rates is None else groups.by_stop(out)), decay, groups.sum(pull**2) / pulls**2),
+        Side(Csr.of(back), decay, np.where(groups.private, merged, 1.0)),
+        groups.group_starts,
+        groups.stop_starts,
+        clicks,
+    )
