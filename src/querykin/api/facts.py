@@ -2,17 +2,22 @@
 
 from typing import Any
 
+import numpy as np
+
 from querykin import __version__
 from querykin.api.graphs import Graphs
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.graphs import statistics
+from querykin.measures.registry import method_named
+from querykin.model.store import Store
 
 
-def describe(graphs: Graphs, settings: Settings) -> dict[str, Any]:
+def describe(graphs: Graphs, mined: Store, settings: Settings) -> dict[str, Any]:
     log, filtering = graphs.log, graphs.filtering
     return {
         **statistics.sizes(graphs.clicks, graphs.logsonomy),
+        "pairs": {method: _offered_pairs(mined, method) for method in mined.facts["methods"]},
         "rows": log.rows,
         "dropped": log.dropped | (filtering.dropped if filtering else {}),
         "before_filters": filtering.before if filtering else None,
@@ -24,6 +29,11 @@ def describe(graphs: Graphs, settings: Settings) -> dict[str, Any]:
         "settings": settings.as_dict(),
         "querykin_version": __version__,
     }
+
+
+def _offered_pairs(mined: Store, method: str) -> int:
+    sources = mined.vocabulary(method_named(method).level).offered
+    return int(np.diff(mined.lists(method).offsets).sum(where=sources))
 
 
 def warn_of_floor(
@@ -39,7 +49,7 @@ def warn_of_floor(
         cause = "nothing in the log links two of them"
         if floor > 1:
             cause = (
-                f"nothing is linked to one that passes the privacy floor of {floor} users. "
+                f"no two that are linked both pass the privacy floor of {floor} users. "
                 "Mine a longer log, or lower the floor with --min-users"
             )
         progress.note(f"No pairs of queries or terms were found by {', '.join(empty)}: {cause}.")

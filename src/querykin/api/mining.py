@@ -14,6 +14,7 @@ from querykin.core.workers import Workers
 from querykin.meaning.catalog import Catalog, read_catalog, titles_of
 from querykin.measures.measurer import Measurer
 from querykin.model.draft import Draft, drafting
+from querykin.model.store import Store
 
 
 def mine(
@@ -27,7 +28,7 @@ def mine(
     sources = list(logs) if isinstance(logs, list | tuple) else [logs]
     settings = Settings.from_options(**options)
     with drafting(output) as draft:
-        return _Run(settings, Progress(quiet), draft).mine(sources)
+        return _Run(settings, Progress(quiet), draft).mine(sources, output)
 
 
 class _Run:
@@ -35,7 +36,7 @@ class _Run:
         self.settings, self.progress, self.draft = settings, progress, draft
         self.plan, self.workers = Plan.of(settings), Workers(settings.threads, progress)
 
-    def mine(self, sources: list[Any]) -> Model:
+    def mine(self, sources: list[Any], output: str | os.PathLike[str] | None) -> Model:
         # The small files come first, so that a mistake in one does not cost the wait for the log.
         catalog, ontology = self._read_catalog(), self._read_ontology()
         graphs = build_graphs(sources, self.settings, self.plan, self.progress)
@@ -46,14 +47,17 @@ class _Run:
         entities = self._link_entities(graphs, catalog, ontology)
         measurer = Measurer(graphs.clicks, graphs.logsonomy, entities, self.settings, self.workers)
         methods, skipped = self.plan.feasible(measurer, self.progress)
-        pair_counts = {method: self._measure(measurer, method) for method in methods}
+        for method in methods:
+            self._measure(measurer, method)
+        mined = Store({"methods": methods, "tagging": graphs.log.tagging}, self.draft.leaves)
+        if {"fused", "vote"} & {*methods}:
+            self._propose_rules(mined, catalog, output)
         with self.progress.stage("statistics"):
-            facts = self.workers.run(lambda: describe(graphs, self.settings))
-        warn_of_floor(graphs, self.settings, pair_counts, self.progress)
+            facts = self.workers.run(lambda: describe(graphs, mined, self.settings))
+        warn_of_floor(graphs, self.settings, facts["pairs"], self.progress)
         facts |= {
             "methods": methods,
             "skipped": skipped,
-            "pairs": pair_counts,
             "sources": [os.fspath(s) if isinstance(s, str | os.PathLike) else "LOG" for s in sources],
             "notes": self.progress.notes,
             "seconds": self.progress.seconds,
@@ -95,11 +99,19 @@ class _Run:
         self._keep("entities", linked)
         return linked.links
 
-    def _measure(self, measurer: Measurer, method: str) -> int:
+    def _measure(self, measurer: Measurer, method: str) -> None:
         with self.progress.stage(method):
             lists = measurer.lists(method)
         self._keep(f"lists.{method}", lists)
-        return len(lists.targets)
+
+    def _propose_rules(
+        self, mined: Store, catalog: Catalog | None, output: str | os.PathLike[str] | None
+    ) -> None:
+        from querykin.api.proposing import propose_rules
+
+        with self.progress.stage("rules"):
+            proposals = self.workers.run(lambda: propose_rules(mined, catalog, output))
+        self._keep("rules", proposals)
 
     def _keep(self, name: str, part: object) -> None:
         with self.progress.stage("write"):

@@ -2,7 +2,6 @@
 
 import copy
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,10 +15,10 @@ from querykin.model.lookup import neighbors
 from querykin.model.store import Store
 
 if TYPE_CHECKING:
+    from querykin.api.rules import Review
+    from querykin.rules.export.formats import Export
     from querykin.study.benz.results import Study
     from querykin.study.evaluation.results import Evaluation
-
-EXPORT_FORMATS = ("pairs", "entities")
 
 
 def load(path: str | os.PathLike[str], *, hide_rare: bool = False) -> "Model":
@@ -88,19 +87,31 @@ class Model:
         top: int | None = None,
         min_score: float | None = None,
         include_rare: bool = False,
-    ) -> None:
-        """Write to a path, a binary file or, by default, standard output."""
-        from querykin.model.entities import entity_table
-        from querykin.model.table_files import write_table
+        decisions: str | os.PathLike[str] | None = None,
+        **rule_options: Any,
+    ) -> "Export | None":
+        """Write to a path, a binary file or, by default, standard output.
 
-        if to not in EXPORT_FORMATS:
-            raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join(EXPORT_FORMATS)}.")
-        if to == "entities":
-            write_table(entity_table(self.store), output or sys.stdout.buffer, bom=True)
-            return
-        write_table(
-            self._pair_stream(method, level, top, min_score, include_rare), output or sys.stdout.buffer
+        The formats for rules take the options of `Review.export`, and return what was left out and why.
+        """
+        from querykin.api.exporting import export
+
+        return export(
+            self.store,
+            to,
+            output,
+            lambda: self._pair_stream(method, level, top, min_score, include_rare),
+            method=method,
+            include_rare=include_rare,
+            decisions=decisions,
+            **{"level": level, "top": top, "min_score": min_score} | rule_options,
         )
+
+    def review(self, decisions: str | os.PathLike[str] | None = None) -> "Review":
+        """The proposed rules under a decisions file: to list, decide, export, compare and replay."""
+        from querykin.api.rules import Review
+
+        return Review(self.store, decisions)
 
     def study(
         self,

@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 from querykin import __version__
-from querykin.cli import demo, evaluate, explain, export, info, lookup, mine, study
+from querykin.cli import (
+    decide,
+    demo,
+    diff,
+    evaluate,
+    explain,
+    export,
+    info,
+    lookup,
+    mine,
+    replay,
+    serve,
+    study,
+)
 from querykin.cli.output import warn
 from querykin.core.errors import QuerykinError
 
@@ -31,10 +44,14 @@ for command in (
     explain.explain,
     info.info,
     export.export,
+    diff.diff,
+    replay.replay,
     evaluate.evaluate,
     study.study,
+    serve.serve,
 ):
     app.command()(command)
+app.add_typer(decide.decide)
 
 
 def _show_version(asked: bool) -> None:
