@@ -20,7 +20,7 @@ LONGEST_TERM = 200
 
 _ARROWS: dict[str, Direction] = {"<=>": "both", "=>": "one-way", "=>>": "replace"}
 _NOTHING = "(nothing)"
-_NOTATION = re.compile(r"((?:\\.|[^\\])+?)(<=>|=>>?)((?:\\.|(?!=>)[^\\])+)")
+_NOTATION = re.compile(r"((?:\\.|(?!=>)[^\\])+?)(<=>|=>>?)((?:\\.|(?!=>)[^\\])+)")
 
 
 @dataclass(frozen=True, order=True)

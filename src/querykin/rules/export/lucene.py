@@ -24,7 +24,8 @@ def elasticsearch(batch: Batch) -> str:
 def opensearch(batch: Batch) -> str:
     """Index settings with the search analyser `querykin`."""
     rules = [_rule(link) for _, link in batch.in_order() if link.target]
-    analyser: dict[str, Any] = {"type": "custom", "tokenizer": "standard", "filter": ["lowercase"]}
+    # An update is merged into an index's settings, so even an empty list must be stated.
+    analyser: dict[str, Any] = {"tokenizer": "standard", "char_filter": [], "filter": ["lowercase"]}
     analysis: dict[str, Any] = {"analyzer": {"querykin": analyser}}
     if words := batch.stop_words():
         analyser["char_filter"] = ["querykin_filler"]

@@ -1,6 +1,7 @@
 """What rules make of searches: a stop filter, then `synonym_graph`, which takes the longest match first."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from querykin.rules.replay.search import Clauses
 from querykin.rules.rule import Link
 from querykin.rules.tokens import analysed, tokenize
 
-NO_RULE = -1
+_NO_RULE = -1
 
 
 class Rewriter:
@@ -36,14 +37,17 @@ class Rewriter:
         arrows = [(rule, source) for source, targets in self.targets.items() for rule, _ in targets]
         arrows += [(rule, word) for word, rule in self.stops.items()]
         rules = np.array([rule for rule, _ in arrows], np.int64)
-        holding = count_phrases(tokenize(Texts.of([source for _, source in arrows])), searches).tocoo()
+        sources = tokenize(Texts.of([source for _, source in arrows]))
+        holding = count_phrases(sources, searches)
+        if self.stops:  # dropping a word can bring a phrase's words together
+            holding += count_phrases(sources, self._stopped(searches, _all_rules(searches)))
+        holding = holding.tocoo()
         width = len(searches.offsets)
         return np.divmod(np.unique(rules[holding.row] * width + holding.col), width)
 
     def rewrite(self, searches: Words, without: Longs | None = None) -> Clauses:
         """`without` names a rule for each search to go without."""
-        if without is None:
-            without = np.full(len(searches.offsets) - 1, NO_RULE)
+        without = _all_rules(searches) if without is None else without
         searches = self._stopped(searches, without)
         only_rules = np.array(
             [t[0][0] if len(t) == 1 else len(self.links) for t in self.targets.values()], int
@@ -66,17 +70,14 @@ class Rewriter:
         variants, numbers = np.unique(
             np.where(np.isin(keys, own), keys, sources * width), return_inverse=True
         )
-        clauses = searches.ids.astype(np.int64)
-        clauses[places] = len(searches.vocabulary) + numbers
-        options = [self._alternatives(key // width, key % width - 1) for key in variants.tolist()]
-        added = pa.array([phrase for phrases in options for phrase in phrases], pa.large_string())
-        texts = Texts.of(pa.concat_arrays([searches.vocabulary.arrow(), added]))
-        sizes = np.concatenate([np.ones(len(searches.vocabulary)), list(map(len, options))]).astype(np.int64)
-        cells = (np.ones(len(texts), np.float32), np.arange(len(texts)), offsets_of(sizes))
-        alternatives = csr_array(cells, shape=(len(sizes), len(texts)))
-        return Clauses(
-            offsets_of(starts_clause)[searches.offsets], clauses[starts_clause > 0], texts, alternatives
-        )
+        written = [self._clauses(key // width, key % width - 1) for key in variants.tolist()]
+        counts = np.array(list(map(len, written)), np.int64)
+        firsts, repeats = searches.ids.astype(np.int64), starts_clause.astype(np.int64)
+        firsts[places] = len(searches.vocabulary) + offsets_of(counts)[numbers]
+        repeats[places] *= counts[numbers]
+        offsets, clauses = ranges(firsts, repeats)
+        added = [options for clauses in written for options in clauses]
+        return Clauses(offsets[searches.offsets], clauses, *_alternatives(searches.vocabulary, added))
 
     def _stopped(self, searches: Words, without: Longs) -> Words:
         stops = tokenize(Texts.of(list(self.stops)))
@@ -90,11 +91,26 @@ class Rewriter:
             kept[ranges(places[first], lengths[first])[1]] = 1
         return Words(searches.vocabulary, offsets_of(kept)[searches.offsets], searches.ids[kept > 0])
 
-    def _alternatives(self, source: int, without: int) -> list[str]:
+    def _clauses(self, source: int, without: int) -> list[list[str]]:
+        """One clause of phrases; but where a single phrase replaces the source, its words in any order."""
         typed = self.sources[source]
         targets = [(rule, target) for rule, target in self.targets[typed] if rule != without]
         keeps_typed = any(self.links[rule].direction != "replace" for rule, _ in targets)
-        return list(dict.fromkeys([typed] * keeps_typed + [target for _, target in targets]))
+        options = list(dict.fromkeys([typed] * keeps_typed + [target for _, target in targets]))
+        return [options] if len(options) > 1 else [[word] for word in options[0].split()]
+
+
+def _all_rules(searches: Words) -> Longs:
+    return np.full(len(searches.offsets) - 1, _NO_RULE)
+
+
+def _alternatives(words: Texts, added: list[list[str]]) -> tuple[Texts, Any]:
+    """Phrases, and clauses by phrases: a clause for each word, and then the added ones."""
+    phrases = pa.array([phrase for options in added for phrase in options], pa.large_string())
+    texts = Texts.of(pa.concat_arrays([words.arrow(), phrases]))
+    sizes = np.concatenate([np.ones(len(words)), list(map(len, added))]).astype(np.int64)
+    cells = (np.ones(len(texts), np.float32), np.arange(len(texts)), offsets_of(sizes))
+    return texts, csr_array(cells, shape=(len(sizes), len(texts)))
 
 
 def _longest_matches(

@@ -1,0 +1,120 @@
+"""Best Buy's October clicks, replayed in a real OpenSearch with rules from the months before."""
+
+import csv
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import querykin
+
+SPLIT = "2011-10-01"
+_SEARCHES_PER_REQUEST = 500
+_FREQUENT = 3
+
+
+@dataclass(frozen=True)
+class Figures:
+    no_result: float
+    mean_reciprocal_rank: float
+    worse: float
+
+
+def make_index(server, name, titles, analysis=None):
+    """Documents are numbered in order. Searches use the analyser `querykin`, if there is one."""
+    field = {"type": "text", "analyzer": "standard"} | ({"search_analyzer": "querykin"} if analysis else {})
+    settings = {"number_of_replicas": 0} | (analysis or {})
+    server.call("PUT", f"/{name}", {"settings": settings, "mappings": {"properties": {"title": field}}})
+    lines = [line for n, title in enumerate(titles) for line in ({"index": {"_id": n}}, {"title": title})]
+    assert not server.call("POST", f"/{name}/_bulk?refresh=true", _ndjson(lines))["errors"]
+
+
+def search(server, index, queries, size=500, **match):
+    """For each query, the numbers of the documents that it finds, best first."""
+    found = []
+    for start in range(0, len(queries), _SEARCHES_PER_REQUEST):
+        lines = []
+        for query in queries[start : start + _SEARCHES_PER_REQUEST]:
+            clause = {"match": {"title": {"query": query, "operator": "and"} | match}}
+            lines += [{}, {"query": clause, "size": size, "_source": False}]
+        path = f"/{index}/_msearch?filter_path=responses.hits.hits._id,responses.status,responses.error"
+        for response in server.call("POST", path, _ndjson(lines))["responses"]:
+            assert response["status"] == 200, response
+            found.append([int(hit["_id"]) for hit in response.get("hits", {}).get("hits", [])])
+    return dict(zip(queries, found, strict=True))
+
+
+def with_files(synonyms, stop_words=None):
+    """The analyser for the lines of `synonyms.txt`, behind a stop filter if given one's words."""
+    filters = {"stops": {"type": "stop", "stopwords": stop_words}} if stop_words else {}
+    filters["rules"] = {"type": "synonym_graph", "synonyms": synonyms, "lenient": False}
+    analyser = {"tokenizer": "standard", "filter": ["lowercase", *filters]}
+    return {"analysis": {"filter": filters, "analyzer": {"querykin": analyser}}}
+
+
+class Proof:
+    def __init__(self, server, shared, decisions):
+        self.server, folder = server, shared / "data" / "bestbuy-xbox"
+        self.log, self.catalog = folder / "clicks.csv", folder / "catalog.csv"
+        products = sorted(_rows(self.catalog), key=lambda row: row["name"])
+        self.titles = [row["name"] for row in products]
+        number = {row["sku"]: n for n, row in enumerate(products)}
+        self.clicks = defaultdict(Counter)
+        for row in _rows(self.log):
+            if row["sku"] in number:
+                self.clicks[row["query_time"] >= SPLIT][row["query"].lower(), number[row["sku"]]] += 1
+        self.review = querykin.mine(self.log, until=SPLIT, catalog=self.catalog, quiet=True).review(decisions)
+        make_index(server, "proof-plain", self.titles)
+        self.plain = self._search("proof-plain")
+
+    def replay(self):
+        return self.review.replay(self.log, since=SPLIT, quiet=True)
+
+    def without_rules(self, **match):
+        return self._figures(self._search("proof-plain", **match) if match else self.plain)
+
+    def with_settings(self):
+        make_index(self.server, "proof-settings", self.titles, json.loads(self._export("opensearch")))
+        return self._figures(self._search("proof-settings"))
+
+    def with_stop_filter(self, **match):
+        files = (self._export(to).splitlines() for to in ("solr", "stopwords"))
+        make_index(self.server, index := "-".join(["proof-files", *match]), self.titles, with_files(*files))
+        return self._figures(self._search(index, **match))
+
+    def junk_control(self):
+        """Every frequent query that failed before the split leads to the bestseller."""
+        queries, products = Counter(), Counter()
+        for (query, product), count in self.clicks[False].items():
+            queries[query] += count
+            products[product] += count
+        frequent = [query for query, count in queries.items() if count >= _FREQUENT]
+        failing = [
+            query for query, found in search(self.server, "proof-plain", frequent).items() if not found
+        ]
+        bestseller = [products.most_common(1)[0][0]]
+        return self._figures(self.plain | dict.fromkeys(failing, bestseller))
+
+    def _export(self, to):
+        return self.review.export(to).content.decode()
+
+    def _search(self, index, **match):
+        return search(self.server, index, sorted({query for query, _ in self.clicks[True]}), **match)
+
+    def _figures(self, found):
+        totals = [0, 0, 0]
+        for (query, product), count in self.clicks[True].items():
+            now, before = (
+                1 / (r.index(product) + 1) if product in r else 0 for r in (found[query], self.plain[query])
+            )
+            for n, value in enumerate((not found[query], now, now < before)):
+                totals[n] += count * value
+        return Figures(*(total / self.clicks[True].total() for total in totals))
+
+
+def _rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def _ndjson(lines):
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()

@@ -1,0 +1,135 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from querykin import QuerykinError
+from querykin.rules.decisions import DEFAULT_NAME, DecisionsFile, blocking, editing
+from querykin.rules.rule import Decision, Link
+from querykin.rules.synonyms_file import read_synonyms
+from tests.rules.support import awkward_links
+
+
+@pytest.fixture
+def file(tmp_path):
+    return DecisionsFile(tmp_path / "decisions.jsonl")
+
+
+def accept(rule):
+    return Decision("accept", Link.parse(rule))
+
+
+def test_an_id_ignores_direction_case_and_spacing():
+    assert (
+        Link.parse("TV => Television").id
+        == Link.parse("television  <=>tv").id
+        != Link.parse("tv => telly").id
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_notation_reads_back(seed):
+    random, pieces = np.random.default_rng(seed), ["a", "b ", "=", ">", "<", "\\", "=>", "(nothing)", ","]
+    for _ in range(300):
+        source, target = ("".join(random.choice(pieces, random.integers(1, 4))) for _ in range(2))
+        if source.strip() != target.strip():
+            link = Link.of(source, target, random.choice(["both", "one-way", "replace"]))
+            assert Link.parse(str(link)) == link
+
+
+@pytest.mark.parametrize("text", ["sofa", "a => b => c", "=> b", "a =>", "a => A"])
+def test_what_is_not_a_rule_is_refused(text):
+    with pytest.raises(QuerykinError):
+        Link.parse(text)
+
+
+def test_decisions_read_back_signed_and_sorted(file):
+    file.record(
+        [Decision("add", link) for link in awkward_links()] + [blocking("Darn")], "ann", "why\u2028not"
+    )
+    read = file.read()
+    assert {d.link for d in read.values()} == {*awkward_links(), Link("darn", "", "drop")}
+    assert {(d.who, d.note, d.when[:2]) for d in read.values()} == {("ann", "why\u2028not", "20")}
+    assert [d.link for d in read.values()] == sorted(d.link for d in read.values())
+
+
+def test_undo_restores_the_decision_before(file):
+    file.record([accept("a1 => b1")])
+    before = file.path.read_bytes()
+    undo = file.record(editing(Link.parse("a1 => b1"), Link.parse("a1 => c1")))
+    assert sorted(d.verdict for d in file.read().values()) == ["add", "reject"]
+    file.apply(undo)
+    assert file.path.read_bytes() == before
+
+
+def test_threads_and_processes_lose_no_decision(file):
+    script = (
+        "import sys; from querykin.rules.decisions import *\n"
+        "for n in range(25): DecisionsFile.locate(sys.argv[1]).record([blocking(f'{sys.argv[2]}{n}')])"
+    )
+    processes = [subprocess.Popen([sys.executable, "-c", script, file.path, name]) for name in "pq"]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: file.record([blocking(f"t{n}")]), range(50)))
+    assert [process.wait() for process in processes] == [0, 0]
+    assert len(file.read()) == 100
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("<<<<<<< HEAD", "merge conflict"),
+        ('{"format": "querykin-decisions", "version": 2}', "Upgrade"),
+        ('{"verdict": "accept", "source": "a", "taget": "b"}', "taget"),
+        ('{"verdict": "maybe", "source": "a", "target": "b"}', "maybe"),
+        ('{"verdict": "accept", "source": "a", "tar', "not a JSON object"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_not_written(file, line, cause):
+    file.record([accept("a1 => b1")])
+    file.path.write_text(text := file.path.read_text() + line + "\n")
+    with pytest.raises(QuerykinError, match=f"decisions.jsonl, line 3: .*{cause}"):
+        file.record([accept("c1 => d1")])
+    assert file.path.read_text() == text
+
+
+def test_after_a_merge_the_later_decision_holds(file):
+    line = '{{"verdict": "{}", "source": "a", "target": "b", "when": "2026-0{}-01"}}\r\n'
+    file.path.write_text("\ufeff" + line.format("reject", 2) + "\n" + line.format("accept", 1), "utf-8")
+    assert [d.verdict for d in file.read().values()] == ["reject"]
+
+
+def test_the_usual_file_is_found_beside_the_model_but_two_are_refused(tmp_path):
+    model = tmp_path / "models" / "shop"
+    model.mkdir(parents=True)
+    assert DecisionsFile.locate(None, model).path == tmp_path / DEFAULT_NAME
+    (model.parent / DEFAULT_NAME).touch()
+    assert DecisionsFile.locate(None, model).path == model.parent / DEFAULT_NAME
+    (tmp_path / DEFAULT_NAME).touch()
+    with pytest.raises(QuerykinError, match="Name one with --decisions"):
+        DecisionsFile.locate(None, model)
+
+
+def test_a_synonyms_file_keeps_its_meaning(tmp_path):
+    lines = [
+        "# note",
+        "",
+        "Sofa, couch, settee, ",
+        "tv => tv, telly",
+        "teh, hte => the",
+        r"a\,b, c\=>d",
+        "solo",
+    ]
+    (path := tmp_path / "synonyms.txt").write_text("\r\n".join(lines), "utf-8-sig", newline="")
+    assert set(map(str, read_synonyms(path))) == {
+        *("couch <=> sofa", "settee <=> sofa", "couch <=> settee", "tv => telly"),
+        *("teh =>> the", "hte =>> the", r"a,b <=> c=\>d"),
+    }
+
+
+@pytest.mark.parametrize("line", ["a => b => c", "a =>", "a\tb"])
+def test_a_bad_synonyms_line_is_named(tmp_path, line):
+    (path := tmp_path / "synonyms.txt").write_text(f"x, y\n{line}\n")
+    with pytest.raises(QuerykinError, match=r"synonyms\.txt, line 2"):
+        read_synonyms(path)
