@@ -32,7 +32,7 @@ def describe(graphs: Graphs, mined: Store, settings: Settings) -> dict[str, Any]
 
 
 def _offered_pairs(mined: Store, method: str) -> int:
-    sources = mined.vocabulary(method_named(method).level).offered
+    sources = mined.vocabulary(method_named(method).level, method).offered
     return int(np.diff(mined.lists(method).offsets).sum(where=sources))
 
 

@@ -12,7 +12,8 @@ from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.meaning.catalog import Catalog, read_catalog, titles_of
-from querykin.measures.measurer import Measurer
+from querykin.meaning.fusion.measurer import FusingMeasurer
+from querykin.measures.registry import METHODS
 from querykin.model.draft import Draft, drafting
 from querykin.model.store import Store
 
@@ -45,12 +46,9 @@ class _Run:
         if catalog:
             self._keep_titles(catalog, graphs)
         entities = self._link_entities(graphs, catalog, ontology)
-        measurer = Measurer(graphs.clicks, graphs.logsonomy, entities, self.settings, self.workers)
-        methods, skipped = self.plan.feasible(measurer, self.progress)
-        for method in methods:
-            self._measure(measurer, method)
+        methods, skipped = self._measure(graphs, entities)
         mined = Store({"methods": methods, "tagging": graphs.log.tagging}, self.draft.leaves)
-        if {"fused", "vote"} & {*methods}:
+        if self.plan.reads_text:
             self._propose_rules(mined, catalog, output)
         with self.progress.stage("statistics"):
             facts = self.workers.run(lambda: describe(graphs, mined, self.settings))
@@ -99,10 +97,25 @@ class _Run:
         self._keep("entities", linked)
         return linked.links
 
-    def _measure(self, measurer: Measurer, method: str) -> None:
-        with self.progress.stage(method):
-            lists = measurer.lists(method)
-        self._keep(f"lists.{method}", lists)
+    def _measure(self, graphs: Graphs, entities: Csr | None) -> tuple[list[str], dict[str, str]]:
+        """Returns the methods that ran, and why each of the others did not."""
+        given = graphs.clicks, graphs.logsonomy, entities, self.settings, self.workers
+        measurer = FusingMeasurer(*given, graphs.log.tagging, "user" in graphs.log.roles)
+        methods, skipped = self.plan.feasible(measurer, self.progress)
+        for method in sorted(methods, key=lambda name: METHODS[name].reads_text):
+            if METHODS[method].reads_text:
+                with self.progress.stage("words"):
+                    measurer.learning  # noqa: B018  (computed once, and timed apart)
+            with self.progress.stage(method):
+                lists = measurer.lists(method)
+            self._keep(f"lists.{method}", lists)
+            del lists
+        if self.plan.reads_text:
+            with self.progress.stage("words"):
+                lexicon = measurer.terminology.lexicon
+            self._keep("lexicon", lexicon)
+            self._keep("suggestions", measurer.suggestions)
+        return methods, skipped
 
     def _propose_rules(
         self, mined: Store, catalog: Catalog | None, output: str | os.PathLike[str] | None

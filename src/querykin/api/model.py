@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import Destination
-from querykin.core.results import Explanation, Neighbor
+from querykin.core.results import Explanation, Neighbor, Rewrite
 from querykin.core.settings import Level, require_count
 from querykin.measures.registry import DEFAULTS, method_named
-from querykin.model.lookup import neighbors
+from querykin.model.lookup import look_up
+from querykin.model.rewriting import rewrite
 from querykin.model.store import Store
+from querykin.model.suggestions import showable_lists
 
 if TYPE_CHECKING:
     from querykin.api.rules import Review
@@ -41,16 +43,33 @@ class Model:
         )
 
     def similar(
-        self, query: str, method: str | None = None, top: int | None = None, min_score: float | None = None
+        self,
+        query: str,
+        method: str | None = None,
+        top: int | None = None,
+        min_score: float | None = None,
+        *,
+        showable: bool = False,
     ) -> list[Neighbor]:
-        """The queries most like `query`, best first."""
-        return _trimmed(neighbors(self.store, "queries", query, method), top, min_score)
+        """The queries most like `query`, best first. `fused` also answers for text that is not in the log.
+
+        `showable` leaves out restatements of the query and of each other, misspellings and half-typed queries.
+        """
+        return _trimmed(look_up(self.store, "queries", query, method, showable).neighbors, top, min_score)
+
+    def answered_as(self, query: str, method: str | None = None) -> str | None:
+        """The logged query through which `similar` answers; None if `query` has a list of its own."""
+        return look_up(self.store, "queries", query, method).answered_as
+
+    def rewrite(self, text: str) -> Rewrite:
+        """The corrected and expanded forms of any text."""
+        return rewrite(self.store, text)
 
     def related(
         self, term: str, method: str | None = None, top: int | None = None, min_score: float | None = None
     ) -> list[Neighbor]:
         """The terms most related to `term`, best first."""
-        return _trimmed(neighbors(self.store, "terms", term, method), top, min_score)
+        return _trimmed(look_up(self.store, "terms", term, method).neighbors, top, min_score)
 
     def explain(self, a: str, b: str) -> Explanation:
         """The clicks and words that link two queries or two terms."""
@@ -70,12 +89,13 @@ class Model:
         top: int | None = None,
         min_score: float | None = None,
         include_rare: bool = False,
+        showable: bool = False,
     ) -> Any:
         """Every list as one Arrow table of source, target, score, rank and relation.
 
         `include_rare` adds the items under the privacy floor as sources; they are never targets.
         """
-        return self._pair_stream(method, level, top, min_score, include_rare).read_all()
+        return self._pair_stream(method, level, top, min_score, include_rare, showable).read_all()
 
     def export(
         self,
@@ -87,6 +107,7 @@ class Model:
         top: int | None = None,
         min_score: float | None = None,
         include_rare: bool = False,
+        showable: bool = False,
         decisions: str | os.PathLike[str] | None = None,
         **rule_options: Any,
     ) -> "Export | None":
@@ -96,11 +117,13 @@ class Model:
         """
         from querykin.api.exporting import export
 
+        if showable and to != "pairs":
+            raise QuerykinError("--showable goes with --to pairs.")
         return export(
             self.store,
             to,
             output,
-            lambda: self._pair_stream(method, level, top, min_score, include_rare),
+            lambda: self._pair_stream(method, level, top, min_score, include_rare, showable),
             method=method,
             include_rare=include_rare,
             decisions=decisions,
@@ -165,7 +188,13 @@ class Model:
             draft.finish(self.store.facts)
 
     def _pair_stream(
-        self, method: str | None, level: Level | None, top: int | None, min_score: float | None, rare: bool
+        self,
+        method: str | None,
+        level: Level | None,
+        top: int | None,
+        min_score: float | None,
+        rare: bool,
+        showable: bool,
     ) -> Any:
         from querykin.model.pairs import pair_batches
 
@@ -176,8 +205,12 @@ class Model:
             raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
         if top is not None:
             require_count("top", top)
-        lists, items = self.store.lists(self.store.choose_method(level, method)), self.store.vocabulary(level)
-        return pair_batches(lists, items.texts, ~items.personal if rare else items.offered, top, min_score)
+        method = self.store.choose_method(level, method)
+        lists, items = self.store.lists(method), self.store.vocabulary(level, method)
+        sources = ~items.personal if rare else items.offered
+        if showable:
+            lists = showable_lists(self.store, method, sources)
+        return pair_batches(lists, items.texts, sources, top, min_score)
 
 
 def _trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:

@@ -17,14 +17,21 @@ class Plan:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         named = {name: method_named(name) for name in settings.methods or DEFAULTS.values() if name != "all"}
-        return cls([name for name in METHODS if name in named or "all" in settings.methods])
+        wanted = {*named, *(name for method in named.values() for name in method.rests_on)}
+        return cls([name for name in METHODS if name in wanted or "all" in settings.methods])
+
+    @property
+    def reads_text(self) -> bool:
+        return any(METHODS[name].reads_text for name in self.methods)
 
     @property
     def levels(self) -> set[Level]:
-        return {METHODS[name].level for name in self.methods}
+        """What words mean is learnt from the queries, even for terms."""
+        return {METHODS[name].level for name in self.methods} | ({"queries"} if self.reads_text else set())
 
     def needs(self, what: str) -> bool:
-        return any(METHODS[name].needs == what for name in self.methods)
+        wanted = any(METHODS[name].needs == what for name in self.methods)
+        return wanted or (what == "retypes" and self.reads_text)
 
     def feasible(self, measurer: Measurer, progress: Progress) -> tuple[list[str], dict[str, str]]:
         """The methods that the log allows, and for each of the others the reason why not."""

@@ -19,6 +19,7 @@ from querykin.cli import (
     lookup,
     mine,
     replay,
+    rewrite,
     serve,
     study,
 )
@@ -41,6 +42,7 @@ for command in (
     mine.mine,
     lookup.similar,
     lookup.related,
+    rewrite.rewrite,
     explain.explain,
     info.info,
     export.export,

@@ -37,7 +37,8 @@ def explanation_text(explanation: Explanation) -> str:
 def _query_sections(a: str, b: str, evidence: QueryEvidence) -> list[str]:
     clicks = evidence.clicks
     heading = f"Clicks: {a} has {clicks.total_a:,} and {b} has {clicks.total_b:,}. Results in common"
-    sections = [_scores(f"As queries, from {a} to {b}:", evidence.scores), _overlap(heading, clicks)]
+    scores = _scores(f"As queries, from {a} to {b}:", evidence.scores, evidence.reasons)
+    sections = [scores, _overlap(heading, clicks)]
     if evidence.through:
         sections.append(f"Linked through: {', '.join(evidence.through)}")
     words = {
@@ -54,22 +55,25 @@ def _query_sections(a: str, b: str, evidence: QueryEvidence) -> list[str]:
 
 
 def _term_sections(a: str, b: str, evidence: TermEvidence) -> list[str]:
+    scores = _scores(f"As terms, from {a} to {b}:", evidence.scores, evidence.reasons)
+    if not (evidence.resources.total_a and evidence.resources.total_b):  # a word past --max-terms
+        return [scores]
     return [
-        _scores(f"As terms, from {a} to {b}:", evidence.scores),
+        scores,
         f"Used together, by one user for one resource: {evidence.together:,} times",
         _overlap("Resources in common", evidence.resources),
         _overlap("Terms that occur with both", evidence.companions),
     ]
 
 
-def _scores(heading: str, placings: list[Placing]) -> str:
+def _scores(heading: str, placings: list[Placing], reasons: list[str]) -> str:
     rows = [
         (p.method, "not in the list", "", "")
         if p.score is None
         else (p.method, score_text(p.score), f"rank {p.rank}", p.relation or "")
         for p in placings
     ]
-    return f"{heading}\n{table(rows, '<<<<')}"
+    return "\n".join([heading, *(f"  - {reason}" for reason in reasons), table(rows, "<<<<")])
 
 
 def _overlap(heading: str, overlap: Overlap) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import querykin
-from querykin.cli.options import MethodName, ModelPath
+from querykin.cli.options import MethodName, ModelPath, Showable
 from querykin.cli.output import table, warn
 from querykin.cli.rule_options import AcceptedOnly, DecisionsPath, Narrower, NoStopFilter, name_decisions
 from querykin.core.settings import Level
@@ -39,6 +39,7 @@ def export(
         bool,
         Option("--include-rare", help="For pairs: add what is under the privacy floor, as sources only."),
     ] = False,
+    showable: Showable = False,
     decisions: DecisionsPath = None,
     accepted_only: AcceptedOnly = False,
     narrower: Narrower = False,
@@ -64,6 +65,7 @@ def export(
         top=top,
         min_score=min_score,
         include_rare=include_rare,
+        showable=showable,
         decisions=decisions,
         accepted_only=accepted_only,
         narrower=narrower,

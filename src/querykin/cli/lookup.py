@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 import querykin
-from querykin.cli.options import AsJson, MethodName, MinScore, ModelPath, Top
+from querykin.cli.options import AsJson, MethodName, MinScore, ModelPath, Showable, Top
 from querykin.cli.output import say, say_json, score_text, table, warn
 from querykin.core.results import Neighbor
 
@@ -16,11 +16,18 @@ def similar(
     method: MethodName = None,
     top: Top = None,
     min_score: MinScore = None,
+    showable: Showable = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the queries most like a query."""
+    """List the queries most like a query, or like any text."""
     opened = querykin.load(model)
-    _show(opened, opened.similar(query, method, top, min_score), top, as_json)
+    neighbors = opened.similar(query, method, top, min_score, showable=showable)
+    if stand_in := opened.answered_as(query, method):
+        cause = (
+            "is not in the log" if opened.store.find("queries", query) is None else "has no list of its own"
+        )
+        warn(f'"{query}" {cause}. Answered through its words, as the query "{stand_in}".')
+    _show(opened, neighbors, top, as_json)
 
 
 def related(
@@ -38,13 +45,17 @@ def related(
 
 def neighbor_table(neighbors: list[Neighbor]) -> str:
     if any(neighbor.relation for neighbor in neighbors):
-        return table(((n.rank, score_text(n.score), n.relation, n.target) for n in neighbors), ">><<")
+        return table(((n.rank, score_text(n.score), _relation_text(n), n.target) for n in neighbors), ">><<")
     return table(((n.rank, score_text(n.score), n.target) for n in neighbors), ">><")
+
+
+def _relation_text(neighbor: Neighbor) -> str | None:
+    return f"{neighbor.relation} ({neighbor.kind})" if neighbor.kind else neighbor.relation
 
 
 def _show(model: "querykin.Model", neighbors: list[Neighbor], top: int | None, as_json: bool) -> None:
     if as_json:
-        say_json(neighbors)
+        say_json([neighbor.as_dict() for neighbor in neighbors])
     elif neighbors:
         say(neighbor_table(neighbors))
     else:

@@ -12,3 +12,7 @@ MethodName = Annotated[
 Top = Annotated[int | None, Option("--top", metavar="K", help="At most this many per list.")]
 MinScore = Annotated[float | None, Option("--min-score", metavar="S", help="Only scores above this.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Showable = Annotated[
+    bool,
+    Option("--showable", help="Related searches fit to show: no restatements, typos or half-typed queries."),
+]

@@ -1,6 +1,6 @@
 """What look-ups return, in the library and, as JSON, on the command line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from querykin.core.entity_results import EntityEvidence
 
@@ -25,6 +25,42 @@ class Neighbor:
     rank: int
     relation: str | None = None
     """Said of the target; None for a method that names no relations."""
+    kind: str | None = field(default=None, compare=False)
+    """Of `same`: spelling, spacing, inflection, abbreviation or synonym."""
+
+    def as_dict(self) -> dict[str, object]:
+        """A row of the JSON lists, which have the columns of the table of pairs."""
+        return {"target": self.target, "score": self.score, "rank": self.rank, "relation": self.relation}
+
+
+@dataclass(frozen=True)
+class Change:
+    """One word or phrase in place of another."""
+
+    typed: str
+    written: str
+    kind: str
+    confidence: float
+    kept: int = 0
+    """In how many query contexts of the log this swap keeps the clicks."""
+    changed: int = 0
+
+
+@dataclass(frozen=True)
+class Expansion:
+    text: str
+    change: Change
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    query: str
+    corrected: str
+    """The query itself if there is nothing to correct."""
+    corrections: list[Change]
+    without_filler: str
+    expansions: list[Expansion]
+    """Other ways to say the corrected query, the surest first."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +72,7 @@ class Placing:
     rank: int | None
     """None if the second item is not in that list."""
     relation: str | None = None
+    kind: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +107,7 @@ class QueryEvidence:
     through: list[str]
     """Queries that share clicks with both, where the two share none themselves."""
     entities: EntityEvidence | None = None
+    reasons: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -80,6 +118,7 @@ class TermEvidence:
     resources: Overlap
     companions: Overlap
     """The terms that each one occurs with."""
+    reasons: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,23 @@ class Method:
     function: str
     """`module:name` within this package, imported on first use so that naming a method loads no numba."""
     needs: Literal["users", "retypes", "entities"] | None = None
+    rests_on: tuple[str, ...] = ()
+    """The methods whose lists it reads, which a model keeps too."""
+
+    @property
+    def reads_text(self) -> bool:
+        """Such a method is not a pure measure: `meaning.fusion` computes it."""
+        return not self.function
 
     def load(self) -> Callable[[Any, Any], Lists]:
         rank: Callable[[Any, Any], Lists] = resolve_name(f"{__package__}.{self.function}")
         return rank
 
 
+_FIVE_MEASURES = ("tag-context", "cooccurrence", "resource-context", "user-context", "folkrank")
+
 METHODS = {
+    "fused": Method("queries", ""),
     "simrank": Method("queries", "simrank.methods:simrank"),
     "e-simrank": Method("queries", "simrank.methods:e_simrank", needs="entities"),
     "w-simrank": Method("queries", "simrank.methods:w_simrank"),
@@ -32,6 +42,7 @@ METHODS = {
     "jaccard": Method("queries", "onehop.methods:jaccard"),
     "common-neighbors": Method("queries", "onehop.methods:common_neighbors"),
     "session": Method("queries", "onehop.methods:session", needs="retypes"),
+    "vote": Method("terms", "", rests_on=_FIVE_MEASURES),
     "tag-context": Method("terms", "terms.tag_context:rank"),
     "cooccurrence": Method("terms", "terms.cooccurrence:rank"),
     "resource-context": Method("terms", "terms.resource_context:rank"),
@@ -40,7 +51,7 @@ METHODS = {
 }
 """Within a level, look-ups use the first one that the model has."""
 
-DEFAULTS: dict[Level, str] = {"queries": "simrank", "terms": "tag-context"}
+DEFAULTS: dict[Level, str] = {"queries": "fused", "terms": "vote"}
 
 
 def method_named(name: str) -> Method:

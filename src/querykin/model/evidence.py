@@ -1,5 +1,7 @@
 """The clicks and words behind a pair's scores."""
 
+from functools import reduce
+
 import numpy as np
 
 from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts, offsets_of
@@ -10,6 +12,7 @@ from querykin.core.text import fold
 from querykin.graphs.structures import ClickGraph, Logsonomy, Posts
 from querykin.model.entities import explain_entities
 from querykin.model.lookup import listed, unknown_item
+from querykin.model.reasons import query_reasons, term_reasons
 from querykin.model.store import Store
 
 _SHOWN = 10
@@ -20,7 +23,7 @@ Counts = tuple[Ids, Doubles]
 
 def explain(store: Store, a: str, b: str) -> Explanation:
     levels: list[Level] = [level for level in ("queries", "terms") if store.methods(level)]
-    found = {level: [store.find(level, text) for text in (a, b)] for level in levels}
+    found = {level: [store.find(level, text, store.methods(level)[0]) for text in (a, b)] for level in levels}
     for side, text in enumerate((a, b)):
         if all(items[side] is None for items in found.values()):
             raise unknown_item(store, levels, text)
@@ -35,7 +38,7 @@ def explain(store: Store, a: str, b: str) -> Explanation:
         fold(a),
         fold(b),
         _query_evidence(store, graph, *pairs["queries"]) if graph and "queries" in pairs else None,
-        _term_evidence(store, logsonomy, *pairs["terms"]) if logsonomy and "terms" in pairs else None,
+        _term_evidence(store, logsonomy, fold(a), fold(b)) if logsonomy and "terms" in pairs else None,
     )
 
 
@@ -43,14 +46,16 @@ def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvi
     rows = [(ids, counts.astype(np.float64)) for ids, counts in (graph.clicks.row(a), graph.clicks.row(b))]
     clicks = _overlap(rows[0], rows[1], graph.resources, store.titles("queries"))
     words_a, words_b = (dict.fromkeys(graph.queries.texts[item].split()) for item in (a, b))
+    placings = _placings(store, "queries", graph.queries.texts[a], graph.queries.texts[b])
     return QueryEvidence(
-        _placings(store, "queries", a, b),
+        placings,
         clicks,
         [word for word in words_a if word in words_b],
         [word for word in words_a if word not in words_b],
         [word for word in words_b if word not in words_a],
         [] if clicks.count else _bridges(graph, a, b),
         explain_entities(store, a, b),
+        query_reasons(store, a, b, placings, clicks),
     )
 
 
@@ -68,27 +73,39 @@ def _bridges(graph: ClickGraph, a: int, b: int) -> list[str]:
     return [graph.queries.texts[item] for item in busiest]
 
 
-def _term_evidence(store: Store, logsonomy: Logsonomy, a: int, b: int) -> TermEvidence:
-    posts = logsonomy.posts
-    posts_a, posts_b = (
-        np.searchsorted(posts.offsets, np.flatnonzero(posts.terms == term), side="right") - 1
-        for term in (a, b)
-    )
+def _term_evidence(store: Store, logsonomy: Logsonomy, a: str, b: str) -> TermEvidence:
+    posts, placings = logsonomy.posts, _placings(store, "terms", a, b)
+    terms_a, terms_b = (_counted_terms(store, text) for text in (a, b))
+    posts_a, posts_b = _posts_with(posts, terms_a), _posts_with(posts, terms_b)
     resources = _count(posts.resource[posts_a]), _count(posts.resource[posts_b])
-    companions = _companions(posts, posts_a, a), _companions(posts, posts_b, b)
+    companions = _companions(posts, posts_a, terms_a), _companions(posts, posts_b, terms_b)
     return TermEvidence(
-        _placings(store, "terms", a, b),
+        placings,
         len(np.intersect1d(posts_a, posts_b, assume_unique=True)),
         _overlap(*resources, logsonomy.resources, store.titles("terms")),
         _overlap(*companions, logsonomy.terms.texts, offered=logsonomy.terms.offered),
+        term_reasons(store, a, b, placings),
     )
 
 
-def _companions(posts: Posts, chosen: Longs, term: int) -> Counts:
+def _counted_terms(store: Store, text: str) -> list[int]:
+    """A phrase counts where all its words do. A word past `max_terms` was not counted."""
+    terms = [store.find("terms", word) for word in ([text] if store.facts["tagging"] else text.split())]
+    return [term for term in terms if term is not None and None not in terms]
+
+
+def _posts_with(posts: Posts, terms: list[int]) -> Longs:
+    holders = [
+        np.searchsorted(posts.offsets, np.flatnonzero(posts.terms == t), side="right") - 1 for t in terms
+    ]
+    return reduce(np.intersect1d, holders) if holders else np.zeros(0, np.int64)
+
+
+def _companions(posts: Posts, chosen: Longs, own: list[int]) -> Counts:
     starts, lengths = posts.offsets[chosen], posts.offsets[chosen + 1] - posts.offsets[chosen]
     packed = offsets_of(lengths)
     terms = posts.terms[np.repeat(starts - packed[:-1], lengths) + np.arange(packed[-1])]
-    return _count(terms[terms != term])
+    return _count(terms[~np.isin(terms, own)])
 
 
 def _count(ids: Ids) -> Counts:
@@ -115,11 +132,11 @@ def _overlap(
     return Overlap(int(a[1].sum()), int(b[1].sum()), len(ids), round(float(cosine), 6), strongest)
 
 
-def _placings(store: Store, level: Level, a: int, b: int) -> list[Placing]:
-    texts, placings = store.vocabulary(level).texts, []
+def _placings(store: Store, level: Level, a: str, b: str) -> list[Placing]:
+    placings = []
     for method in store.methods(level):
-        entry = next((n for n in listed(store.lists(method), texts, a) if n.target == texts[b]), None)
-        placings.append(
-            Placing(method, entry.score, entry.rank, entry.relation) if entry else Placing(method, None, None)
-        )
+        item, texts = store.find(level, a, method), store.vocabulary(level, method).texts
+        found = [] if item is None else [n for n in listed(store.lists(method), texts, item) if n.target == b]
+        entry = (found[0].score, found[0].rank, found[0].relation, found[0].kind) if found else (None, None)
+        placings.append(Placing(method, *entry))
     return placings

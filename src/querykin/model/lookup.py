@@ -1,6 +1,8 @@
 """One item's neighbours, and the nearest spellings of an item that is not there."""
 
 from bisect import bisect_left
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from querykin.core.settings import Level
 from querykin.core.text import fold
 from querykin.graphs.structures import Vocabulary
 from querykin.model.store import Store
+from querykin.model.suggestions import suggestions_of
+from querykin.model.unseen import stand_ins
 
 _HINTS = 5
 _BUSIEST_CANDIDATES = 100_000
@@ -18,12 +22,36 @@ _ADJACENT_CANDIDATES = 5_000
 _LEAST_LIKENESS = 60
 
 
-def neighbors(store: Store, level: Level, text: str, method: str | None) -> list[Neighbor]:
-    lists = store.lists(store.choose_method(level, method))
-    item = store.find(level, text)
-    if item is None:
-        raise unknown_item(store, [level], text)
-    return listed(lists, store.vocabulary(level).texts, item)
+class Answer(NamedTuple):
+    neighbors: list[Neighbor]
+    answered_as: str | None = None
+    """The logged query that stood in for the text, if one had to."""
+
+
+def look_up(store: Store, level: Level, text: str, method: str | None, showable: bool = False) -> Answer:
+    method = store.choose_method(level, method)
+    lists, texts = store.lists(method), store.vocabulary(level, method).texts
+    suggestions = suggestions_of(store, method) if showable else None
+
+    def list_of(item: int) -> list[Neighbor]:
+        return listed(suggestions.lists if suggestions and suggestions.replaced[item] else lists, texts, item)
+
+    item = store.find(level, text, method)
+    if item is not None and (method != "fused" or lists.offsets[item] < lists.offsets[item + 1]):
+        return Answer(list_of(item))
+    nearest = stand_ins(store, text) if method == "fused" else []
+    if not nearest:
+        if item is None:
+            raise unknown_item(store, [level], text)
+        return Answer([])
+    query, best = nearest[0]
+    if best.relation == "same":
+        lent = [replace(each, score=round(each.score * best.score, 6)) for each in list_of(query)]
+        found = [best] * (not showable) + [each for each in lent if each.target != fold(text)]
+    else:
+        found = [each for query, each in nearest if not suggestions or suggestions.presentable[query]]
+    ranked = [replace(each, rank=rank) for rank, each in enumerate(found[: store.settings.top], 1)]
+    return Answer(ranked, best.target)
 
 
 def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
@@ -33,7 +61,7 @@ def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
             texts[lists.targets[place]],
             float(str(lists.scores[place])),  # the digits that float32 holds, and no more
             rank,
-            RELATIONS[lists.relations[place]][0] if len(lists.relations) else None,
+            *(RELATIONS[lists.relations[place]] if len(lists.relations) else ()),
         )
         for rank, place in enumerate(range(span.start, span.stop), 1)
     ]

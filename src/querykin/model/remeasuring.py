@@ -5,13 +5,13 @@ import numpy as np
 from querykin.core.arrays import Csr, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph, Logsonomy
-from querykin.measures.measurer import Measurer
+from querykin.meaning.fusion.measurer import FusingMeasurer
 from querykin.model.folder import damaged
 from querykin.model.parts import assemble
 from querykin.model.store import Store
 
 
-def measurer_of(store: Store, workers: Workers | None = None) -> Measurer:
+def measurer_of(store: Store, workers: Workers | None = None) -> FusingMeasurer:
     """Kernels check no index, so the arrays are checked here; and copied, or numba would compile anew."""
     leaves = {
         name: np.array(leaf) if isinstance(leaf, np.ndarray) and not name.endswith(".utf8") else leaf
@@ -32,7 +32,8 @@ def measurer_of(store: Store, workers: Workers | None = None) -> Measurer:
         ]
     if not all(sound):
         raise damaged(store.folder, "a matrix points outside itself")
-    return Measurer(graph, logsonomy, entities, store.settings, workers or Workers())
+    given = graph, logsonomy, entities, store.settings, workers or Workers()
+    return FusingMeasurer(*given, store.facts["tagging"], "user" in store.facts["roles"])
 
 
 def _rows_fit(offsets: Longs, ids: Ids) -> bool:

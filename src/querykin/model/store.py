@@ -11,6 +11,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.settings import Level, Settings
 from querykin.core.text import fold
 from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
+from querykin.meaning.fusion.structures import Lexicon, Suggestions
 from querykin.measures.registry import DEFAULTS, method_named, names_at
 from querykin.model.folder import read_folder
 from querykin.model.parts import assemble
@@ -31,9 +32,9 @@ class Store:
     def open(cls, folder: Path, hide_rare: bool = False) -> Self:
         return cls(*read_folder(folder), folder, hide_rare)
 
-    def find(self, level: Level, text: str) -> int | None:
+    def find(self, level: Level, text: str, method: str | None = None) -> int | None:
         """The id of a query or term, however it is written."""
-        vocabulary = self.vocabulary(level)
+        vocabulary = self.vocabulary(level, method)
         item = vocabulary.texts.find(fold(text))
         return None if item is None or (self.hide_rare and not vocabulary.offered[item]) else item
 
@@ -47,6 +48,14 @@ class Store:
     @cached_property
     def logsonomy(self) -> Logsonomy | None:
         return self.part("logsonomy", Logsonomy)
+
+    @cached_property
+    def lexicon(self) -> Lexicon | None:
+        return self.part("lexicon", Lexicon)
+
+    @cached_property
+    def suggestions(self) -> Suggestions | None:
+        return self.part("suggestions", Suggestions)
 
     @cached_property
     def settings(self) -> Settings:
@@ -81,7 +90,10 @@ class Store:
             raise self.lacks(method)
         return self._lists[method]
 
-    def vocabulary(self, level: Level) -> Vocabulary:
+    def vocabulary(self, level: Level, method: str | None = None) -> Vocabulary:
+        """The lists of `vote` are over more terms than the others': phrases, and words past `max_terms`."""
+        if method == "vote" and self.lexicon:
+            return self.lexicon.terms
         if level == "queries" and self.graph:
             return self.graph.queries
         if level == "terms" and self.logsonomy:

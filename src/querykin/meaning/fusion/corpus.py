@@ -1,0 +1,132 @@
+"""Texts with their clicks, and the pooling of those that read alike."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, offsets_of
+from querykin.meaning.hashing import BASE, Keys
+from querykin.meaning.words import Words, ranges
+
+
+@dataclass(frozen=True)
+class Corpus:
+    words: Words
+    clicks: Csr
+    users: Doubles
+    retypes: Csr
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def busiest(self, count: int) -> tuple[Self, Longs]:
+        """The `count` most typed texts, and their places here."""
+        if len(self) <= count:
+            return self, np.arange(len(self))
+        # A fixed jitter settles ties, which would else go to the start of the alphabet.
+        jitter = (scrambled(np.arange(len(self))) >> np.uint64(40)) / 2**24
+        rows = np.sort(np.argpartition(-(self.users + jitter), count)[:count])
+        clicks, retypes = self.clicks.scipy()[rows], self.retypes.scipy()[rows][:, rows]
+        return type(self)(chosen(self.words, rows), Csr.of(clicks), self.users[rows], Csr.of(retypes)), rows
+
+    def pooled(self, words: Words) -> tuple[Self, Ids]:
+        """One text for each distinct run of `words`, and where each text went. Empty ones stay apart."""
+        groups, firsts = distinct(text_keys(words, apart=True))
+        size = len(firsts)
+        if size == len(self):
+            return type(self)(words, self.clicks, self.users, self.retypes), groups
+        clicks = _regrouped(self.clicks, groups, self.clicks.indices, (size, self.clicks.width))
+        retypes = _regrouped(self.retypes, groups, groups[self.retypes.indices], (size, size))
+        return type(self)(chosen(words, firsts), clicks, np.bincount(groups, self.users), retypes), groups
+
+
+def _regrouped(matrix: Csr, groups: Ids, columns: Ids, shape: tuple[int, int]) -> Csr:
+    return Csr.of(csr_array((matrix.values, (np.repeat(groups, matrix.degrees()), columns)), shape=shape))
+
+
+def links(sources: Any, targets: Any, shape: tuple[int, int], values: Any = None) -> Csr:
+    """A matrix from its entries, which add up; each is 1 without `values`."""
+    values = np.ones(len(sources), np.float32) if values is None else values
+    return Csr.of(csr_array((values, (sources, targets)), shape=shape))
+
+
+def chosen(words: Words, rows: Any) -> Words:
+    offsets, places = ranges(words.offsets[rows], words.offsets[rows + 1] - words.offsets[rows])
+    return Words(words.vocabulary, offsets, words.ids[places])
+
+
+def without(words: Words, dropped: Bools) -> Words:
+    """Leave out the words of the vocabulary that `dropped` marks."""
+    kept = ~dropped[words.ids]
+    return Words(words.vocabulary, offsets_of(kept)[words.offsets], words.ids[kept])
+
+
+def distinct(keys: Keys) -> tuple[Ids, Longs]:
+    """Number equal keys alike, in order of first use. Also gives each number's first place."""
+    order = np.argsort(keys)
+    ascending, starts = keys[order], np.ones(len(keys), np.bool_)
+    starts[1:] = ascending[1:] != ascending[:-1]
+    first = np.empty_like(order)
+    first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
+    is_first = first == np.arange(len(keys))
+    return (np.cumsum(is_first, dtype=np.int32) - 1)[first], np.flatnonzero(is_first)
+
+
+def scrambled(numbers: Any) -> Keys:
+    """A hash of each whole number; that of -1 is 0."""
+    keys = (numbers.astype(np.int64) + 1).view(np.uint64) * BASE
+    keys ^= keys >> np.uint64(29)
+    keys *= BASE
+    keys ^= keys >> np.uint64(32)
+    return keys  # type: ignore[no-any-return]
+
+
+def powers(count: int, inverse: bool = False) -> Keys:
+    factor = np.uint64(pow(int(BASE), -1, 2**64)) if inverse else BASE
+    return np.cumprod(np.r_[np.uint64(1), np.full(count, factor)])
+
+
+def places_in_text(words: Words) -> Longs:
+    return np.arange(len(words.ids)) - np.repeat(words.offsets[:-1], np.diff(words.offsets))
+
+
+def running_keys(words: Words) -> Keys:
+    """Running sums of hash(word) * BASE ** place, from which the key of any run of words follows."""
+    terms = scrambled(np.arange(len(words.vocabulary)))[words.ids]
+    terms *= powers(int(np.diff(words.offsets).max(initial=0)))[places_in_text(words)]
+    sums = np.zeros(len(terms) + 1, np.uint64)
+    np.cumsum(terms, out=sums[1:])
+    return sums
+
+
+def text_keys(words: Words, apart: bool = False) -> Keys:
+    """Equal for equal runs of words. With `apart`, each text without words has a key of its own."""
+    keys = np.diff(running_keys(words)[words.offsets])
+    if apart:
+        empty = np.flatnonzero(np.diff(words.offsets) == 0)
+        keys[empty] = ~scrambled(empty)
+    return keys
+
+
+def places_among(ascending: Any, keys: Any) -> Longs:
+    """Where each key first stands, or -1."""
+    if not len(ascending):
+        return np.full(len(keys), -1)
+    places = np.minimum(np.searchsorted(ascending, keys), len(ascending) - 1)
+    return np.where(ascending[places] == keys, places, -1)
+
+
+def leading(groups: Any, merits: Any, count: int = 1) -> Longs:
+    """The places of each group's `count` greatest merits, by group and then best first."""
+    order = np.lexsort((-merits, groups))
+    return order[ranks_within(groups[order]) < count]
+
+
+def ranks_within(grouped: Any) -> Longs:
+    """Each value's place in its run of equal values."""
+    places = np.arange(len(grouped))
+    starts = np.ones(len(grouped), np.bool_)
+    starts[1:] = grouped[1:] != grouped[:-1]
+    return places - np.maximum.accumulate(places * starts)

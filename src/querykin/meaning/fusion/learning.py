@@ -1,0 +1,91 @@
+"""Everything that a click graph teaches about its own words, in the order in which it is learnt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from querykin.core.arrays import Bools, Csr, Ids, Longs
+from querykin.core.workers import Workers
+from querykin.graphs.structures import ClickGraph
+from querykin.meaning.fusion.agreement import Noise, Profiles, agreements
+from querykin.meaning.fusion.corpus import Corpus, chosen, leading, links, without
+from querykin.meaning.fusion.filler import Droppings, learn_filler
+from querykin.meaning.fusion.forms import NOT_A_NUMBER, Alphabet
+from querykin.meaning.fusion.phrases import Phrases
+from querykin.meaning.fusion.plain import plain_of
+from querykin.meaning.fusion.readings import Changes, respelled
+from querykin.meaning.fusion.respelling import Respellings, learn_respellings
+from querykin.meaning.fusion.synonyms import Synonyms, learn_synonyms
+from querykin.meaning.fusion.trials import Trials
+from querykin.meaning.words import split_words
+
+TEACHING_QUERIES = 300_000
+"""Words are learnt from the most typed queries, which hold nearly all that can be proved."""
+
+
+@dataclass(frozen=True)
+class Learning:
+    typed: Corpus
+    """The teaching queries, in words as they were typed."""
+    typed_rows: Longs
+    alphabet: Alphabet
+    """Of the plain words, in which all that follows is written."""
+    noise: Noise
+    respellings: Respellings
+    readings: Corpus
+    reading_of: Ids
+    changes: Changes
+    """By query, as `reading_of` is."""
+    phrases: Phrases
+    """Those of the busiest readings."""
+    droppings: Droppings
+    synonyms: Synonyms
+    rewordings: Csr
+    """Readings by those that differ in one phrase: a synonym, or one that is left out."""
+
+
+def learn(graph: ClickGraph, workers: Workers) -> Learning:
+    size = graph.clicks.height
+    retypes = graph.retypes or links(np.zeros(0, np.int32), np.zeros(0, np.int32), (size, size))
+    queries = Corpus(split_words(graph.queries.texts), graph.clicks, graph.queries.users * 1.0, retypes)
+    plain = plain_of(queries.words)
+    alphabet = Alphabet.of(plain.vocabulary)
+    typed, typed_rows = queries.busiest(TEACHING_QUERIES)
+    teaching, _ = typed.pooled(chosen(plain, typed_rows))
+    respellings, noise = learn_respellings(Phrases.of(teaching), alphabet, workers)
+
+    words, changes = respelled(plain, respellings, alphabet.digits)
+    readings, reading_of = queries.pooled(words)
+    if (exempt := _contradicted(queries, reading_of, changes, noise)).any():
+        words, changes = respelled(plain, respellings, alphabet.digits, exempt)
+        readings, reading_of = queries.pooled(words)
+
+    busiest, rows = readings.busiest(TEACHING_QUERIES)
+    phrases, numbers = Phrases.of(busiest), alphabet.values != NOT_A_NUMBER
+    droppings, (longer, shorter) = learn_filler(Trials(phrases, noise), numbers)
+    bare = phrases
+    if droppings.filler.any():
+        bare = Phrases.of(busiest.pooled(without(busiest.words, droppings.filler))[0])
+    synonyms = learn_synonyms(Trials(bare, noise), alphabet.digits)
+
+    one, other = phrases.find(synonyms.one), phrases.find(synonyms.other)
+    _, first, second = phrases.shared_contexts(*(side[(one >= 0) & (other >= 0)] for side in (one, other)))
+    first, second = rows[np.r_[longer, first]], rows[np.r_[shorter, second]]
+    rewordings = links(np.r_[first, second], np.r_[second, first], (len(readings),) * 2)
+    return Learning(
+        typed, typed_rows, alphabet, noise, respellings, readings, reading_of, changes,
+        phrases, droppings, synonyms, rewordings,
+    )  # fmt: skip
+
+
+def _contradicted(queries: Corpus, reading_of: Ids, changes: Changes, noise: Noise) -> Bools:
+    """Respelled queries whose own clicks show that they mean something else: "glasses" is not "glass"."""
+    pooled = np.flatnonzero(np.bincount(reading_of)[reading_of] > 1)
+    heads = pooled[leading(reading_of[pooled], queries.users[pooled])]
+    head = heads[np.searchsorted(reading_of[heads], reading_of[pooled])]
+    profiles = Profiles.of(Csr.of(queries.clicks.scipy()[pooled]), noise)
+    found = agreements(profiles, np.arange(len(pooled)), np.searchsorted(pooled, head))
+    apart = (found.weight > 0.6) & (found.agreement < 0.4)
+    exempt = np.zeros(len(queries), np.bool_)
+    exempt[np.where(changes.trust[pooled] < 1, pooled, head)[apart]] = True
+    return exempt

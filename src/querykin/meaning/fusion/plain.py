@@ -1,0 +1,29 @@
+"""Texts as plain words, with the few signs that carry meaning spelt out."""
+
+import pyarrow.compute as pc
+
+from querykin.core.arrays import Texts
+from querykin.meaning.words import Words, plain_words
+
+# Without these 4" would read as 4', and $50 as 50%.
+_SIGNS = {
+    r"""(\d)("|'')""": r"\1 inch ",
+    r"(\d)'([^s]|$)": r"\1 foot \2",
+    r"^\.(\d)": r"0.\1",
+    r"^-(\d)": r"minus \1",
+    r"(\w)\+$": r"\1 plus",
+    "%": " percent ",
+    r"\p{Sc}": " money ",
+    "&": " and ",
+}
+
+
+def plain_of(words: Words) -> Words:
+    spelled = words.vocabulary.arrow()
+    signed = pc.match_substring_regex(spelled, "|".join(_SIGNS))
+    if signed.true_count:
+        spelt_out = spelled.filter(signed)
+        for sign, word in _SIGNS.items():
+            spelt_out = pc.replace_substring_regex(spelt_out, sign, word)
+        words = words._replace(vocabulary=Texts.of(pc.replace_with_mask(spelled, signed, spelt_out)))
+    return plain_words(words)

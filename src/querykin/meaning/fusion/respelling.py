@@ -1,0 +1,143 @@
+"""Learning which phrases are other ways to write a phrase: typos, spacing, plurals and abbreviations."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from querykin.core.arrays import Bytes, Doubles, Ids, Longs
+from querykin.core.workers import Workers
+from querykin.meaning.fusion import forms
+from querykin.meaning.fusion.agreement import Noise
+from querykin.meaning.fusion.corpus import leading
+from querykin.meaning.fusion.forms import Alphabet, forms_of
+from querykin.meaning.fusion.phrases import Phrases, joined
+from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPACING, SPELLING
+from querykin.meaning.fusion.trials import Trials, combined, measured_noise
+from querykin.meaning.spelling import near_spellings
+from querykin.meaning.wordnet.database import shipped_wordnet
+from querykin.meaning.wordnet.grounding import Grounding
+from querykin.meaning.words import positions_in
+
+ACCEPTED = 0.85
+_STANDARD_WORDS = 30_000
+
+KIND_OF_FORM = np.array([0, SPACING, SPELLING, SPELLING, INFLECTION, SPELLING, *[ABBREVIATION] * 3], np.uint8)
+_LOG_ODDS_OF_FORM = np.array([-np.inf, 3, 4, -np.inf, 3, 0, -1, -3, -3])
+"""Before any evidence, by form."""
+
+
+class Respellings(NamedTuple):
+    """At most one for each variant. Both sides are padded rows of words."""
+
+    variant: Ids
+    standard: Ids
+    kind: Bytes
+    confidence: Doubles
+
+
+def learn_respellings(phrases: Phrases, alphabet: Alphabet, workers: Workers) -> tuple[Respellings, Noise]:
+    one, other, form, edits = _lookalikes(phrases, alphabet, workers)
+    trivial = np.isin(form, (forms.JOINED, forms.PLURAL))
+    trials = Trials(phrases, measured_noise(phrases, one[trivial], other[trivial]))
+    involved, places = np.unique(np.r_[one, other], return_inverse=True)
+    texts = phrases.spelled(involved).arrow().to_pylist()
+    wordnet = Grounding(texts)
+    first, second = places[: len(one)], places[len(one) :]
+    letters = np.r_[np.diff(alphabet.offsets), 0][phrases.words[involved]].sum(axis=1)
+
+    # The standard side is the long form, the digits, or else the more used, a listed word counting more.
+    standing = phrases.users[involved] * np.where(wordnet.covered, 3, 1)
+    flipped = np.select(
+        [KIND_OF_FORM[form] == ABBREVIATION, form == forms.NUMERAL],
+        [letters[first] > letters[second], alphabet.digits[phrases.words[one, 0]]],
+        standing[first] > standing[second],
+    )
+    first, second = np.where(flipped, [second, first], [first, second])
+    variant, standard = involved[first], involved[second]
+
+    outcomes, (landing, landing_back) = trials.outcomes(variant, standard), trials.landings(variant, standard)
+    rarity = np.log(phrases.users[standard] / phrases.users[variant])
+    is_word, typo = wordnet.covered[first], form == forms.TYPO
+    shortened = KIND_OF_FORM[form] == ABBREVIATION
+    kindred = wordnet.share_base(first, second)
+    synonymy = np.where(kindred, 0, wordnet.synonymy(first, second))
+    longer = np.where(letters[first] > letters[second], first, second)
+    other_start = _initials(alphabet, phrases, variant) != _initials(alphabet, phrases, standard)
+    typo_odds = (
+        0.7 * (np.minimum(letters[longer] / np.maximum(edits, 1), 8) - 5.5)
+        + np.clip(0.6 * (rarity - 2), -1.5, 1)
+        - other_start * edits
+        - 1.2 * (edits - 1)
+        - 5 * is_word
+        - 2 * (letters[first] <= 3)
+    )
+    landing = np.where(shortened, (landing + np.minimum(landing, landing_back)) / 2, landing)
+    log_odds = (
+        _LOG_ODDS_OF_FORM[form]
+        + typo * typo_odds
+        - 2.5 * (is_word & np.isin(form, (forms.CONTRACTION, forms.CUT)))
+        - 2.0 * ((form == forms.PLURAL) & (_has_own_entry(texts)[longer] | (letters[longer] <= 3)))
+        - 3.0 * ((form == forms.JOINED) & (letters[longer] <= 3))
+        + 5 * np.sqrt(synonymy) * (typo | shortened)
+        + 0.7 * np.minimum(outcomes.contexts, 2)
+        + combined(outcomes.log_odds(), landing)
+        + 1.5 * np.log1p(np.minimum(outcomes.retyped, 5))
+        - 10 * trials.together(variant, standard)
+        - 20 * (wordnet.opposition(first, second) > 0)
+    )
+    # Of a word's likely corrections, the nearest and most used one wins.
+    likely = np.flatnonzero(expit(log_odds) >= ACCEPTED)
+    merit = np.minimum(log_odds, 8) + rarity - 3 * edits - 3 * shortened
+    best = likely[leading(variant[likely], merit[likely])]
+    kind = np.where(typo & kindred, INFLECTION, KIND_OF_FORM[form]).astype(np.uint8)
+    rows = phrases.words[variant[best]], phrases.words[standard[best]]
+    return Respellings(*rows, kind[best], np.minimum(expit(log_odds[best]), 0.995)), trials.noise
+
+
+def _lookalikes(phrases: Phrases, alphabet: Alphabet, workers: Workers) -> tuple[Longs, Longs, Longs, Longs]:
+    """Pairs that resemble each other and share neither their first nor their last word."""
+    sources = Trials(phrases, Noise()).proposals()[:2], *_by_writing(phrases, alphabet, workers)
+    low, high = np.sort(np.concatenate(sources, axis=1), axis=0)
+    pairs = np.unique(low << 32 | high)
+    one, other = pairs >> 32, pairs & 0xFFFFFFFF
+    firsts, lasts = phrases.words[:, 0], phrases.words[np.arange(len(phrases)), phrases.lengths - 1]
+    minimal = (firsts[one] != firsts[other]) & (lasts[one] != lasts[other])
+    one, other = one[minimal], other[minimal]
+    form, edits = forms_of(alphabet, phrases.words[one], phrases.words[other])
+    # Longer pairs of typos are learnt word by word.
+    simple = (form != forms.TYPO) | (phrases.lengths[one] + phrases.lengths[other] <= 3)
+    kept = (form != forms.UNLIKE) & simple
+    return one[kept], other[kept], form[kept], edits[kept]
+
+
+def _by_writing(phrases: Phrases, alphabet: Alphabet, workers: Workers) -> list[tuple[Any, Any]]:
+    """Pairs that need share no click: near spellings, words written apart or as initials, and numerals."""
+    vocabulary = phrases.corpus.words.vocabulary
+    words = np.flatnonzero(phrases.lengths == 1)
+    spelled = phrases.spelled(words)
+    usual = words[np.argsort(-phrases.users[words], kind="stable")[:_STANDARD_WORDS]]
+    near = near_spellings(spelled, phrases.spelled(usual), workers, one_from=4, two_from=8)
+    typed = np.repeat(words, near.degrees())
+    nearest = leading(typed, phrases.users[usual[near.indices]] / 20**near.values, 3)
+
+    runs = np.flatnonzero(phrases.lengths > 1)
+    whole = positions_in(joined(vocabulary, phrases.words[runs], ""), spelled)
+    numerals = words[alphabet.values[phrases.words[words, 0]] >= 0]
+    values, digits = (column[phrases.words[numerals, 0]] for column in (alphabet.values, alphabet.digits))
+    named, number = np.nonzero(values[~digits, None] == values[digits])
+    return [
+        (typed[nearest], usual[near.indices[nearest]]),
+        (runs[whole >= 0], words[whole[whole >= 0]]),
+        (numerals[~digits][named], numerals[digits][number]),
+    ]
+
+
+def _initials(alphabet: Alphabet, phrases: Phrases, chosen: Longs) -> Ids:
+    return alphabet.letters[alphabet.offsets[phrases.words[chosen, 0]]]
+
+
+def _has_own_entry(texts: list[str]) -> Any:
+    """A plural that WordNet lists as it stands may mean something else, as "glasses" and "news" do."""
+    base_forms = shipped_wordnet().base_forms
+    return np.array([text.endswith("s") and text in base_forms(text) for text in texts], np.bool_)

@@ -1,0 +1,63 @@
+"""What a word that the model has never seen was meant to be."""
+
+import re
+import unicodedata
+
+from querykin.core.results import Change
+from querykin.meaning.fusion.structures import Lexicon
+
+_PIECES = re.compile(r"[^\W\d_]+|\d+(?:[.,/]\d+)*")
+_ONE_EDIT_FROM, _TWO_EDITS_FROM = 4, 8
+_LONGEST_WORD = 40
+
+
+def guess(lexicon: Lexicon, words: list[str]) -> Change | None:
+    """A change to the first word, or to both. Numbers and dictionary words are never respelt."""
+    word = words[0]
+    unknown = [lexicon.find(each) is None for each in words]
+    if len(words) > 1 and any(unknown) and words[1].isalpha() and lexicon.find("".join(words)) is not None:
+        return Change(" ".join(words), "".join(words), "spacing", 0.9)
+    if not unknown[0] or len(word) > _LONGEST_WORD:
+        return None
+    bare = "".join(sign for sign in unicodedata.normalize("NFD", word) if not "\u0300" <= sign <= "\u036f")
+    pieces = _PIECES.findall(unicodedata.normalize("NFC", bare))
+    for written in ("".join(pieces), " ".join(pieces)) if pieces != [word] else ():
+        if _PIECES.findall(written) in (pieces, [written] * written.isalpha()) and _known(lexicon, written):
+            return Change(word, written, "spacing" if word.isascii() else "spelling", 0.9)
+    for written in (word.removesuffix("s"), word.removesuffix("es"), f"{word}s"):
+        if len(written) > 2 and word[-1].isalpha() and _known(lexicon, written):
+            return Change(word, written, "inflection", 0.9)
+    halves = [(word[:cut], word[cut:]) for cut in range(2, len(word) - 1)]
+    split = next((both for both in halves if word.isalpha() and all(_known(lexicon, h) for h in both)), None)
+    if _in_dictionary(word):
+        return None
+    if nearest := _nearest(lexicon, word, 1 if split else 2):
+        return nearest
+    return Change(word, " ".join(split), "spacing", 0.8) if split else None
+
+
+def _known(lexicon: Lexicon, text: str) -> bool:
+    return bool(text) and all(lexicon.find(word) is not None for word in text.split())
+
+
+def _in_dictionary(word: str) -> bool:
+    from querykin.meaning.wordnet.database import shipped_wordnet
+
+    return bool(shipped_wordnet().base_forms(word))
+
+
+def _nearest(lexicon: Lexicon, word: str, most: int) -> Change | None:
+    """Of the nearest words, the most used."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    allowed = min(most, (len(word) >= _ONE_EDIT_FROM) + (len(word) >= _TWO_EDITS_FROM))
+    digits = re.findall(r"\d+", word)
+    found = process.extract(word, lexicon.usual_terms, scorer=OSA.distance, score_cutoff=allowed, limit=None)
+    for written, edits, _ in sorted(found, key=lambda match: match[1:]):
+        # A letter beside a number names another model, and "un" or "wo" before a word its opposite.
+        prefixed = edits > 1 and (word.endswith(written) or written.endswith(word))
+        lettered = sum(sign.isalpha() for sign in word) >= _ONE_EDIT_FROM
+        if re.findall(r"\d+", written) == digits and lettered and not prefixed:
+            return Change(word, written, "spelling", round(1 - edits / len(word), 3))
+    return None
