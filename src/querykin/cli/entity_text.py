@@ -10,7 +10,6 @@ _MATCHES = {
     "part": 'by a part of "{}"',
 }
 _CHOICES = {
-    "spacing": "its spacing",
     "context": "the query's other words",
     "clicks": "what was clicked",
     "prior": "its prior",

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Csr, Ids, Longs, Texts, offsets_of
-from querykin.core.jit import jit, jit_inline
 from querykin.core.workers import Workers, spans
-from querykin.meaning.hashing import BASE, KeyIndex, Keys, bucket_of, key_of_hash
+from querykin.meaning.hashing import AHEAD, BASE, KeyIndex, Keys, bucket_of, key_of_hash
+from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
 LONGEST_WORD = 32
 _BLOCK_WORDS = 20_000
@@ -72,7 +72,7 @@ def _deletions(words: _Spelled, start: int, stop: int) -> tuple[Keys, Ids]:
     return keys, np.repeat(np.arange(start, stop, dtype=np.int32), counts)
 
 
-@jit
+@kernel
 def _hash_deletions(words: _Spelled, start: int, stop: int, keys: Keys) -> None:
     filled = 0
     for word in range(start, stop):
@@ -90,11 +90,13 @@ def _hash_deletions(words: _Spelled, start: int, stop: int, keys: Keys) -> None:
                 filled += 1
 
 
-@jit
+@kernel
 def _collect_hits(index: KeyIndex, id_mask: np.uint64, keys: Keys, owners: Ids, pairs: Longs) -> int:
     """Write as many (typed, known) pairs as fit, and return how many there are."""
     count = 0
     for probe in range(len(keys)):
+        prefetch(index.buckets, keys[min(probe + 2 * AHEAD, len(keys) - 1)] >> index.shift)
+        prefetch(index.keys, bucket_of(index, keys[min(probe + AHEAD, len(keys) - 1)])[0])
         first, end = bucket_of(index, keys[probe])
         for place in range(first, end):
             if (index.keys[place] ^ keys[probe]) <= id_mask:
@@ -104,10 +106,12 @@ def _collect_hits(index: KeyIndex, id_mask: np.uint64, keys: Keys, owners: Ids, 
     return count
 
 
-@jit
+@kernel
 def _count_edits(typed: _Spelled, known: _Spelled, pairs: Longs, table: Longs, edits: Longs) -> None:
     """Fill `edits` for the first of each run of equal pairs, if it has no more than it allows."""
     for place in range(len(pairs)):
+        prefetch(known.offsets, pairs[min(place + 2 * AHEAD, len(pairs) - 1)] & 0xFFFFFFFF)
+        prefetch(known.letters, known.offsets[pairs[min(place + AHEAD, len(pairs) - 1)] & 0xFFFFFFFF])
         if place == 0 or pairs[place] != pairs[place - 1]:
             one, other = pairs[place] >> 32, pairs[place] & 0xFFFFFFFF
             distance = edit_distance(
@@ -115,11 +119,11 @@ def _count_edits(typed: _Spelled, known: _Spelled, pairs: Longs, table: Longs, e
                 known.letters[known.offsets[other] : known.offsets[other + 1]],
                 table,
             )
-            if distance <= max(typed.edits[one], known.edits[other]):
+            if distance <= typed.edits[one] or (distance <= 2 and distance <= known.edits[other]):
                 edits[place] = distance
 
 
-@jit_inline
+@helper
 def edit_distance(one: Ids, other: Ids, table: Longs) -> int:
     """The optimal string alignment distance, worked out on the part where the words differ."""
     skip, rows, columns = 0, len(one), len(other)

@@ -5,17 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bytes, Csr, Doubles, Ids, Longs
-from querykin.core.jit import jit, jit_inline
-from querykin.core.workers import Workers, spans_by_cost
+from querykin.core.workers import Workers, spans
 from querykin.meaning.entities.clues import Clues
-from querykin.meaning.entities.linked import CHOICES, EXACT, PART, SPACING, TYPO
+from querykin.meaning.entities.linked import CHOICES, EXACT, PART, TYPO
 from querykin.meaning.entities.names import Senses
 from querykin.meaning.entities.spans import Mentions
-from querykin.meaning.entities.sparse import value_at
+from querykin.meaning.entities.sparse import first_from, value_at
+from querykin.meaning.hashing import AHEAD
 from querykin.meaning.words import Words
+from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
-_CRITERIA = len(CHOICES) - 2
-_BLOCK_SENSES = 100_000
+_CONTEXT, _CLICKS, _PRIOR, _POPULARITY, _ID = map(CHOICES.index, CHOICES[1:])
+_BLOCK_MENTIONS = 50_000
 
 
 class Chosen(NamedTuple):
@@ -23,84 +24,126 @@ class Chosen(NamedTuple):
 
     senses: Longs
     """-1 if it was dropped."""
-    matches: Bytes
     choices: Bytes
 
 
+class _Tally(NamedTuple):
+    """The senses of one group for which a mention has any clue."""
+
+    merits: Doubles
+    """By place in the group: the context words, and the weight of the clicks. Zero between uses."""
+    places: Longs
+
+
 def choose(
-    mentions: Mentions, senses: Senses, words: Words, clicks: Csr, clues: Clues, workers: Workers
+    mentions: Mentions,
+    groups: Longs,
+    senses: Senses,
+    words: Words,
+    clicks: Csr,
+    clues: Clues,
+    workers: Workers,
 ) -> Chosen:
-    count = len(mentions.names)
-    chosen = Chosen(np.empty(count, np.int64), mentions.matches.copy(), np.zeros(count, np.uint8))
-    offsets = np.array(words.offsets)
+    chosen = Chosen(np.empty(len(groups), np.int64), np.zeros(len(groups), np.uint8))
+    largest = np.diff(senses.offsets).max(initial=0)
 
     def choose_block(start: int, stop: int) -> None:
-        merits = np.empty((2, _CRITERIA))
-        _choose(mentions, senses, offsets, words.ids, clicks, clues, merits, start, stop, chosen)
+        tally = _Tally(np.zeros((largest, 2)), np.empty(largest + 2, np.int64))
+        _choose(mentions, groups, senses, words.offsets, words.ids, clicks, clues, tally, start, stop, chosen)
 
-    workers.map(choose_block, spans_by_cost(np.diff(senses.offsets)[mentions.names], _BLOCK_SENSES))
+    workers.map(choose_block, spans(len(groups), _BLOCK_MENTIONS))
     return chosen
 
 
-@jit
+@kernel
 def _choose(
     mentions: Mentions,
+    groups: Longs,
     senses: Senses,
     offsets: Longs,
     ids: Ids,
     clicks: Csr,
     clues: Clues,
-    merits: Doubles,
+    tally: _Tally,
     start: int,
     stop: int,
     chosen: Chosen,
 ) -> None:
     for mention in range(start, stop):
-        query, name, length = mentions.texts[mention], mentions.names[mention], mentions.lengths[mention]
-        best, end = senses.offsets[name], senses.offsets[name + 1]
-        first, choice = best, 0
-        for sense in range(first, end if end - first > 1 else first):
-            entity, row = senses.entities[sense], int(sense > first)
-            context, affinity = 0, 0.0
-            for place in range(offsets[query], offsets[query + 1]):
-                if not 0 <= place - mentions.starts[mention] < length:
-                    context += value_at(clues.context, entity, ids[place]) > 0
-            for edge in range(clicks.indptr[query], clicks.indptr[query + 1]):
-                affinity += clicks.values[edge] * value_at(clues.clicks, entity, clicks.indices[edge])
-            merits[row, 0], merits[row, 1], merits[row, 2] = (
-                senses.lengths[sense] == length,
-                context,
-                affinity,
-            )
-            merits[row, 3], merits[row, 4] = clues.priors[entity], clues.popularity[entity]
-            if row:
-                criterion = 0
-                while criterion < _CRITERIA and merits[0, criterion] == merits[1, criterion]:
-                    criterion += 1
-                rival = entity != senses.entities[best]
-                if criterion < _CRITERIA and merits[1, criterion] > merits[0, criterion]:
-                    best, choice = sense, criterion + 1 if rival else choice
-                    for column in range(_CRITERIA):
-                        merits[0, column] = merits[1, column]
-                elif rival:
-                    choice = max(choice, criterion + 1)
+        ahead = min(mention + AHEAD, stop - 1)
+        prefetch(senses.offsets, groups[ahead])
+        prefetch(clues.favorites, groups[ahead])
+        for place in range(offsets[mentions.texts[ahead]], offsets[mentions.texts[ahead] + 1]):
+            prefetch(clues.context.indptr, ids[place])
+        for edge in range(clicks.indptr[mentions.texts[ahead]], clicks.indptr[mentions.texts[ahead] + 1]):
+            prefetch(clues.clicks.indptr, clicks.indices[edge])
 
-        match = mentions.matches[mention]
-        if match == EXACT and senses.lengths[best] != length:
-            match = SPACING
-        if match != EXACT and not (match == TYPO and length > 1):
-            agreeing, telling = _weigh_clicks(clicks, query, clues, senses.entities[best])
+        query, group, match = mentions.texts[mention], groups[mention], mentions.matches[mention]
+        best = first = senses.offsets[group]
+        end = senses.offsets[group + 1]
+        if end - first > 1:
+            count = 0
+            for place in range(offsets[query], offsets[query + 1]):
+                if not 0 <= place - mentions.starts[mention] < mentions.lengths[mention]:
+                    count = _add_row(clues.context, ids[place], first, end, 0.0, tally, count)
+            for edge in range(clicks.indptr[query], clicks.indptr[query + 1]):
+                weight = np.float64(clicks.values[edge])
+                count = _add_row(clues.clicks, clicks.indices[edge], first, end, weight, tally, count)
+            tally.places[count] = clues.favorites[group, 0] - first
+            tally.places[count + 1] = clues.favorites[group, 1] - first
+            best, chosen.choices[mention] = _best_sense(senses, clues, tally, first, count + 2)
+
+        # A word that is typed right vouches for the typo beside it.
+        if match != EXACT and not (match == TYPO and mentions.lengths[mention] > 1):
+            agreeing, telling = _weigh_clicks(clicks, query, clues, best)
             if telling and (2 * agreeing < telling if match == PART else not agreeing):
                 best = -1
-        chosen.senses[mention], chosen.matches[mention], chosen.choices[mention] = best, match, choice
+        chosen.senses[mention] = best
 
 
-@jit_inline
-def _weigh_clicks(clicks: Csr, query: int, clues: Clues, entity: int) -> tuple[float, float]:
+@helper
+def _add_row(matrix: Csr, row: int, first: int, end: int, weight: float, tally: _Tally, count: int) -> int:
+    """Credit the senses from `first` to `end` with a resource's clicks or, without a weight, with a word."""
+    for entry in range(first_from(matrix, row, first), matrix.indptr[row + 1]):
+        if matrix.indices[entry] >= end:
+            break
+        place = matrix.indices[entry] - first
+        tally.places[count] = place
+        count += not (tally.merits[place, 0] or tally.merits[place, 1])
+        tally.merits[place, 0] += weight == 0
+        tally.merits[place, 1] += weight * matrix.values[entry]
+    return count
+
+
+@helper
+def _best_sense(senses: Senses, clues: Clues, tally: _Tally, first: int, count: int) -> tuple[int, int]:
+    """The best of the tallied senses, and the criterion on which it beat its closest rival."""
+    best, choice = tally.places[0], 0
+    for rival in tally.places[1:count]:
+        if rival == best:
+            continue
+        criterion, lead = _CONTEXT, tally.merits[rival, 0] - tally.merits[best, 0]
+        if not lead:
+            criterion, lead = _CLICKS, tally.merits[rival, 1] - tally.merits[best, 1]
+        one, other = senses.entities[first + rival], senses.entities[first + best]
+        if not lead:
+            criterion, lead = _PRIOR, clues.priors[one] - clues.priors[other]
+        if not lead:
+            criterion, lead = _POPULARITY, clues.popularity[one] - clues.popularity[other]
+        if not lead:
+            criterion, lead = _ID, other - one
+        best, choice = (rival, criterion) if lead > 0 else (best, max(choice, criterion))
+    for place in tally.places[:count]:
+        tally.merits[place, 0] = tally.merits[place, 1] = 0
+    return first + best, choice
+
+
+@helper
+def _weigh_clicks(clicks: Csr, query: int, clues: Clues, sense: int) -> tuple[float, float]:
     """A query's clicks on the resources of this entity, and on those of any."""
     agreeing = telling = 0.0
     for edge in range(clicks.indptr[query], clicks.indptr[query + 1]):
         if clues.claimed[clicks.indices[edge]]:
             telling += clicks.values[edge]
-            agreeing += clicks.values[edge] * (value_at(clues.clicks, entity, clicks.indices[edge]) > 0)
+            agreeing += clicks.values[edge] * (value_at(clues.clicks, clicks.indices[edge], sense) > 0)
     return agreeing, telling

@@ -3,27 +3,31 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from querykin.core.arrays import Bools, Csr, Doubles, Ids, Texts
+from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, Texts
 from querykin.graphs.structures import ClickGraph
 from querykin.meaning.entities.linked import Ontology
-from querykin.meaning.entities.names import words_of
+from querykin.meaning.entities.names import Senses, words_of
 from querykin.meaning.entities.ontology import escaped
-from querykin.meaning.entities.sparse import incidence
+from querykin.meaning.entities.sparse import best_of_each, incidence
 from querykin.meaning.words import Words, positions_in
 
 
 class Clues(NamedTuple):
     context: Csr
-    """Entities by the words of the queries."""
+    """The words of the queries by senses."""
     clicks: Csr
-    """Entities by resources: the summed click shares of the queries that name it beyond doubt."""
+    """Resources by senses: the summed click shares of the queries that name the entity beyond doubt."""
     claimed: Bools
-    """Whether a resource is in any row of `clicks`."""
+    """Whether a resource is known for any entity."""
     priors: Doubles
     popularity: Doubles
+    """By entity: the clicks on its resources, and those of the queries that name it beyond doubt."""
+    favorites: Longs
+    """Each group's first and second sense by prior, popularity and id; a lone sense is both."""
 
 
 def gather_clues(
@@ -31,22 +35,33 @@ def gather_clues(
     aliases: Words,
     graph: ClickGraph,
     vocabulary: Texts,
+    senses: Senses,
     sure: tuple[Ids, Ids],
     doubted: Bools,
 ) -> Clues:
-    """`sure` holds the entities and queries of the links that need no clue; `doubted` those that do."""
-    clicks = graph.clicks.scipy()
-    totals = clicks.sum(axis=1, dtype=np.float64)
-    named = incidence(*sure, len(ontology.ids), graph.clicks.height)
-    own = _own_resources(ontology, graph.resources)
-    popularity = named @ totals + own @ clicks.sum(axis=0, dtype=np.float64)
+    """`sure` holds the entities and queries of the links that need no clue; `doubted` the groups that do."""
+    clicks, count = graph.clicks.scipy(), len(ontology.ids)
+    totals = clicks @ np.ones(clicks.shape[1], np.float32)
+    named, own = incidence(*sure, count, graph.clicks.height), _own_resources(ontology, graph.resources)
+    popularity = named @ totals.astype(np.float64) + own @ clicks.sum(axis=0).astype(np.float64)
     claimed = (named.sum(axis=0) @ clicks + own.sum(axis=0)) > 0
-
-    wanted = sp.diags_array(doubted.astype(np.float32), format="csr")
-    named = wanted @ named
     named.data /= np.maximum(totals[named.indices], 1)
-    context = _context(ontology, aliases, vocabulary, wanted)
-    return Clues(Csr.of(context), Csr.of(named @ clicks + wanted @ own), claimed, ontology.priors, popularity)
+
+    places = np.flatnonzero(np.repeat(doubted, np.diff(senses.offsets)))
+    wanted = incidence(places, senses.entities[places], len(senses.entities), count)
+    standing = np.empty(count)
+    standing[np.lexsort((-np.arange(count), popularity, ontology.priors))] = np.arange(count)
+    groups, merits = np.repeat(np.arange(len(doubted)), np.diff(senses.offsets)), standing[senses.entities]
+    first = best_of_each(groups, merits, len(doubted))
+    merits[first] = -1
+    return Clues(
+        Csr.of(_context(ontology, aliases, vocabulary, wanted).T),
+        Csr.of((wanted @ named @ clicks + wanted @ own).T),
+        claimed,
+        ontology.priors,
+        popularity,
+        np.stack([first, best_of_each(groups, merits, len(doubted))], axis=1),
+    )
 
 
 def _own_resources(ontology: Ontology, resources: Texts) -> Any:
@@ -64,18 +79,15 @@ def _context(ontology: Ontology, aliases: Words, vocabulary: Texts, wanted: Any)
     count = len(ontology.ids)
 
     def by_word(words: Words, owners: Ids) -> Any:
-        if not len(words.ids):
-            return sp.csr_array((count, len(vocabulary)), dtype=np.float32)
-        columns = positions_in(words.vocabulary, vocabulary)[words.ids]
-        return incidence(owners[words.owners()], columns, count, len(vocabulary))
+        size = len(words.vocabulary)
+        known = positions_in(vocabulary, words.vocabulary) if size else np.full(len(vocabulary), -1)
+        own_words = incidence(owners[words.owners()], words.ids, count, size)
+        return own_words @ incidence(known, np.arange(len(known)), size, len(known))
 
-    context = by_word(words_of(ontology.context.texts), ontology.context.owners())
-    context += by_word(words_of(ontology.types.texts), ontology.types.owners())
-    if len(ontology.parents.texts):
-        children, parents = ontology.parents.owners(), positions_in(ontology.parents.texts, ontology.ids)
-        rowless = Texts.of(ontology.parents.texts.arrow().filter(parents < 0))
-        context += by_word(words_of(rowless), children[parents < 0])
-        context += (
-            wanted @ incidence(children, parents, count, count) @ by_word(aliases, ontology.aliases.owners())
-        )
-    return wanted @ context
+    children, parents = ontology.parents.owners(), positions_in(ontology.parents.texts, ontology.ids)
+    rowless = ontology.parents.texts.arrow().filter(parents < 0)
+    texts = pa.concat_arrays([ontology.context.texts.arrow(), ontology.types.texts.arrow(), rowless])
+    owners = np.concatenate([ontology.context.owners(), ontology.types.owners(), children[parents < 0]])
+    context = wanted @ by_word(words_of(Texts.of(texts)), owners)
+    inherited = wanted @ incidence(children, parents, count, count)
+    return context + inherited @ by_word(aliases, ontology.aliases.owners()) if inherited.nnz else context

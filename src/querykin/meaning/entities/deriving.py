@@ -36,7 +36,7 @@ def derive_ontology(graph: ClickGraph, words: Words, catalog: Catalog | None, wo
     spelled, spellings = forms.spellings
     names = spellings.take(pc.index_in(np.arange(len(leaders)), value_set=pa.array(spelled)))
     is_given = forms.given >= 0
-    listed = given_ids.take(senses.entities[senses.offsets[forms.given[is_given]]])
+    listed = given_ids.take(senses.entities[senses.offsets[senses.first_groups[forms.given[is_given]]]])
     ids = pc.replace_with_mask(names, pa.array(is_given), listed).take(leaders)
     facts.add("name", ids.filter(~is_given[leaders]), ids.filter(~is_given[leaders]))
     facts.add("aliases", ids.take(spelled), spellings)

@@ -23,6 +23,7 @@ _COLUMNS = {
     "resources": ("resources", "resource", "urls", "url", "skus", "sku"),
     "prior": ("prior", "sitelinks", "popularity"),
 }
+_KEY_COLUMNS = _COLUMNS["id"] + _COLUMNS["name"]
 _WIKIDATA_PREFIX = "http://www.wikidata.org/entity/"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -31,7 +32,7 @@ def read_ontology(path: str, settings: Settings) -> Ontology:
     if Path(path).suffix.lower() in RDF_FORMATS:
         ontology = read_skos(path).ontology()
     else:
-        table = read_table(path, accepts=lambda names: bool(_headers(names).keys() & {"id", "name"}))
+        table = read_table(path, accepts=lambda names: bool(find_column(_plain(names), _KEY_COLUMNS)))
         ontology = _facts_of(table, path, settings).ontology()
     if not len(ontology.ids):
         raise QuerykinError(
@@ -41,9 +42,13 @@ def read_ontology(path: str, settings: Settings) -> Ontology:
     return ontology
 
 
+def _plain(names: list[str]) -> dict[str, str]:
+    """A SPARQL endpoint's JSON has the column `item.value` for the variable `item`."""
+    return {name.removesuffix(".value"): name for name in names}
+
+
 def _headers(names: list[str]) -> dict[str, str]:
-    """Each field's column. A SPARQL endpoint's JSON has `item.value` for the variable `item`."""
-    plain = {name.removesuffix(".value"): name for name in names}
+    plain = _plain(names)
     found = {field: find_column(plain, candidates) for field, candidates in _COLUMNS.items()}
     return {field: plain[name] for field, name in found.items() if name}
 

@@ -19,7 +19,7 @@ from querykin.meaning.entities.spans import (
     longest_mentions,
 )
 from querykin.meaning.entities.sparse import best_of_each
-from querykin.meaning.hashing import KeyIndex, Keys, places_of
+from querykin.meaning.hashing import KeyIndex, Keys, Numbering, places_of
 from querykin.meaning.words import Words
 
 _LONGEST_INFIX_BYTES = 2
@@ -79,8 +79,8 @@ def find_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Forms:
 
 
 def _numbered(keys: Keys) -> tuple[Ids, Keys]:
-    numbered = pa.array(keys).dictionary_encode()
-    return numbered.indices.to_numpy(), np.array(numbered.dictionary)
+    ids, firsts = Numbering().add(keys)
+    return ids, keys[firsts]
 
 
 def _with_versions(words: Words, mentions: Mentions, versions: Bools) -> Mentions:

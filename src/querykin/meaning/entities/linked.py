@@ -14,7 +14,7 @@ MATCHES = ("exact", "spacing", "typo", "part")
 """How a query's words matched an alias."""
 EXACT, SPACING, TYPO, PART = range(len(MATCHES))
 
-CHOICES = (None, "spacing", "context", "clicks", "prior", "popularity", "id")
+CHOICES = (None, "context", "clicks", "prior", "popularity", "id")
 """What decided between the entities of an ambiguous alias."""
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Csr, Ids, offsets_of
+from querykin.core.arrays import Csr, Ids, offsets_of
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph
 from querykin.meaning.entities.choosing import Chosen, choose
 from querykin.meaning.entities.clues import gather_clues
-from querykin.meaning.entities.linked import EXACT, PART, LinkedEntities, Ontology
+from querykin.meaning.entities.linked import EXACT, PART, SPACING, LinkedEntities, Ontology
 from querykin.meaning.entities.names import LONGEST_PART, Senses, part_names, whole_names, words_of
 from querykin.meaning.entities.spans import Mentions, keys_of, longest_mentions
 from querykin.meaning.entities.typos import read_typos
@@ -22,52 +22,46 @@ def link(ontology: Ontology, graph: ClickGraph, words: Words, workers: Workers) 
     readings = read_typos(words, aliases.vocabulary, workers)
     mentions = longest_mentions(words, readings, names, workers)
 
-    parts, part_senses = part_names(aliases, owners)
-    more = _part_mentions(words, readings.hashes, mentions.texts, parts, first_name=len(names.keys))
-    mentions = Mentions.joined([mentions, more])
-    senses = senses.followed_by(part_senses)
+    part_mentions, part_senses = _find_parts(words, readings.hashes, mentions.texts, aliases, owners)
+    part_mentions.names[:] += len(names.keys)
+    mentions, senses = Mentions.joined([mentions, part_mentions]), senses.followed_by(part_senses)
 
-    first, last = senses.offsets[mentions.names], senses.offsets[mentions.names + 1] - 1
-    sure = (mentions.matches == EXACT) & (senses.entities[first] == senses.entities[last])
-    sure &= (senses.lengths[first] == mentions.lengths) | (senses.lengths[last] == mentions.lengths)
-    doubted = _entities_of(senses, mentions.names[~sure], len(ontology.ids))
-    sure_links = senses.entities[first[sure]], mentions.texts[sure]
-    clues = gather_clues(ontology, aliases, graph, words.vocabulary, sure_links, doubted)
-    chosen = choose(mentions, senses, words, graph.clicks, clues, workers)
-    return _linked(ontology, graph.clicks.height, mentions.texts, senses, chosen)
+    groups = senses.groups_of(mentions.names, mentions.lengths)
+    mentions.matches[(mentions.matches == EXACT) & (senses.lengths[groups] != mentions.lengths)] = SPACING
+    sure = (mentions.matches == EXACT) & (np.diff(senses.offsets) == 1)[groups]
+    doubted = np.zeros(len(senses.lengths), np.bool_)
+    doubted[groups[~sure]] = True
+    sure_links = senses.entities[senses.offsets[groups[sure]]], mentions.texts[sure]
+    clues = gather_clues(ontology, aliases, graph, words.vocabulary, senses, sure_links, doubted)
+    chosen = choose(mentions, groups, senses, words, graph.clicks, clues, workers)
+    return _linked(ontology, graph.clicks.height, mentions, senses, chosen)
 
 
-def _part_mentions(words: Words, hashes: Keys, linked: Ids, parts: KeyIndex, first_name: int) -> Mentions:
+def _find_parts(
+    words: Words, hashes: Keys, linked: Ids, aliases: Words, owners: Ids
+) -> tuple[Mentions, Senses]:
     """The queries that hold no alias and are, as a whole, a part of one."""
-    lengths = np.diff(words.offsets)
+    lengths = np.diff(words.offsets).astype(np.int32)
     lengths[linked] = 0
-    queries = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_PART))
-    places = places_of(parts, keys_of(words, hashes, words.offsets[queries], lengths[queries])[0])
+    queries = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_PART)).astype(np.int32)
+    keys, _ = keys_of(words, hashes, words.offsets[queries], lengths[queries])
+    parts, senses = part_names(aliases, owners, KeyIndex.of(np.sort(keys)))
+    places = places_of(parts, keys).astype(np.int32)
     queries, places = queries[places >= 0], places[places >= 0]
-    return Mentions(
-        queries.astype(np.int32),
-        words.offsets[queries],
-        lengths[queries].astype(np.int32),
-        (first_name + places).astype(np.int32),
-        np.full(len(queries), PART, np.uint8),
-    )
-
-
-def _entities_of(senses: Senses, names: Ids, entity_count: int) -> Bools:
-    wanted, entities = np.zeros(len(senses.offsets) - 1, np.bool_), np.zeros(entity_count, np.bool_)
-    wanted[names] = True
-    entities[senses.entities[np.repeat(wanted, np.diff(senses.offsets))]] = True
-    return entities
+    matches = np.full(len(queries), PART, np.uint8)
+    return Mentions(queries, words.offsets[queries], lengths[queries], places, matches), senses
 
 
 def _linked(
-    ontology: Ontology, query_count: int, queries: Ids, senses: Senses, chosen: Chosen
+    ontology: Ontology, query_count: int, mentions: Mentions, senses: Senses, chosen: Chosen
 ) -> LinkedEntities:
     """One link for each query and entity, from its first mention."""
-    kept = np.flatnonzero(chosen.senses >= 0)
+    queries, kept = mentions.texts, np.flatnonzero(chosen.senses >= 0)
     pairs = queries[kept].astype(np.int64) << 32 | senses.entities[chosen.senses[kept]]
     order = np.argsort(pairs, kind="stable")
     kept = kept[order[np.diff(pairs[order], prepend=-1) != 0]]
     indptr, sense = offsets_of(np.bincount(queries[kept], minlength=query_count)), chosen.senses[kept]
     links = Csr(indptr, senses.entities[sense], np.ones(len(kept), np.float32), len(ontology.ids))
-    return LinkedEntities(ontology, links, senses.aliases[sense], chosen.matches[kept], chosen.choices[kept])
+    return LinkedEntities(
+        ontology, links, senses.aliases[sense], mentions.matches[kept], chosen.choices[kept]
+    )

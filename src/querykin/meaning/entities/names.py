@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from querykin.core.arrays import Ids, Longs, Texts, offsets_of
 from querykin.core.text import fold_all
 from querykin.meaning.entities.spans import are_numbers, hashes_of, keys_of
-from querykin.meaning.hashing import KeyIndex, Keys
+from querykin.meaning.hashing import KeyIndex, Keys, places_of
 from querykin.meaning.words import Words, plain_words, ranges, split_words
 
 LONGEST_PART = 3
@@ -20,17 +20,36 @@ _ROMAN_NUMERALS = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "vii
 
 
 class Senses(NamedTuple):
-    """What each name can stand for, in order of entity."""
+    """The entities that each name can stand for, in a group for each number of words that it is spelt in."""
 
+    first_groups: Longs
+    """By name, and one more at the end."""
+    lengths: Ids
+    """By group."""
     offsets: Longs
+    """Where each group's senses start."""
     entities: Ids
     aliases: Ids
-    lengths: Ids
-    """In words, as the alias spells it."""
+
+    def groups_of(self, names: Ids, lengths: Ids) -> Longs:
+        """The group that is spelt in so many words, else the name's first."""
+        groups = self.first_groups[names]
+        others = np.flatnonzero(self.lengths[groups] != lengths)
+        for step in range(1, np.diff(self.first_groups).max(initial=0)):
+            others = others[self.first_groups[names[others]] + step < self.first_groups[names[others] + 1]]
+            groups[others] += step * (
+                self.lengths[self.first_groups[names[others]] + step] == lengths[others]
+            )
+        return groups
 
     def followed_by(self, more: "Senses") -> "Senses":
-        offsets = np.concatenate([self.offsets, more.offsets[1:] + self.offsets[-1]])
-        return Senses(offsets, *map(np.concatenate, zip(self[1:], more[1:], strict=True)))
+        return Senses(
+            np.concatenate([self.first_groups[:-1], more.first_groups + len(self.lengths)]),
+            np.concatenate([self.lengths, more.lengths]),
+            np.concatenate([self.offsets[:-1], more.offsets + len(self.entities)]),
+            np.concatenate([self.entities, more.entities]),
+            np.concatenate([self.aliases, more.aliases]),
+        )
 
 
 def words_of(texts: Texts) -> Words:
@@ -55,8 +74,8 @@ def whole_names(aliases: Words, owners: Ids) -> tuple[KeyIndex, Senses]:
     return _indexed(keys, owners[chosen], chosen, lengths[chosen], most_entities=len(keys))
 
 
-def part_names(aliases: Words, owners: Ids) -> tuple[KeyIndex, Senses]:
-    """Short runs within longer aliases, such as surnames, unless many entities share them."""
+def part_names(aliases: Words, owners: Ids, wanted: KeyIndex) -> tuple[KeyIndex, Senses]:
+    """The `wanted` short runs within longer aliases, such as surnames, unless many entities share them."""
     whole = np.diff(aliases.offsets)
     runs = []
     for length in range(1, LONGEST_PART + 1):
@@ -66,21 +85,28 @@ def part_names(aliases: Words, owners: Ids) -> tuple[KeyIndex, Senses]:
     starts, chosen, lengths = map(np.concatenate, zip(*runs, strict=True))
     keys, sizes = keys_of(aliases, hashes_of(aliases.vocabulary), starts, lengths)
     lone_number = (lengths == 1) & are_numbers(aliases.vocabulary)[aliases.ids[starts]]
-    kept = np.flatnonzero((sizes >= _SHORTEST_PART_BYTES) & ~lone_number)
-    kept = kept[np.argsort(chosen[kept], kind="stable")]
+    kept = np.flatnonzero((sizes >= _SHORTEST_PART_BYTES) & ~lone_number & (places_of(wanted, keys) >= 0))
     return _indexed(keys[kept], owners[chosen[kept]], chosen[kept], lengths[kept], _MOST_ENTITIES_OF_A_PART)
 
 
 def _indexed(
     keys: Keys, entities: Ids, aliases: Longs, lengths: Longs, most_entities: int
 ) -> tuple[KeyIndex, Senses]:
-    """`entities` must be ascending."""
+    """Of an entity's aliases with one key and length, the first stands for all."""
     distinct, names = np.unique(keys, return_inverse=True)
-    order = np.sort(names << 32 | np.arange(len(names))) & 0xFFFFFFFF
-    names, entities, aliases, lengths = (column[order] for column in (names, entities, aliases, lengths))
-    new_entity = (np.diff(names, prepend=-1) != 0) | (np.diff(entities, prepend=-1) != 0)
-    specific = np.bincount(names[new_entity], minlength=len(distinct)) <= most_entities
-    kept = specific[names] & (new_entity | (np.diff(lengths, prepend=0) != 0))
-    offsets = offsets_of(np.bincount(names[kept], minlength=len(distinct))[specific])
-    columns = (column[kept].astype(np.int32) for column in (entities, aliases, lengths))
-    return KeyIndex.of(distinct[specific]), Senses(offsets, *columns)
+    spellings = names << 32 | lengths
+    order = np.lexsort((aliases, spellings))
+    spellings, entities, aliases = spellings[order], entities[order], aliases[order]
+    kept = (np.diff(spellings, prepend=-1) != 0) | (np.diff(entities, prepend=-1) != 0)
+    specific = np.bincount(spellings[kept] >> 32, minlength=len(distinct)) <= most_entities
+    kept &= specific[spellings >> 32]
+    groups, sizes = np.unique(spellings[kept], return_counts=True)
+    first_groups = offsets_of(np.bincount(groups >> 32, minlength=len(distinct))[specific])
+    senses = Senses(
+        first_groups,
+        groups.astype(np.int32),
+        offsets_of(sizes),
+        entities[kept],
+        aliases[kept].astype(np.int32),
+    )
+    return KeyIndex.of(distinct[specific]), senses

@@ -7,13 +7,12 @@ that hold it. Its full name is the longest phrase that most of its uses stand in
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from querykin.core.arrays import Bools, Doubles, Ids, Longs
 from querykin.meaning.entities.corpus import Corpus
 from querykin.meaning.entities.spans import are_numbers, keys_of
 from querykin.meaning.entities.sparse import best_of_each, roots
-from querykin.meaning.hashing import Keys
+from querykin.meaning.hashing import BASE, Keys, Numbering
 from querykin.meaning.words import Words
 
 _LONGEST_PHRASE = 7
@@ -63,7 +62,9 @@ def name_phrases(corpus: Corpus, hashes: Keys) -> NamePhrases:
     chosen = np.flatnonzero(is_name | parts)
     families = np.where(is_name[chosen], chosen, full[chosen])
     keys = [keys_of(words, hashes, phrases.starts[of], phrases.lengths[of])[0] for of in (chosen, families)]
-    numbers[last_words[(phrases.lengths == 2) & holds_last & ~phrases.holds_seed]] = False
+    numbers[last_words[(phrases.lengths == 2) & holds_last & ~phrases.holds_seed[full[phrases.heads]]]] = (
+        False
+    )
     return NamePhrases(keys[0], keys[1], numbers)
 
 
@@ -103,9 +104,10 @@ def _frequent_phrases(corpus: Corpus) -> _Phrases:
         )
 
         joined = np.flatnonzero((positions[1:] == positions[:-1] + 1) & (texts[1:] == texts[:-1]))
-        numbered = pa.array(ids[joined].astype(np.int64) << 32 | ids[joined + 1]).dictionary_encode()
-        positions, texts, ids = positions[joined], texts[joined], numbered.indices.to_numpy()
-        heads, tails = np.divmod(numbered.dictionary.to_numpy(), 1 << 32)
+        pairs = ids[joined].astype(np.uint64) << 32 | ids[joined + 1].astype(np.uint64)
+        longer, firsts = Numbering().add(pairs * BASE)
+        heads, tails = ids[joined[firsts]].astype(np.int64), ids[joined[firsts] + 1].astype(np.int64)
+        positions, texts, ids = positions[joined], texts[joined], longer
         inherited = holds_seed[heads] | holds_seed[tails]
         heads, tails, before = heads + before, tails + before, before + count
     return _Phrases(*map(np.concatenate, zip(*levels, strict=True)))

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Bytes, Ids, Longs, Texts
-from querykin.core.jit import jit, jit_inline
 from querykin.core.workers import Workers, spans
 from querykin.meaning.entities.linked import EXACT, TYPO
-from querykin.meaning.hashing import BASE, KeyIndex, Keys, key_of_hash, place_of
+from querykin.meaning.hashing import AHEAD, BASE, KeyIndex, Keys, key_of_hash, place_of
 from querykin.meaning.words import Words
+from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
 _BLOCK_TEXTS = 100_000
 _LONGEST_RUN = 64
@@ -80,7 +80,7 @@ def longest_mentions(words: Words, readings: Readings, names: KeyIndex, workers:
     return Mentions.joined(workers.map(scan_block, spans(len(offsets) - 1, _BLOCK_TEXTS) or [(0, 0)]))
 
 
-@jit
+@kernel
 def _hash_words(offsets: Longs, utf8: Bytes, hashes: Keys) -> None:
     for word in range(len(hashes)):
         hashed, power = np.uint64(0), np.uint64(1)
@@ -90,14 +90,14 @@ def _hash_words(offsets: Longs, utf8: Bytes, hashes: Keys) -> None:
         hashes[word, _BYTES] = offsets[word + 1] - offsets[word]
 
 
-@jit_inline
+@helper
 def _extended(hashed: np.uint64, hashes: Keys, word: int, previous: int) -> np.uint64:
     if previous >= 0 and hashes[word, _IS_NUMBER] and hashes[previous, _IS_NUMBER]:
         hashed = hashed * BASE + np.uint64(32)  # "1 2" is not "12"
     return np.uint64(hashed * hashes[word, _POWER] + hashes[word, _HASH])
 
 
-@jit
+@kernel
 def _key_runs(ids: Ids, hashes: Keys, starts: Longs, lengths: Longs, keys: Keys, sizes: Longs) -> None:
     for run in range(len(starts)):
         hashed, size, previous = np.uint64(0), 0, -1
@@ -108,14 +108,19 @@ def _key_runs(ids: Ids, hashes: Keys, starts: Longs, lengths: Longs, keys: Keys,
         keys[run], sizes[run] = key_of_hash(hashed), size
 
 
-@jit
+@kernel
 def _scan(
     offsets: Longs, ids: Ids, readings: Readings, names: KeyIndex, start: int, stop: int, found: Mentions
 ) -> int:
-    count = 0
+    count, loaded = 0, offsets[start]
     for text in range(start, stop):
         first, end = offsets[text], offsets[text + 1]
         while first < end:
+            while loaded < min(first + AHEAD, len(ids)):
+                prefetch(readings.hashes, ids[loaded])
+                prefetch(readings.meant, ids[loaded])
+                prefetch(readings.hashes, readings.meant[ids[max(loaded - AHEAD // 2, 0)]])
+                loaded += 1
             typed = meant = np.uint64(0)
             typos, length, previous = 0, 0, -1
             for place in range(first, min(end, first + _LONGEST_RUN)):

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Longs
-from querykin.core.jit import jit, jit_inline
+from querykin.measures.simrank.compiling import helper, kernel
 
 
 def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
@@ -50,18 +50,24 @@ def roots(parents: Longs) -> Longs:
     return parents
 
 
-@jit_inline
-def value_at(matrix: Csr, row: int, column: int) -> float:
+@helper
+def first_from(matrix: Csr, row: int, column: int) -> int:
+    """The place of the row's first entry in this column or a later one."""
     low, high = matrix.indptr[row], matrix.indptr[row + 1]
     while low < high:
         middle = (low + high) >> 1
-        if matrix.indices[middle] == column:
-            return float(matrix.values[middle])
         low, high = (middle + 1, high) if matrix.indices[middle] < column else (low, middle)
-    return 0.0
+    return int(low)
 
 
-@jit
+@helper
+def value_at(matrix: Csr, row: int, column: int) -> float:
+    place = first_from(matrix, row, column)
+    found = place < matrix.indptr[row + 1] and matrix.indices[place] == column
+    return float(matrix.values[place]) if found else 0.0
+
+
+@kernel
 def _fill_dots(matrix: Csr, one: Longs, other: Longs, dots: Doubles) -> None:
     for pair in range(len(dots)):
         short, long = one[pair], other[pair]

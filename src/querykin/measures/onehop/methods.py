@@ -4,13 +4,13 @@ import numpy as np
 
 from querykin.core.arrays import Csr, Lists, Longs
 from querykin.core.errors import QuerykinError
-from querykin.core.jit import jit
 from querykin.core.workers import per_thread, spans, spans_by_cost
 from querykin.measures.job import Cut, Job, QueryLinks
 from querykin.measures.onehop.columns import columns_of
 from querykin.measures.onehop.overlap import Scratch, rank_rows
 from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, Rows, rows_of
 from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
+from querykin.measures.simrank.compiling import kernel
 
 _BLOCK_STEPS = 30_000_000
 _BLOCK_KEYS = 200_000
@@ -73,7 +73,7 @@ def _scan_steps(clicks: Csr, lengths: Longs) -> Longs:
     return np.where(clicks.degrees() > 1, steps, 0)
 
 
-@jit
+@kernel
 def _rank_retypes(retypes: Csr, cut: Cut, start: int, keys: Longs) -> None:
     for row in range(len(keys)):
         query = start + row

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs
-from querykin.core.jit import jit, jit_inline
 from querykin.measures.job import Cut
 from querykin.measures.onehop.columns import Columns
 from querykin.measures.onehop.scores import Rows, best_possible, score, size_of
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
+from querykin.measures.simrank.compiling import helper, kernel
 
 _SHORT_COLUMN = 256
 _ROW_FETCH_STEPS = 16
@@ -37,7 +37,7 @@ class Scratch(NamedTuple):
         return cls(np.zeros(clicks.height), seen, np.zeros(clicks.width, np.float32), empty_keys(1, 3 * top))
 
 
-@jit
+@kernel
 def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: int, keys: Longs) -> None:
     """Fill `keys` with the lists of the queries from `start` on."""
     clicks, head = rows.clicks, cut.top + 1
@@ -75,7 +75,7 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
             scratch.dots[scratch.seen[place]] = 0
 
 
-@jit_inline
+@helper
 def _add_column(columns: Columns, first: int, end: int, value: float, scratch: Scratch, seen: int) -> int:
     queries, values, dots, seen_queries = columns.queries, columns.values, scratch.dots, scratch.seen
     # Unsigned indices spare numba's check for negative ones.
@@ -87,7 +87,7 @@ def _add_column(columns: Columns, first: int, end: int, value: float, scratch: S
     return seen
 
 
-@jit_inline
+@helper
 def _keep_seen(rows: Rows, cut: Cut, scratch: Scratch, query: int, seen: int, keys: Longs, row: int) -> None:
     """Rank by the dot products as they stand."""
     size, bar = rows.sizes[query], -np.inf
@@ -99,13 +99,13 @@ def _keep_seen(rows: Rows, cut: Cut, scratch: Scratch, query: int, seen: int, ke
             bar = score_of(keys[row, -1])
 
 
-@jit_inline
+@helper
 def _set_own_row(clicks: Csr, scratch: Scratch, query: int, factor: float) -> None:
     for entry in range(clicks.indptr[query], clicks.indptr[query + 1]):
         scratch.own_row[clicks.indices[entry]] = factor * clicks.values[entry]
 
 
-@jit_inline
+@helper
 def _keep_exact(
     rows: Rows, cut: Cut, scratch: Scratch, query: int, other: int, keys: Longs, row: int
 ) -> None:
@@ -116,13 +116,13 @@ def _keep_exact(
     keep_best(keys, row, key_of(value, cut.tie_rank[other]))
 
 
-@jit_inline
+@helper
 def _clear(keys: Longs, row: int) -> None:
     for place in range(keys.shape[1]):
         keys[row, place] = EMPTY
 
 
-@jit
+@helper
 def _try_to_stop(
     rows: Rows,
     cut: Cut,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles
-from querykin.core.jit import jit, jit_inline
+from querykin.measures.simrank.compiling import helper, kernel
 
 COSINE, JACCARD, COUNT = range(3)
 
@@ -26,20 +26,20 @@ def rows_of(clicks: Csr, measure: int) -> Rows:
     return rows
 
 
-@jit_inline
+@helper
 def size_of(measure: int, squares: float) -> float:
     """The reciprocal of a row's length for the cosine; else its number of resources."""
     return 1 / np.sqrt(squares) if measure == COSINE else squares
 
 
-@jit_inline
+@helper
 def score(measure: int, dot: float, size: float, other_size: float) -> float:
     if measure == COSINE:
         return dot * size * other_size
     return dot / (size + other_size - dot) if measure == JACCARD else dot
 
 
-@jit_inline
+@helper
 def best_possible(measure: int, dot: float, size: float, other_size: float, unread_size: float) -> float:
     """A bound on a score whose dot product still lacks a part of the first row, of `unread_size`."""
     if measure == COSINE:
@@ -47,7 +47,7 @@ def best_possible(measure: int, dot: float, size: float, other_size: float, unre
     return score(measure, min(dot + unread_size, size, other_size), size, other_size)
 
 
-@jit
+@kernel
 def _fill_sizes(rows: Rows) -> None:
     clicks = rows.clicks
     for query in range(len(rows.sizes)):

@@ -1,0 +1,132 @@
+import json
+
+import pytest
+
+from querykin.core.arrays import Texts
+from querykin.core.errors import QuerykinError
+from querykin.core.settings import Settings
+from querykin.meaning.catalog import read_catalog, titles_of
+from querykin.meaning.entities.files import read_ontology
+from tests.meaning.entities.support import saved
+
+WIKIDATA = "http://www.wikidata.org/entity/"
+WIKIDATA_ROW = {
+    "item": WIKIDATA + "Q18216",
+    "itemLabel": "aspirin",
+    "itemAltLabel": "ASA, 2,4-x",
+    "sitelinks": "120",
+}
+TURTLE = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+<urn:all> a skos:ConceptScheme ; skos:prefLabel "Everything" .
+<urn:seat> skos:prefLabel "seating" ; skos:narrower <urn:sofa> .
+<urn:sofa> skos:prefLabel "Canapé"@fr, "sofa"@en ; skos:altLabel "couch"@en ; skos:hiddenLabel "soffa" ;
+    skos:related <urn:seat> .
+"""
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda text, name="entities.csv": read_ontology(str(saved(tmp_path, text, name)), Settings())
+
+
+def field_of(ontology, field):
+    return {ontology.ids[n]: getattr(ontology, field).of(n) for n in range(len(ontology.ids))}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,name,aliases\nQ1,ibuprofen,advil|motrin\n",
+        "ID;Label;Synonyms\r\nQ1;ibuprofen; advil | motrin |\r\n",
+        "id,name,aliases\nQ1,ibuprofen,advil; motrin\n",
+        "id,alias\nQ1,ibuprofen\nQ1,advil\nQ1,motrin\nQ1,advil\n",
+    ],
+)
+def test_ways_to_list_aliases(read, text):
+    assert field_of(read(text), "aliases") == {"Q1": ["ibuprofen", "advil", "motrin"]}
+
+
+def test_an_id_that_is_a_word_is_a_name(read):
+    assert field_of(read("id,aliases\naspirin,\nibuprofen,advil\n"), "aliases") == {
+        "aspirin": ["aspirin"],
+        "ibuprofen": ["ibuprofen", "advil"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "query.csv",
+            ",".join(WIKIDATA_ROW) + "\n" + ",".join(f'"{cell}"' for cell in WIKIDATA_ROW.values()),
+        ),
+        ("query.json", json.dumps([WIKIDATA_ROW])),
+        (
+            "sparql.json",
+            json.dumps(
+                {
+                    "head": {"vars": list(WIKIDATA_ROW)},
+                    "results": {
+                        "bindings": [{k: {"type": "literal", "value": v} for k, v in WIKIDATA_ROW.items()}]
+                    },
+                }
+            ),
+        ),
+    ],
+)
+def test_wikidata_results(read, name, text):
+    ontology = read(text, name)
+    assert field_of(ontology, "aliases") == {"Q18216": ["aspirin", "ASA", "2,4-x"]}
+    assert ontology.priors.tolist() == [120]
+
+
+@pytest.mark.parametrize("name", ["terms.ttl", "terms.rdf"])
+def test_skos(read, name):
+    import rdflib
+
+    text = TURTLE if name.endswith("ttl") else rdflib.Graph().parse(data=TURTLE).serialize(format="xml")
+    ontology = read(text, name)
+    assert field_of(ontology, "aliases") == {
+        "urn:seat": ["seating"],
+        "urn:sofa": ["sofa", "Canapé", "couch", "soffa"],
+    }
+    assert field_of(ontology, "parents") == {"urn:seat": [], "urn:sofa": ["urn:seat"]}
+    assert field_of(ontology, "context")["urn:sofa"] == ["seating"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("e.csv", "thing,words\na,b\n", "thing, words"),
+        ("e.csv", "id,name\n", "no entity"),
+        ("e.csv", "id,name,prior\na,b,high\n", "'high'"),
+        ("e.csv", "id,aliases\na,b\n,c\n", "has no id"),
+        ("e.ttl", "<a> <b", "not valid RDF"),
+        ("e.ttl", "<urn:a> <urn:b> <urn:c> .", "no entity"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(read, name, text, cause):
+    with pytest.raises(QuerykinError, match=f"{name}.*{cause}"):
+        read(text, name)
+
+
+@pytest.mark.parametrize("name", ["gone.ttl", "gone.csv"])
+def test_a_missing_file(tmp_path, name):
+    with pytest.raises(QuerykinError, match=name):
+        read_ontology(str(tmp_path / name), Settings())
+
+
+def test_the_catalogue_is_joined_on_whichever_column_the_log_uses(tmp_path):
+    path = saved(tmp_path, "SKU,Product Name,URL\n1,Sofa,/sofa\n2,,/blank\n3,Bed,/bed\n", "catalog.csv")
+    catalog = read_catalog(str(path), Settings())
+    for resources in (["1", "2", "9"], ["/sofa", "/blank", "/other"]):
+        assert titles_of(catalog, Texts.of(resources)).arrow().to_pylist() == ["Sofa", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("sku,price\n1,2\n", "titles"), ("title,price\na,2\n", "resource ids"), ("sku,title\n1,\n", "no row")],
+)
+def test_a_bad_catalogue(tmp_path, text, cause):
+    with pytest.raises(QuerykinError, match=f"catalog.csv.*{cause}"):
+        read_catalog(str(saved(tmp_path, text, "catalog.csv")), Settings())
