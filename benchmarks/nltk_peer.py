@@ -49,13 +49,18 @@ def path_length(first, second) -> int:
     return min(lengths, default=-1)
 
 
-def sample_pairs(pairs: int, vocabulary: int = 10_000, seed: int = 0):
+def commonest_words() -> list[str]:
+    """WordNet's lemmas, by how often tagged text had them as nouns or verbs."""
+    wordnet = shipped_wordnet()
+    entry = np.repeat(np.arange(wordnet.sense_totals.size), wordnet.sense_totals.ravel())
+    lemma, part = np.divmod(entry, len(PARTS))
+    counts = np.bincount(lemma, wordnet.sense_count * (part <= VERB))
+    return [wordnet.lemmas[at] for at in np.argsort(-counts, kind="stable")]
+
+
+def sample_pairs(pairs: int, vocabulary: int = 10_000):
     """Pairs from a vocabulary like a log's: the commonest nouns and verbs, a fifth of them inflected."""
-    wordnet, random = shipped_wordnet(), np.random.default_rng(seed)
-    lemma, part = np.divmod(
-        np.repeat(np.arange(wordnet.sense_totals.size), wordnet.sense_totals.ravel()), len(PARTS)
-    )
-    commonest = np.argsort(-np.bincount(lemma, wordnet.sense_count * (part <= VERB)), kind="stable")
+    random = np.random.default_rng(0)
     endings = random.choice(["", "s", "ed", "ing"], vocabulary, p=[0.8, 0.14, 0.03, 0.03])
-    words = [wordnet.lemmas[at] + ending for at, ending in zip(commonest, endings, strict=False)]
+    words = [word + ending for word, ending in zip(commonest_words(), endings, strict=False)]
     return words, *random.integers(vocabulary, size=(2, pairs))

@@ -8,10 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+import querykin
 from benchmarks import nltk_peer
 from benchmarks.harness import Bench, Row, timed, timed_command
+from querykin.core.arrays import Texts
 from querykin.meaning.wordnet.database import SHIPPED, WordNet
 from querykin.meaning.wordnet.grounding import Grounding
+from querykin.model.store import Store
 
 PAIRS = 50_000
 
@@ -41,23 +44,46 @@ def grounding(bench: Bench):
     )
 
 
+def in_english(model: querykin.Model, folder: Path, skip: int = 0, **settings) -> Path:
+    """A copy whose terms are common English words, as WordNet would have no work with generated ones."""
+    store, count = model.store, len(model.store.logsonomy.terms.texts)
+    texts = Texts.of(sorted(nltk_peer.commonest_words()[skip : skip + count]))
+    renamed = {f"logsonomy.terms.texts.{name}": array for name, array in vars(texts).items()}
+    assert renamed.keys() <= store.leaves.keys()
+    facts = store.facts | {"settings": store.facts["settings"] | settings}
+    querykin.Model(Store(facts, store.leaves | renamed)).save(folder)
+    return folder
+
+
 def study(bench: Bench):
-    """Whole commands. The model has the five measures' lists, as the paper's preset leaves it."""
-    with tempfile.TemporaryDirectory(dir=bench.folder) as scratch:
-        model, page = Path(scratch, "aol"), Path(scratch, "study.html")
-        mining = timed_command("mine", bench.log("aol"), "-o", model, "--preset", "benz")
-        ours = timed_command("study", model, "-o", page, "--json")
-    [found] = json.loads(ours.value)["data_sets"]
-    pairs = sum(measure["pairs"] for measure in found["grounded"].values())
-    yield Row(
-        "`study` of the `aol` model, with its page",
-        ours,
-        peers=f"`mine --preset benz` {mining.seconds:.1f} s",
-        result=f"{ours.seconds / mining.seconds:.0%} of mining",
-        target="under 100%",
-        met=ours.seconds < mining.seconds,
-        accuracy=f"{found['sizes']['terms']:,} terms, {pairs:,} pairs grounded",
-    )
+    """Whole commands, page included."""
+    with tempfile.TemporaryDirectory(dir=bench.folder) as name:
+        scratch = Path(name)
+        mining = timed_command("mine", bench.log("aol"), "-o", scratch / "mined", "--preset", "benz")
+        mined = querykin.load(scratch / "mined")
+        first = in_english(mined, scratch / "first")
+        jobs = {
+            "the `aol` model": [first],
+            "it, computing all five measures anew": [in_english(mined, scratch / "short", top=5)],
+            "two such models that share half their terms": [
+                first,
+                in_english(mined, scratch / "other", 5000),
+            ],
+        }
+        for job, models in jobs.items():
+            ours = timed_command("study", *models, "-o", scratch / "study.html", "--json")
+            sets = json.loads(ours.value)["data_sets"]
+            pairs = sum(measure["pairs"] for data in sets for measure in data["grounded"].values())
+            limit = mining.seconds * len(models)
+            yield Row(
+                f"`study` of {job}",
+                ours,
+                peers=f"{len(models)} × `mine --preset benz`: {limit:.1f} s",
+                result=f"{ours.seconds / limit:.0%} of mining",
+                target="under 100%",
+                met=ours.seconds < limit,
+                accuracy=f"{pairs:,} pairs grounded",
+            )
 
 
 SECTIONS = {"grounding": grounding, "study": study}

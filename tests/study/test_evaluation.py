@@ -110,6 +110,7 @@ def test_judgements_as_people_save_them(model, tmp_path, text):
         lines(TOY_LISTS, "{}\t{}"),
         lines(TOY_LISTS, "{},{},{}"),
         lines(TOY_LISTS, "{},{},-{}"),
+        "Anfrage,Vorschlag,Rang\n" + lines(TOY_LISTS, "{},{},{}"),
         "source,target,rank\n" + lines([*TOY_LISTS, ("a", "a", 0), ("a", "b", 2)][::-1], "{},{},{}"),
         "source,target,score\ng,,\n" + lines(TOY_LISTS[::-1], "{},{},1e-{}"),
     ],
@@ -124,6 +125,7 @@ def test_baselines_as_people_save_them(model, tmp_path, text):
     [
         ("a,b,1\nA,b,0\n", "both good and bad"),
         ("a,b,1\na,c,3\n", "the label '3'"),
+        ("a,b,maybe\na,c,1\n", "the label 'maybe'"),
         ("a,b,1\n,c,1\n", "has no query"),
         ("query,similar_query\na,b\n", "label"),
         ("a,b\nc,d\n", "no two queries share an intent"),

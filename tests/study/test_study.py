@@ -100,6 +100,7 @@ def test_a_data_set_agrees_with_itself():
     found = model.study(model, quiet=True)
     assert found.comparison.rank_correlation == pytest.approx(1)
     assert set(found.comparison.overlap.values()) == {10}
+    assert found.comparison.overlap_by_chance["folkrank"] == pytest.approx(100 / 29)
     assert len({data.name for data in found.data_sets}) == 2
 
 

@@ -58,13 +58,7 @@ class Contest:
 
     def _choose(self, names: Sequence[str], level: Level | None) -> tuple[Level, list[str]]:
         named = [name for name in names if name != "all"]
-        if level is None:
-            usual: Level = (
-                "queries" if self._store.methods("queries") and not self._store.facts["tagging"] else "terms"
-            )
-            level = (
-                method_named(named[0]).level if named else usual if self._store.methods(usual) else "queries"
-            )
+        level = level or (method_named(named[0]).level if named else self._usual_level())
         if level not in DEFAULTS:
             raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
         for name in named:
@@ -77,6 +71,14 @@ class Contest:
         if "all" in names:
             named = [name for name in names_at(level) if not self._rankings.obstacle(name)]
         return level, list(dict.fromkeys(named)) or self._store.methods(level)
+
+    def _usual_level(self) -> Level:
+        store = self._store
+        return (
+            "terms"
+            if not store.methods("queries") or (store.facts["tagging"] and store.methods("terms"))
+            else "queries"
+        )
 
     @cached_property
     def _systems(self) -> dict[str, Lists]:

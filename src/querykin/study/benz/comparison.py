@@ -8,7 +8,7 @@ from querykin.core.arrays import Longs
 from querykin.study.benz.lists import frequency_ranks, mean_overlap
 from querykin.study.benz.results import Comparison
 from querykin.study.benz.subject import Subject
-from querykin.study.rankings import ABSENT, TOP, leading
+from querykin.study.rankings import ABSENT, leading
 
 _FEWEST_SHARED = 3
 
@@ -21,6 +21,8 @@ def compare(first: Subject, second: Subject) -> Comparison:
     here, there = np.array(shared, np.int64).reshape(-1, 2).T
     ranks = np.column_stack([first.ranks[here], second.ranks[there]])
     enough = len(shared) >= _FEWEST_SHARED
+    measures = [measure for measure in first.measures if enough and measure in second.measures]
+    rows = {measure: (_among(first, measure, here), _among(second, measure, there)) for measure in measures}
     return Comparison(
         shared_terms=len(shared),
         in_wordnet=float(first.grounding.covered[here].mean()) if shared else None,
@@ -28,13 +30,13 @@ def compare(first: Subject, second: Subject) -> Comparison:
         rank_correlation=correlation(*(frequency_ranks(-side).tolist() for side in ranks.T))
         if enough
         else None,
-        overlap={
-            measure: mean_overlap(_among(first, measure, here), _among(second, measure, there))
-            for measure in first.measures
-            if enough and measure in second.measures
-        },
-        overlap_by_chance=min(TOP, len(shared) - 1) ** 2 / (len(shared) - 1) if enough else None,
+        overlap={measure: mean_overlap(*pair) for measure, pair in rows.items()},
+        overlap_by_chance={measure: _chance_overlap(*pair) for measure, pair in rows.items()},
     )
+
+
+def _chance_overlap(first: Longs, second: Longs) -> float:
+    return float(np.mean((first != ABSENT).sum(axis=1) * (second != ABSENT).sum(axis=1))) / (len(first) - 1)
 
 
 def _among(subject: Subject, measure: str, shared: Longs) -> Longs:

@@ -75,19 +75,20 @@ def _shared_terms(sets: list[DataSet], both: Comparison) -> list[Section]:
         f"{shared}, {both.in_wordnet:.0%} of them in WordNet. Their frequency ranks correlate at "
         f"{both.rank_correlation:.2f} (Spearman), where 1 is the same order and 0 no relation."
     )
-    least, *_, most = sorted(both.overlap, key=both.overlap.__getitem__)
+    most = max(both.overlap, key=both.overlap.__getitem__)
     agreement = (
-        f"The two agree most under {most}, on {both.overlap[most]:.2f} terms of ten, and least under "
-        f"{least}, on "
-        f"{both.overlap[least]:.2f}. Random lists would agree on {both.overlap_by_chance:.2f}."
+        f"The two agree most under {most}, on {both.overlap[most]:.2f} terms of ten, where random lists of "
+        f"the same lengths would agree on {both.overlap_by_chance[most]:.2f}."
     )
-    rows = [[measure, f"{value:.2f}"] for measure, value in both.overlap.items()]
+    rows = [
+        [name, f"{value:.2f}", f"{both.overlap_by_chance[name]:.2f}"] for name, value in both.overlap.items()
+    ]
     return [
         Section(title, [finding], Plot("figure-1-shared-terms", [[panel]]), paper=paper.SHARED),
         Section(
             "Overlap between the data sets",
             [agreement],
-            tables=[Table(["Measure", "Terms in both top tens"], [rows])],
+            tables=[Table(["Measure", "Terms in both top tens", "By chance"], [rows])],
             about="The mean over the shared terms. Only they are candidates, before the cut at ten.",
             paper=paper.OVERLAP_BETWEEN,
         ),

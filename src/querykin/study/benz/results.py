@@ -111,7 +111,8 @@ class Comparison:
     rank_pairs: list[list[int]]
     rank_correlation: float | None
     overlap: dict[str, float]
-    overlap_by_chance: float | None
+    overlap_by_chance: dict[str, float]
+    """What random lists of the same lengths would give."""
 
 
 @dataclass(frozen=True)

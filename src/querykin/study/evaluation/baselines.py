@@ -1,6 +1,5 @@
 """Another system's lists, from a file."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,10 @@ _LAYOUT = "A baseline's header names its columns: source, target and perhaps ran
 
 def read_baseline(source: Any) -> Sheet:
     sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "number"))
-    if not sheet.columns.keys() >= PAIR_COLUMNS.keys():
-        raise sheet.refusal(f"it lacks a source or a target column. {_LAYOUT}")
-    if (
-        "number" in sheet.columns
-        and sheet.filled("number")[0]
-        and np.isnan(numbers(sheet.columns["number"][:1])[0])
-    ):
-        sheet = replace(
-            sheet, columns={role: column[1:] for role, column in sheet.columns.items()}
-        )  # a header
+    if not sheet.columns.keys() >= PAIR_COLUMNS.keys() or not sheet.filled("candidate").any():
+        raise sheet.refusal(f"it lacks sources or targets. {_LAYOUT}")
+    if "number" in sheet.columns and sheet.starts_with_names("number"):
+        sheet = sheet.without_first_row()
     sheet.require_text("query")
     return sheet
 

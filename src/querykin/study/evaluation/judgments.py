@@ -32,15 +32,14 @@ _MOST_DIFFICULTIES = 6
 
 def read_judgments(source: Any) -> Sheet:
     sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "label", "difficulty"))
-    columns = sheet.columns
-    if not sheet.has_header and columns.keys() == PAIR_COLUMNS.keys():
-        columns = {"query": columns["query"], "intent": columns["candidate"]}
+    if not sheet.has_header and sheet.columns.keys() == PAIR_COLUMNS.keys():
+        sheet = replace(sheet, columns=dict(zip(("query", "intent"), sheet.columns.values(), strict=True)))
         if sheet.cell("query", 0) in _COLUMNS["query"]:
-            columns = {role: column[1:] for role, column in columns.items()}
-    elif not sheet.has_header and "label" in columns:
-        first = columns["label"][:1]
-        if sheet.filled("label")[0] and np.isnan(_labels(first)[0]):  # a header in other words
-            columns = {role: column[1:] for role, column in columns.items()}
+            sheet = sheet.without_first_row()
+    elif not sheet.has_header and "label" in sheet.columns:
+        unlabelled = np.isnan(_labels(sheet.columns["label"][:1])[0])
+        sheet = sheet.without_first_row() if unlabelled and sheet.starts_with_names("label") else sheet
+    columns = sheet.columns
     layout = next(
         (roles for roles in (["candidate", "label"], ["intent"]) if columns.keys() >= {"query", *roles}), None
     )
@@ -59,6 +58,12 @@ def read_judgments(source: Any) -> Sheet:
                 f"{query!r} and {candidate!r} have the label {label!r}, not 1 or 0. {_LAYOUTS}"
             )
     return sheet
+
+
+def _blank_rows(sheet: Sheet) -> int:
+    """The pairs that nobody labelled, or the queries without an intent."""
+    subject, verdict = ("candidate", "label") if "label" in sheet.columns else ("query", "intent")
+    return int((sheet.filled(subject) & ~sheet.filled(verdict)).sum())
 
 
 def _labels(texts: Any) -> Any:
@@ -82,9 +87,7 @@ class Judgments:
         self.queries: Longs = np.union1d(named, sources)
         self.pair_count, self.intent_count = len(self._keys), len(intents) - (NO_INTENT in intents)
         self.candidates = np.union1d(np.flatnonzero(self._intent != ABSENT), targets)
-        self.blank_rows = sum(
-            int((~sheet.filled("label" if "label" in sheet.columns else "intent")).sum()) for sheet in sheets
-        )
+        self.blank_rows = sum(map(_blank_rows, sheets))
 
         implied = self._by_intent(sources, targets)
         self._refuse_conflict(self._keys[(implied != UNJUDGED) & (implied != self._verdicts)])

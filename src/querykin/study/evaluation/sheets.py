@@ -1,8 +1,9 @@
 """Judgement and baseline tables, with or without a header, and one numbering of all their texts."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,17 @@ class Sheet:
         if len(empty := np.flatnonzero(~self.filled(role) & rows)):
             cells = ", ".join(repr(self.cell(each, empty[0])) for each in self.columns)
             raise self.refusal(f"the row {cells} has no {role}. Fill it in, or remove the row.")
+
+    def without_first_row(self) -> "Sheet":
+        return replace(self, columns={role: column[1:] for role, column in self.columns.items()})
+
+    def starts_with_names(self, role: str) -> bool:
+        """Whether the first row is a header in other words: no number in `role`, and no cell recurs."""
+        alone = (
+            pc.sum(pc.equal(self.columns[each], self.cell(each, 0))).as_py() == 1
+            for each in (*PAIR_COLUMNS, role)
+        )
+        return re.fullmatch(r"[^\W\d]{2}\D*", self.cell(role, 0)) is not None and all(alone)
 
     def filled(self, role: str) -> Any:
         return np.asarray(pc.not_equal(self.columns[role], ""))
