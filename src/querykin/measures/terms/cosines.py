@@ -8,7 +8,8 @@ from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Lists, Longs
 from querykin.core.jit import jit
 from querykin.core.workers import per_thread, spans
 from querykin.measures.job import Job
-from querykin.measures.selection import empty_keys, keep_best, key_of, lists_of, score_of
+from querykin.measures.selection import keep_best, key_of, lists_of, score_of
+from querykin.measures.terms.entries import keys_for
 from querykin.measures.terms.machine import LANES
 from querykin.measures.terms.products import Products, empty_strip
 
@@ -26,29 +27,28 @@ class _Best(NamedTuple):
 def rank_cosines(vectors: Csr, order: Ids, job: Job) -> Lists:
     """`order` has the rows roughly from the fullest to the emptiest. It affects speed alone."""
     terms, cut = vectors.height, job.cut
-    top = max(1, min(cut.top, terms))
-    products = Products(vectors, order, upper=True)
+    products = Products(vectors, order)
     scales = np.empty(terms)
     _inverse_lengths(vectors, order, scales)
     offered, tie_rank = cut.offered[order], cut.tie_rank[order]
-    found = [empty_keys(terms, top)]
+    found = [keys_for(cut)]
 
     @per_thread
     def scratch() -> tuple[Doubles, _Best]:
-        best = _Best(empty_keys(terms, top), np.full(terms, _ABOVE_ZERO))
+        best = _Best(keys_for(cut), np.full(terms, _ABOVE_ZERO))
         found.append(best.keys)
         return empty_strip(terms), best
 
     def block(start: int, stop: int) -> None:
         strip, best = scratch()
-        products.add_to(strip, start, stop)
+        products.fill(strip, start, stop)
         _offer_pairs(strip, start, stop, scales, offered, tie_rank, best)
         strip[:, start:] = 0
 
     job.workers.map(block, spans(terms, LANES))
     keys = found[0]
     for more in found[1:]:
-        keys[order] = np.sort(np.hstack([keys[order], more]))[:, : -top - 1 : -1]
+        keys[order] = np.sort(np.hstack([keys[order], more]))[:, : -keys.shape[1] - 1 : -1]
     return lists_of(keys, cut)
 
 
@@ -81,5 +81,5 @@ def _offer_pairs(
                 score = np.float32(dots[at] * (scale * scales[at]))
                 for source, target in ((row, at), (at, row)):
                     if score >= bars[source] and offered[target]:
-                        keep_best(keys, source, key_of(score, tie_rank[target]))
+                        keep_best(keys, source, key_of(float(score), tie_rank[target]))
                         bars[source] = max(bars[source], score_of(keys[source, -1]))

@@ -1,38 +1,77 @@
 """FolkRank: how much a preference for one term lifts the others' PageRank."""
 
-import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from collections.abc import Callable
+from queue import LifoQueue
+from typing import Any
 
-from querykin.core.arrays import Doubles, Lists
+import numpy as np
+from numpy.typing import NDArray
+
+from querykin.core.arrays import Csr, Lists, offsets_of
+from querykin.core.workers import spans
 from querykin.measures.job import Job
+from querykin.measures.selection import lists_of
+from querykin.measures.terms.components import components_of
+from querykin.measures.terms.entries import keys_for, rank_entries
+from querykin.measures.terms.folksonomy import Folksonomy
+from querykin.measures.terms.machine import PAIRED_LANES
 from querykin.measures.terms.matrices import TermMatrices
-from querykin.measures.terms.ranking import rank_rows
+from querykin.measures.terms.pagerank import exact_lifts, visits_from_anywhere
+from querykin.measures.terms.settling import Terms, settled_keys
+from querykin.measures.terms.sweeps import Sweeper
+
+_EXACT_NODES = 3000
+_PANEL_BYTES = 8 * 2**30
+"""Threads whose panels would not fit in this wait their turn."""
 
 
 def rank(matrices: TermMatrices, job: Job) -> Lists:
-    posts, damping = matrices.posts, job.damping
-    terms = posts.term_count
-    shape = (posts.user_count, posts.resource_count)
-    links = sparse.csr_array((np.diff(posts.offsets), (posts.user, posts.resource)), shape=shape)
-    users, resources = matrices.by_user.scipy(), matrices.by_resource.scipy()
-    graph = sparse.block_array(
-        [[None, users, resources], [users.T, None, links], [resources.T, links.T, None]]
+    posts = matrices.posts
+    if not len(posts.terms):
+        return lists_of(keys_for(job.cut), job.cut)
+    nodes = posts.term_count + posts.user_count + posts.resource_count
+    # PageRank is linear, so adding a preference of `term_count` at one term only scales that term's lifts.
+    boost = (1 - job.damping) * posts.term_count / (nodes + posts.term_count)
+    return (_rank_exactly if nodes <= _EXACT_NODES else _rank_by_sweeps)(matrices, job, boost)
+
+
+def _rank_exactly(matrices: TermMatrices, job: Job, boost: float) -> Lists:
+    components = components_of(matrices.posts)
+    joined = components == components[:, None]
+    np.fill_diagonal(joined, False)
+    scores = (boost * exact_lifts(matrices, job.damping)[joined]).astype(np.float32)
+    targets = np.nonzero(joined)[1].astype(np.int32)
+    return rank_entries(Csr(offsets_of(joined.sum(axis=1)), targets, scores, len(joined)), job.cut)
+
+
+def _rank_by_sweeps(matrices: TermMatrices, job: Job, boost: float) -> Lists:
+    graph, order, cut = Folksonomy.of(matrices), matrices.by_frequency, job.cut
+    steps: list[Callable[[], NDArray[Any]]] = [
+        lambda: visits_from_anywhere(matrices, job.damping),
+        lambda: components_of(matrices.posts),
+    ]
+    baseline, components = job.workers.map(lambda step, _: steps[step]()[order], spans(len(steps), 1))
+    degrees = graph.degrees[: graph.terms]
+    volumes = np.bincount(components, degrees)[components]
+    by_tie_rank = np.argsort(cut.tie_rank[order])
+    terms = Terms(
+        degrees, baseline, components, volumes, cut.offered[order], cut.tie_rank[order], by_tie_rank, boost
     )
-    walk = sparse.csr_array(graph.astype(np.float64) / np.maximum(graph.sum(axis=0), 1)) * damping
-    nodes, component = walk.shape[0], connected_components(walk, directed=False)[1][:terms]
 
-    def pagerank(preference: Doubles) -> Doubles:
-        before, now, weight = preference * 0, preference * (1 - damping), 2.0
-        for _ in range(int(16 / np.arccosh(1 / damping)) + 1):  # Chebyshev's acceleration
-            weight = 1 / (1 - damping**2 * weight / 4)
-            before, now = now, before + weight * (walk @ now + (1 - damping) * preference - before)
-        return now[:terms].T
+    keys = keys_for(cut)
+    idle: LifoQueue[Sweeper | None] = LifoQueue()
+    panel_bytes = 2 * PAIRED_LANES * len(graph.degrees)
+    for _ in range(min(job.workers.threads, max(1, _PANEL_BYTES // panel_bytes))):
+        idle.put(None)
 
-    baseline = pagerank(np.full((nodes, 1), 1 / max(nodes, 1)))
+    def block(start: int, stop: int) -> None:
+        sweeper = idle.get()
+        try:
+            sweeper = sweeper or Sweeper(graph, job.damping)
+            sweeps = sweeper.settle(start, stop)
+            keys[order[start:stop]] = settled_keys(sweeps, terms, start, stop, keys.shape[1], job.damping)
+        finally:
+            idle.put(sweeper)
 
-    def scores(start: int, stop: int) -> Doubles:
-        lift = (pagerank(np.eye(nodes, stop - start, -start)) - baseline) * terms / (nodes + terms)
-        return np.where(component == component[start:stop, None], lift, 0)
-
-    return rank_rows(scores, job)
+    job.workers.map(block, spans(graph.terms, PAIRED_LANES))
+    return lists_of(keys, cut)

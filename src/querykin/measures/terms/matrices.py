@@ -42,6 +42,14 @@ class TermMatrices:
         return self._count(partners, self.posts.term_count, self.frequency + partner_counts)
 
     @cached_property
+    def post_sizes(self) -> Csr:
+        """Users by resources: how many terms the user gave to the resource."""
+        posts = self.posts
+        first_posts = np.searchsorted(posts.user, np.arange(posts.user_count + 1, dtype=np.int32))
+        sizes = np.diff(posts.offsets).astype(np.float32)
+        return Csr(first_posts, np.array(posts.resource), sizes, posts.resource_count)
+
+    @cached_property
     def frequency(self) -> Longs:
         """Each term's triples."""
         return np.diff(self._term_posts[0])

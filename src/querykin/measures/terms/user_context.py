@@ -2,8 +2,8 @@
 
 from querykin.core.arrays import Lists
 from querykin.measures.job import Job
-from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.cosines import rank_cosines
+from querykin.measures.terms.matrices import TermMatrices
 
 
 def rank(matrices: TermMatrices, job: Job) -> Lists:

@@ -1,0 +1,56 @@
+"""The parts of FolkRank that are the same for every term, and all of it for a graph small enough to invert.
+
+Values are visits: how often a surfer is expected at a node before the first restart.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+from threadpoolctl import threadpool_limits
+
+from querykin.core.arrays import Doubles
+from querykin.measures.terms.matrices import TermMatrices
+
+_TOLERANCE = 1e-5
+
+
+def _blocks(matrices: TermMatrices) -> tuple[Any, Any, Any]:
+    return matrices.by_user.scipy(), matrices.by_resource.scipy(), matrices.post_sizes.scipy()
+
+
+def exact_lifts(matrices: TermMatrices, damping: float) -> Doubles:
+    """Terms by terms: the visits from the first, less those from anywhere."""
+    users, resources, posts = _blocks(matrices)
+    edges = sparse.block_array(
+        [[None, users, resources], [users.T, None, posts], [resources.T, posts.T, None]]
+    )
+    edges = edges.astype(np.float64).toarray()
+    nodes, terms = len(edges), users.shape[0]
+    system = np.eye(nodes) - damping * edges / np.maximum(edges.sum(axis=0), 1)
+    return np.linalg.solve(system, np.eye(nodes, terms) - 1 / nodes)[:terms].T
+
+
+def visits_from_anywhere(matrices: TermMatrices, damping: float) -> Doubles:
+    """Each term's visits by a surfer who starts at a random node, by conjugate gradients."""
+    users, resources, posts = _blocks(matrices)
+    bounds = np.cumsum(users.shape)
+    nodes = bounds[-1] + resources.shape[1]
+
+    def neighbour_sums(vector: Doubles) -> Doubles:
+        term, user, resource = np.split(vector.astype(np.float32), bounds)
+        sums = [
+            users @ user + resources @ resource,
+            term @ users + posts @ resource,
+            term @ resources + user @ posts,
+        ]
+        return np.concatenate(sums, dtype=np.float64)
+
+    roots = np.sqrt(np.maximum(neighbour_sums(np.ones(nodes)), 1))
+    system = LinearOperator(
+        (nodes, nodes), lambda x: x - damping * neighbour_sums(x / roots) / roots, dtype=float
+    )
+    with threadpool_limits(1, "blas"):  # or its sums would depend on the number of threads
+        solution: Doubles = cg(system, 1 / nodes / roots, rtol=_TOLERANCE)[0] * roots
+    return solution[: bounds[0]]

@@ -1,0 +1,148 @@
+"""The fast measures against their plain twins."""
+
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+from querykin.core.arrays import Csr
+from querykin.core.workers import Workers
+from querykin.measures.job import Cut, Job
+from querykin.measures.terms import cosines, folkrank, folksonomy, matrices, products
+from querykin.measures.terms.matrices import TermMatrices
+from tests.measures.terms import plain
+from tests.measures.terms.folksonomies import SHAPES, hubs_and_leaves, twins
+
+CONTEXTS = ["tag_context", "resource_context", "user_context"]
+each_shape = pytest.mark.parametrize("shape", SHAPES)
+each_seed = pytest.mark.parametrize("seed", range(3))
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Small inputs take the ways of large ones: many blocks and chunks, sweeps, one panel for all threads."""
+    monkeypatch.setattr(matrices, "_BLOCK_TRIPLES", 200)
+    monkeypatch.setattr(folkrank, "_EXACT_NODES", 0)
+    monkeypatch.setattr(folksonomy, "_HUBS", 3)
+    monkeypatch.setattr(folksonomy, "_CHUNK", 1)
+
+
+def rank(name, posts, cut, threads=2, **options):
+    workers = Workers(threads)
+    measure = import_module(f"querykin.measures.terms.{name}")
+    return measure.rank(TermMatrices(posts, workers), Job(cut, workers, **options))
+
+
+def case(shape, seed):
+    rng = np.random.default_rng(seed)
+    posts = shape(rng)
+    return posts, Cut.of([10, 3, 1000][seed], rng.random(posts.term_count) < [1, 0.6, 0.9][seed])
+
+
+def true_lists(scores, cut):
+    for term, row in enumerate(scores):
+        allowed = np.flatnonzero(~np.isnan(row) & cut.offered & (np.arange(len(row)) != term))
+        yield term, row, allowed[np.argsort(-row[allowed].astype(np.float32), kind="stable")][: cut.top]
+
+
+def assert_exact(lists, scores, cut):
+    assert len(lists.offsets) == len(scores) + 1
+    for term, row, best in true_lists(scores, cut):
+        assert lists.targets[lists.span(term)].tolist() == best.tolist()
+        np.testing.assert_allclose(lists.scores[lists.span(term)], row[best], rtol=1e-6)
+
+
+@each_shape
+@each_seed
+@pytest.mark.parametrize("name", plain.SCORES)
+def test_small_inputs_give_the_plain_lists(name, shape, seed):
+    posts, cut = case(shape, seed)
+    assert_exact(rank(name, posts, cut), plain.SCORES[name](posts), cut)
+
+
+@each_shape
+def test_matrices_built_in_blocks(shape, as_if_large):
+    posts, _ = case(shape, 0)
+    built = TermMatrices(posts, Workers(2))
+    twins_of = {"by_user": plain.by_user, "by_resource": plain.by_resource, "cooccurrence": plain.together}
+    for name, twin in twins_of.items():
+        for ours, expected in zip(getattr(built, name), Csr.of(twin(posts)), strict=True):
+            np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize("share", [0, 0.2, 1])
+@pytest.mark.parametrize("name", CONTEXTS)
+def test_cosines_whichever_columns_count_as_long(name, share, monkeypatch):
+    monkeypatch.setattr(products, "_LONG_SHARE", share)
+    posts, cut = case(hubs_and_leaves, 1)
+    assert_exact(rank(name, posts, cut), plain.SCORES[name](posts), cut)
+
+
+def test_small_counts_are_not_lost_beside_large_ones():
+    counts = np.ones((3, 40_000))
+    counts[:2, 0] = 5000, 6000
+    unit = counts / np.linalg.norm(counts, axis=1, keepdims=True)
+    job = Job(Cut.of(2, np.ones(3, bool)))
+    lists = cosines.rank_cosines(Csr.of(counts), np.arange(3, dtype=np.int32), job)
+    np.testing.assert_allclose(lists.scores, (unit @ unit.T)[lists.sources(), lists.targets], atol=1e-5)
+
+
+@each_shape
+@each_seed
+@pytest.mark.parametrize("damping", [0.3, 0.85, 0.95])
+def test_swept_folkrank_is_within_its_bounds(shape, seed, damping, as_if_large):
+    posts, cut = case(shape, seed)
+    lists, found = rank("folkrank", posts, cut, damping=damping), []
+    for term, row, best in true_lists(plain.folkrank(posts, damping), cut):
+        targets, scores = lists.targets[lists.span(term)], lists.scores[lists.span(term)]
+        assert len(set(targets) - {term}) == len(targets) == len(best)
+        assert cut.offered[targets].all()
+        if len(best):
+            largest = np.abs(row[best]).max()
+            assert np.abs(scores - row[targets]).max() <= 0.03 * largest
+            found.append(np.mean(row[targets] >= row[best[-1]] - 1e-6 * largest))
+    assert np.mean(found) >= 0.98
+
+
+def test_swept_folkrank_keeps_ties_in_text_order(as_if_large):
+    posts, cut = case(twins, 2)
+    lists = rank("folkrank", posts, cut)
+    for term in np.unique(posts.terms):
+        targets = lists.targets[lists.span(term)]
+        others = targets[targets % 50 != term % 50]
+        by_original = others[np.argsort(others % 50, kind="stable")]
+        assert by_original.tolist() == sorted(others, key=lambda other: (other % 50, other))
+
+
+@pytest.mark.parametrize("name", plain.SCORES)
+def test_threads_change_nothing(name, as_if_large, monkeypatch):
+    posts, cut = case(hubs_and_leaves, 0)
+    alone, several = rank(name, posts, cut, threads=1), rank(name, posts, cut, threads=3)
+    monkeypatch.setattr(folkrank, "_PANEL_BYTES", 0)
+    for lists in (several, rank(name, posts, cut, threads=3)):
+        for ours, expected in zip(lists, alone, strict=True):
+            np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize("name", plain.SCORES)
+@pytest.mark.parametrize(("triples", "terms"), [([], 0), ([], 3), ([(0, 0, 0)], 1)])
+def test_nothing_to_relate(name, triples, terms):
+    lists = rank(name, plain.posts_of(triples, terms), Cut.of(10, np.ones(terms, bool)))
+    assert lists.offsets.tolist() == [0] * (terms + 1)
+
+
+@pytest.mark.parametrize("name", plain.SCORES)
+def test_posts_may_be_read_only_as_in_a_stored_model(name, as_if_large):
+    posts, cut = case(hubs_and_leaves, 0)
+    expected = rank(name, posts, cut)
+    for array in posts[:4]:
+        array.flags.writeable = False
+    np.testing.assert_array_equal(rank(name, posts, cut).targets, expected.targets)
+
+
+def test_a_count_too_large_to_pack_keeps_its_value():
+    counts = np.zeros((5000, 2))
+    counts[:2] = [[2**20, 2**20], [3, 1]]
+    job = Job(Cut.of(2, np.ones(5000, bool)))
+    lists = cosines.rank_cosines(Csr.of(counts), np.arange(5000, dtype=np.int32), job)
+    np.testing.assert_allclose(lists.scores, [4 / 20**0.5] * 2, rtol=1e-6)
