@@ -55,7 +55,7 @@ class Model:
 
         `showable` leaves out restatements of the query and of each other, misspellings and half-typed queries.
         """
-        return _trimmed(look_up(self.store, "queries", query, method, showable).neighbors, top, min_score)
+        return trimmed(look_up(self.store, "queries", query, method, showable).neighbors, top, min_score)
 
     def answered_as(self, query: str, method: str | None = None) -> str | None:
         """The logged query through which `similar` answers; None if `query` has a list of its own."""
@@ -69,7 +69,7 @@ class Model:
         self, term: str, method: str | None = None, top: int | None = None, min_score: float | None = None
     ) -> list[Neighbor]:
         """The terms most related to `term`, best first."""
-        return _trimmed(look_up(self.store, "terms", term, method).neighbors, top, min_score)
+        return trimmed(look_up(self.store, "terms", term, method).neighbors, top, min_score)
 
     def explain(self, a: str, b: str) -> Explanation:
         """The clicks and words that link two queries or two terms."""
@@ -213,7 +213,7 @@ class Model:
         return pair_batches(lists, items.texts, sources, top, min_score)
 
 
-def _trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:
+def trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:
     if top is not None:
         require_count("top", top)
     return [neighbor for neighbor in found if min_score is None or neighbor.score > min_score][:top]

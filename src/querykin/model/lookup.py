@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -28,25 +29,34 @@ class Answer(NamedTuple):
     """The logged query that stood in for the text, if one had to."""
 
 
-def look_up(store: Store, level: Level, text: str, method: str | None, showable: bool = False) -> Answer:
+def own_list(
+    store: Store, level: Level, text: str, method: str | None, showable: bool = False
+) -> list[Neighbor] | None:
+    """The stored list of a known item; None where an answer has to be searched for."""
     method = store.choose_method(level, method)
-    lists, texts = store.lists(method), store.vocabulary(level, method).texts
+    lists, item = store.lists(method), store.find(level, text, method)
+    if item is None or (method == "fused" and lists.offsets[item] == lists.offsets[item + 1]):
+        return None
+    return _list_of(store, level, method, item, showable)
+
+
+def look_up(
+    store: Store, level: Level, text: str, method: str | None, showable: bool = False, hints: bool = True
+) -> Answer:
+    """`hints` adds the nearest spellings to the error for an unknown text, which takes a search."""
+    if (stored := own_list(store, level, text, method, showable)) is not None:
+        return Answer(stored)
+    method = store.choose_method(level, method)
     suggestions = suggestions_of(store, method) if showable else None
-
-    def list_of(item: int) -> list[Neighbor]:
-        return listed(suggestions.lists if suggestions and suggestions.replaced[item] else lists, texts, item)
-
-    item = store.find(level, text, method)
-    if item is not None and (method != "fused" or lists.offsets[item] < lists.offsets[item + 1]):
-        return Answer(list_of(item))
     nearest = stand_ins(store, text) if method == "fused" else []
     if not nearest:
-        if item is None:
-            raise unknown_item(store, [level], text)
+        if store.find(level, text, method) is None:
+            raise unknown_item(store, [level], text) if hints else UnknownItemError(text)
         return Answer([])
     query, best = nearest[0]
     if best.relation == "same":
-        lent = [replace(each, score=round(each.score * best.score, 6)) for each in list_of(query)]
+        own = _list_of(store, level, method, query, showable)
+        lent = [replace(each, score=round(each.score * best.score, 6)) for each in own]
         found = [best] * (not showable) + [each for each in lent if each.target != fold(text)]
     else:
         found = [each for query, each in nearest if not suggestions or suggestions.presentable[query]]
@@ -54,16 +64,20 @@ def look_up(store: Store, level: Level, text: str, method: str | None, showable:
     return Answer(ranked, best.target)
 
 
+def _list_of(store: Store, level: Level, method: str, item: int, showable: bool) -> list[Neighbor]:
+    suggestions = suggestions_of(store, method) if showable else None
+    lists = suggestions.lists if suggestions and suggestions.replaced[item] else store.lists(method)
+    return listed(lists, store.vocabulary(level, method).texts, item)
+
+
 def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
     span = lists.span(item)
+    relations = [RELATIONS[code] for code in lists.relations[span].tolist()] or repeat((None, None))
+    entries = zip(lists.targets[span].tolist(), lists.scores[span], relations, strict=False)
+    # Going through text gives the digits that float32 holds, and no more.
     return [
-        Neighbor(
-            texts[lists.targets[place]],
-            float(str(lists.scores[place])),  # the digits that float32 holds, and no more
-            rank,
-            *(RELATIONS[lists.relations[place]] if len(lists.relations) else ()),
-        )
-        for rank, place in enumerate(range(span.start, span.stop), 1)
+        Neighbor(texts[target], float(str(score)), rank, *relation)
+        for rank, (target, score, relation) in enumerate(entries, 1)
     ]
 
 
