@@ -20,7 +20,7 @@ each_seed = pytest.mark.parametrize("seed", range(3))
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    """Small inputs take the ways of large ones: many blocks and chunks, sweeps, one panel for all threads."""
+    """Small inputs take the ways of large ones: many blocks, chunks and sweeps."""
     monkeypatch.setattr(matrices, "_BLOCK_TRIPLES", 200)
     monkeypatch.setattr(folkrank, "_EXACT_NODES", 0)
     monkeypatch.setattr(folksonomy, "_HUBS", 3)

@@ -21,8 +21,8 @@ from querykin.measures.terms.settling import Terms, settled_keys
 from querykin.measures.terms.sweeps import Sweeper
 
 _EXACT_NODES = 3000
-_PANEL_BYTES = 8 * 2**30
-"""Threads whose panels would not fit in this wait their turn."""
+_PANEL_BYTES = 4 * 2**30
+"""Threads past the second wait their turn if their panels would not fit in this."""
 
 
 def rank(matrices: TermMatrices, job: Job) -> Lists:
@@ -61,7 +61,7 @@ def _rank_by_sweeps(matrices: TermMatrices, job: Job, boost: float) -> Lists:
     keys = keys_for(cut)
     idle: LifoQueue[Sweeper | None] = LifoQueue()
     panel_bytes = 2 * PAIRED_LANES * len(graph.degrees)
-    for _ in range(min(job.workers.threads, max(1, _PANEL_BYTES // panel_bytes))):
+    for _ in range(min(job.workers.threads, max(2, _PANEL_BYTES // panel_bytes))):
         idle.put(None)
 
     def block(start: int, stop: int) -> None:

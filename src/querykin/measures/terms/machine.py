@@ -52,6 +52,10 @@ def _gather(_typing: Any, total: Any, panel: Any, rows: Any, weights: Any, start
     paired = panel.dtype == types.uint32
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def check(index: Any, array: Any) -> None:
+            if context.enable_boundscheck:
+                cgutils.do_boundscheck(context, builder, index, builder.extract_value(array.shape, 0))
+
         arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(4)]
         total, panel, rows, weights = (array.data for array in arrays)
         total, panel = (
@@ -59,9 +63,11 @@ def _gather(_typing: Any, total: Any, panel: Any, rows: Any, weights: Any, start
             builder.bitcast(panel, _INTS.as_pointer()),
         )
         places = [builder.gep(total, [_INT(half)]) for half in range(1 + paired)]
-        sums = [cgutils.alloca_once_value(builder, builder.load(place, align=4)) for place in places]
+        sums = [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in places]
         with cgutils.for_range(builder, arguments[5], arguments[4]) as loop:
+            check(loop.index, arrays[2])
             row, weight = (builder.load(builder.gep(array, [loop.index])) for array in (rows, weights))
+            check(builder.sext(row, loop.index.type), arrays[1])
             if paired:  # such panels outgrow the cache
                 ahead = builder.add(loop.index, loop.index.type(_AHEAD))
                 ahead = builder.select(builder.icmp_signed("<", ahead, arrays[2].nitems), ahead, loop.index)
@@ -82,7 +88,7 @@ def _gather(_typing: Any, total: Any, panel: Any, rows: Any, weights: Any, start
                 product = builder.fmul(weight, builder.bitcast(half, _FLOATS), flags=["contract"])
                 builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
         for running, place in zip(sums, places, strict=True):
-            builder.store(builder.load(running), place, align=4)
+            builder.store(builder.fadd(builder.load(place, align=4), builder.load(running)), place, align=4)
 
     contiguous = all(array.layout == "C" for array in (total, panel, rows, weights))
     if (

@@ -16,8 +16,10 @@ from querykin.measures.terms.matrices import TermMatrices
 _TOLERANCE = 1e-5
 
 
-def _blocks(matrices: TermMatrices) -> tuple[Any, Any, Any]:
-    return matrices.by_user.scipy(), matrices.by_resource.scipy(), matrices.post_sizes.scipy()
+def _blocks(matrices: TermMatrices) -> list[Any]:
+    """In float64, since float32 drifts when it sums a hub's million equal values."""
+    blocks = matrices.by_user, matrices.by_resource, matrices.post_sizes
+    return [block.scipy().astype(np.float64) for block in blocks]
 
 
 def exact_lifts(matrices: TermMatrices, damping: float) -> Doubles:
@@ -26,7 +28,7 @@ def exact_lifts(matrices: TermMatrices, damping: float) -> Doubles:
     edges = sparse.block_array(
         [[None, users, resources], [users.T, None, posts], [resources.T, posts.T, None]]
     )
-    edges = edges.astype(np.float64).toarray()
+    edges = edges.toarray()
     nodes, terms = len(edges), users.shape[0]
     system = np.eye(nodes) - damping * edges / np.maximum(edges.sum(axis=0), 1)
     return np.linalg.solve(system, np.eye(nodes, terms) - 1 / nodes)[:terms].T
@@ -39,13 +41,13 @@ def visits_from_anywhere(matrices: TermMatrices, damping: float) -> Doubles:
     nodes = bounds[-1] + resources.shape[1]
 
     def neighbour_sums(vector: Doubles) -> Doubles:
-        term, user, resource = np.split(vector.astype(np.float32), bounds)
+        term, user, resource = np.split(vector, bounds)
         sums = [
             users @ user + resources @ resource,
             term @ users + posts @ resource,
             term @ resources + user @ posts,
         ]
-        return np.concatenate(sums, dtype=np.float64)
+        return np.concatenate(sums)
 
     roots = np.sqrt(np.maximum(neighbour_sums(np.ones(nodes)), 1))
     system = LinearOperator(

@@ -15,7 +15,7 @@ from querykin.core.jit import jit
 from querykin.core.workers import per_thread
 from querykin.measures.terms.machine import LANES, empty_panel, gather, prefetch
 
-_LONG_SHARE = 1 / 25
+_LONG_SHARE = 1 / 45
 """A column is long if it holds this share of the terms: about where the two ways cost the same."""
 _RUN = 128
 """Products summed in float32 before the sum moves to float64. It bounds the error at 8e-6."""

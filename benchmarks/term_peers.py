@@ -1,0 +1,96 @@
+"""Other libraries' ways to the term measures. Each starts from the count matrices and uses every core."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from scipy import sparse
+
+from querykin.core.workers import spans, spans_by_cost, usable_cores
+
+DENSE_WIDTH = 20_000
+"""Dense numpy is left out for wider matrices, on which it would take minutes to hours."""
+
+
+def unit_rows(counts):
+    lengths = np.sqrt(counts.power(2).sum(axis=1))
+    values = counts.data / np.repeat(lengths, np.diff(counts.indptr))
+    return sparse.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
+
+
+def cosine_peers(counts, top):
+    """By name. Each finds `top + 1`, as a row's best match is itself."""
+    import similaripy
+    from implicit.nearest_neighbours import all_pairs_knn
+    from sparse_dot_topn import sp_matmul_topn
+
+    cores, top = usable_cores(), top + 1
+
+    def dot_topn():
+        unit = unit_rows(counts)
+        return sp_matmul_topn(unit, unit.T.tocsr(), top, n_threads=cores)
+
+    def dense():
+        unit = unit_rows(counts).toarray()
+        cosines = unit @ unit.T
+        with ThreadPoolExecutor(cores) as pool:
+            blocks = [cosines[start:stop] for start, stop in spans(len(cosines), 64)]
+            return list(pool.map(lambda rows: np.argpartition(rows, -top)[:, -top:].copy(), blocks))
+
+    return {
+        "similaripy": lambda: similaripy.cosine(counts, k=top, verbose=False, num_threads=cores),
+        "sparse_dot_topn": dot_topn,
+        "implicit": lambda: all_pairs_knn(
+            unit_rows(counts).T.astype(np.float64), top, num_threads=cores, show_progress=False
+        ),
+    } | ({"dense numpy": dense} if counts.shape[1] <= DENSE_WIDTH else {})
+
+
+class PowerIteration:
+    """PageRank by scipy, for a batch of preferences, with the matrix's rows shared out among the cores."""
+
+    def __init__(self, matrices, damping):
+        users, resources, posts = (
+            counts.scipy() for counts in (matrices.by_user, matrices.by_resource, matrices.post_sizes)
+        )
+        grid = [[None, users, resources], [users.T, None, posts], [resources.T, posts.T, None]]
+        sizes = [users.shape[0], *posts.shape]
+        self.terms, self.nodes, self.damping = sizes[0], sum(sizes), damping
+        bands = [
+            sparse.hstack(
+                [sparse.csr_array((size, size) if part is None else part, dtype="f4") for part in row]
+            )
+            for size, row in zip(sizes, grid, strict=True)
+        ]
+        shares = damping / np.concatenate([band.sum(axis=1, dtype=np.float64) for band in bands])
+        self._blocks = []
+        for first, band in zip(np.cumsum([0, *sizes]), bands, strict=False):
+            for start, stop in spans_by_cost(np.diff(band.indptr) + 1, 2_000_000):
+                block = band[start:stop].astype(np.float64)
+                block.data *= shares[block.indices]
+                self._blocks.append((slice(first + start, first + stop), block))
+
+    def from_terms(self, terms, tolerance):
+        preferences = np.zeros((self.nodes, len(terms)))
+        preferences[terms, np.arange(len(terms))] = 1
+        return self._iterate(preferences, tolerance)
+
+    def from_anywhere(self, tolerance):
+        return self._iterate(np.full((self.nodes, 1), 1 / self.nodes), tolerance)
+
+    def _iterate(self, preferences, tolerance):
+        """Preferences by terms after each round, until no L1 change is above the tolerance."""
+        now, after, rounds = preferences.copy(), np.empty_like(preferences), []
+        preferences *= 1 - self.damping
+
+        def step(block):
+            rows, matrix = block
+            np.add(matrix @ now, preferences[rows], out=after[rows])
+            return np.abs(after[rows] - now[rows]).sum(axis=0)
+
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            while True:
+                change = sum(pool.map(step, self._blocks)).max()
+                now, after = after, now
+                rounds.append(now[: self.terms].T.copy())
+                if change < tolerance:
+                    return rounds

@@ -1,0 +1,186 @@
+"""The five term measures: beside their peers on the `aol` log, then on shapes that they were not tuned on."""
+
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from benchmarks.harness import Row, timed
+from benchmarks.term_inputs import bookmarks, mined_posts
+from benchmarks.term_peers import PowerIteration, cosine_peers, unit_rows
+from querykin.core.workers import Workers
+from querykin.measures.job import Cut, Job
+from querykin.measures.terms import cooccurrence, folkrank, resource_context, tag_context, user_context
+from querykin.measures.terms.components import components_of
+from querykin.measures.terms.matrices import TermMatrices
+
+TOP = 10
+CONTEXTS = {
+    "resource-context": (resource_context, "by_resource"),
+    "user-context": (user_context, "by_user"),
+    "tag-context": (tag_context, "cooccurrence"),
+}
+
+
+def errors(listed, truth):
+    """Each list's worst error, largest true score and count of the true top 10, ties allowed."""
+    found = []
+    for (targets, scores), row in zip(listed, truth, strict=True):
+        best = np.sort(row[np.isfinite(row)])[-TOP:]
+        if len(best):
+            largest = np.abs(best).max()
+            hits = np.sum(row[targets] >= best[0] - 1e-6 * largest) * TOP / len(best)
+            found.append((np.abs(scores - row[targets]).max(initial=0), largest, hits))
+    return np.array(found).T
+
+
+class Case:
+    """One set of posts. Count matrices are built, and kernels compiled, before any measure is timed."""
+
+    def __init__(self, posts):
+        few = TermMatrices(bookmarks(0.0005, terms=200, topics=5), Workers())
+        for measure in (cooccurrence, tag_context, folkrank):
+            measure.rank(few, Job(Cut.of(TOP, np.ones(200, bool))))
+        self.posts, self.job = posts, Job(Cut.of(TOP, np.ones(posts.term_count, bool)))
+        self.matrices = TermMatrices(posts, self.job.workers)
+        self.built = timed(lambda: [getattr(self.matrices, name) for _, name in CONTEXTS.values()])
+
+    def run(self, measure):
+        return timed(lambda: measure.rank(self.matrices, self.job))
+
+    def sample(self, count):
+        """Half evenly over the frequency ranks, half evenly over their logarithms."""
+        terms = self.posts.term_count
+        ranks = np.r_[
+            np.geomspace(1, terms, count // 2, endpoint=False) - 1,
+            np.linspace(terms - 1, 0, count // 2, endpoint=False),
+        ]
+        return self.matrices.by_frequency[ranks.astype(int)]
+
+    def check_exact(self, lists, sample, truth):
+        truth[np.arange(len(sample)), sample] = 0
+        error, _, hits = errors(listed(lists, sample), np.where(truth > 0, truth, -np.inf))
+        accuracy = f"{len(sample)} rows: {hits.mean():.2f} of the top 10, errors up to {error.max():.0e}"
+        return accuracy, bool(error.max() <= 1e-5 and hits.min() == TOP)
+
+    def check_cosines(self, lists, matrix):
+        unit, sample = unit_rows(getattr(self.matrices, matrix).scipy().astype(np.float64)), self.sample(64)
+        return self.check_exact(lists, sample, (unit @ unit[sample].T).T.toarray())
+
+    def check_counts(self, lists):
+        posts, sample = self.posts, self.sample(64)
+        by_post = csr_array((np.ones(len(posts.terms), np.int32), posts.terms, posts.offsets))
+        return self.check_exact(lists, sample, (by_post[:, sample].T @ by_post).toarray())
+
+    def folkranks(self, sample, personal, baseline):
+        posts, components = self.posts, components_of(self.posts)
+        boost = posts.term_count / (2 * posts.term_count + posts.user_count + posts.resource_count)
+        scores = np.where(components == components[sample, None], boost * (personal - baseline), -np.inf)
+        scores[np.arange(len(sample)), sample] = -np.inf
+        return scores
+
+
+def listed(lists, sample):
+    return [(lists.targets[lists.span(term)], lists.scores[lists.span(term)]) for term in sample]
+
+
+def check_folkrank(lists, truth):
+    error, largest, hits = errors(lists, truth)
+    worst = (error / largest).max()
+    accuracy = f"{len(truth)} rows: {hits.mean():.2f} of the top 10, errors up to {worst:.2%} of the largest"
+    return accuracy, bool(hits.mean() >= 9.8 and worst <= 0.03)
+
+
+def contexts(bench):
+    case = Case(mined_posts(bench.log("aol")))
+    for name, (measure, matrix) in CONTEXTS.items():
+        ours = case.run(measure)
+        peers = cosine_peers(getattr(case.matrices, matrix).scipy(), TOP)
+        seconds = {peer: timed(job).seconds for peer, job in peers.items()}
+        ratio = min(seconds.values()) / ours.seconds
+        accuracy, accurate = case.check_cosines(ours.value, matrix)
+        yield Row(
+            f"`{name}`, top 10 for {case.posts.term_count:,} terms",
+            ours,
+            ", ".join(f"{peer} {took:.1f} s" for peer, took in seconds.items()),
+            f"{ratio:.1f}× the best",
+            "at least 3×",
+            accurate and ratio >= 3,
+            accuracy,
+        )
+
+
+def folkrank_beside_scipy(bench):
+    case = Case(mined_posts(bench.log("aol")))
+    ours, sample = case.run(folkrank), case.sample(16)
+    power = PowerIteration(case.matrices, case.job.damping)
+    peer, baseline = timed(lambda: power.from_terms(sample, 1e-9)), power.from_anywhere(1e-9)[-1]
+    rounds = [case.folkranks(sample, personal, baseline) for personal in peer.value]
+    accuracy, accurate = check_folkrank(listed(ours.value, sample), rounds[-1])
+
+    def is_close_enough(scores):
+        best = np.argsort(-scores)[:, :TOP]
+        return check_folkrank(zip(best, np.take_along_axis(scores, best, 1), strict=True), rounds[-1])[1]
+
+    enough = 1 + list(map(is_close_enough, rounds)).index(True)
+    ratio = peer.seconds / len(sample) * case.posts.term_count / ours.seconds
+    yield Row(
+        f"`folkrank`, top 10 for {case.posts.term_count:,} terms",
+        ours,
+        f"scipy power iteration on all cores {peer.seconds / len(sample):.2f} s a term, {len(rounds)} rounds",
+        f"{ratio:.0f}×; {ratio * enough / len(rounds):.0f}× if scipy stops at round {enough}, when within 3%",
+        "at least 500×",
+        accurate and ratio >= 500,
+        accuracy,
+    )
+
+
+def all_five(title, posts, folkrank_rows=8):
+    case = Case(posts)
+    size = f"{posts.term_count:,} terms, {posts.user_count:,} users, {posts.resource_count:,} resources"
+    yield Row(f"{title}: count matrices", case.built, result=f"{len(posts.terms):,} triples, {size}")
+
+    def check_swept(lists):
+        power, sample = PowerIteration(case.matrices, case.job.damping), case.sample(folkrank_rows)
+        truth = case.folkranks(sample, power.from_terms(sample, 1e-6)[-1], power.from_anywhere(1e-6)[-1])
+        return check_folkrank(listed(lists, sample), truth)
+
+    checks = {"cooccurrence": (cooccurrence, case.check_counts)}
+    checks |= {
+        name: (measure, partial(case.check_cosines, matrix=matrix))
+        for name, (measure, matrix) in CONTEXTS.items()
+    }
+    checks["folkrank"] = folkrank, check_swept
+    # All are run before any is checked, so that the checks' memory is not counted.
+    runs = {name: case.run(measure) for name, (measure, _) in checks.items()}
+    for name, (_, check) in checks.items():
+        accuracy, accurate = check(runs[name].value)
+        yield Row(f"{title}: `{name}`", runs[name], target="accuracy", met=accurate, accuracy=accuracy)
+
+
+def another_seed(bench):
+    return all_five("`aol`, another seed", mined_posts(bench.log("aol", seed=1)))
+
+
+def many_terms(bench):
+    return all_five("`aol`, 100,000 terms", mined_posts(bench.log("aol"), max_terms=100_000))
+
+
+def many_resources(bench):
+    return all_five("Generated bookmarks", bookmarks(bench.scale))
+
+
+def real_logs(bench):
+    logs = {"Last.fm": "lastfm-hetrec/triples.tsv.gz", "Best Buy": "bestbuy-xbox/clicks.csv"}
+    for title, path in logs.items():
+        yield from all_five(title, mined_posts(bench.shared / "data" / path), folkrank_rows=128)
+
+
+SECTIONS = {
+    "term-contexts": contexts,
+    "folkrank": folkrank_beside_scipy,
+    "terms-seed": another_seed,
+    "terms-100k": many_terms,
+    "terms-bookmarks": many_resources,
+    "terms-real": real_logs,
+}
