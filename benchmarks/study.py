@@ -44,19 +44,18 @@ def grounding(bench: Bench):
     )
 
 
-def in_english(model: querykin.Model, folder: Path, skip: int = 0, **settings) -> Path:
+def in_english(model: querykin.Model, folder: Path, skip: int = 0) -> Path:
     """A copy whose terms are common English words, as WordNet would have no work with generated ones."""
     store, count = model.store, len(model.store.logsonomy.terms.texts)
     texts = Texts.of(sorted(nltk_peer.commonest_words()[skip : skip + count]))
     renamed = {f"logsonomy.terms.texts.{name}": array for name, array in vars(texts).items()}
     assert renamed.keys() <= store.leaves.keys()
-    facts = store.facts | {"settings": store.facts["settings"] | settings}
-    querykin.Model(Store(facts, store.leaves | renamed)).save(folder)
+    querykin.Model(Store(store.facts, store.leaves | renamed)).save(folder)
     return folder
 
 
 def study(bench: Bench):
-    """Whole commands, page included."""
+    """Whole commands, page included. With two models, all five measures are computed anew for each."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as name:
         scratch = Path(name)
         mining = timed_command("mine", bench.log("aol"), "-o", scratch / "mined", "--preset", "benz")
@@ -64,7 +63,6 @@ def study(bench: Bench):
         first = in_english(mined, scratch / "first")
         jobs = {
             "the `aol` model": [first],
-            "it, computing all five measures anew": [in_english(mined, scratch / "short", top=5)],
             "two such models that share half their terms": [
                 first,
                 in_english(mined, scratch / "other", 5000),

@@ -157,6 +157,18 @@ def test_tagging_data_is_judged_by_its_terms(planted):
     assert found.as_dict()["mistakes"] == {"resource-context": [{"query": "guitar", "first": "banjo"}]}
 
 
+@pytest.mark.parametrize("top", [3, 10])
+def test_vote_and_the_other_term_methods_are_scored_on_their_own_lists(top):
+    queries = ["red sofa", "red couch", "blue sofa", "blue couch", "zebra rug", "zebra rugs", "apple tv"]
+    rows = [row for at, query in enumerate(queries) for row in crowd(query, f"page{at // 2}", 3 + at % 4)]
+    model = mine(rows, methods="vote", max_terms=5, top=top)
+    assert len(model.store.vocabulary("terms", "vote").texts) > 5
+    for method in "vote", "resource-context":
+        firsts = model.pairs(method, top=1).select(["source", "target"]).to_pylist()
+        found = model.evaluate(log_of(PAIRS, [(*pair.values(), 1) for pair in firsts]), quiet=True)
+        assert found.score(method, "strict_precision", 1).value == 1
+
+
 @pytest.fixture(scope="module")
 def wide_model():
     """Three hundred queries in threes, a tenth of them frequent, and one that a single person typed."""

@@ -18,7 +18,7 @@ from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, Evalu
 from querykin.study.evaluation.sample import draw_sample
 from querykin.study.evaluation.scoring import in_head, scores
 from querykin.study.evaluation.sheets import Numbering
-from querykin.study.rankings import Rankings, leading, name_of
+from querykin.study.rankings import Rankings, leading, name_of, renumbered
 
 _MISTAKES = 5
 
@@ -41,12 +41,15 @@ class Contest:
             raise QuerykinError(
                 f"The baseline {name!r} has the name of one of the model's methods. Rename it."
             )
-        vocabulary = store.vocabulary(self._level)
         judged = [
             read_judgments(each)
             for each in (judgments if isinstance(judgments, list | tuple) else [judgments])
         ]
         others = {name: read_baseline(source) for name, source in baselines.items()}
+        vocabulary = (
+            self._rankings.vocabulary("vote") if "vote" in self._methods else store.vocabulary(self._level)
+        )
+        self._texts = vocabulary.texts
         self._numbering = numbering = Numbering(vocabulary.texts, [*judged, *others.values()])
         self._judgments = Judgments(judged, numbering)
         self._baselines = {name: baseline_lists(sheet, numbering) for name, sheet in others.items()}
@@ -82,7 +85,11 @@ class Contest:
 
     @cached_property
     def _systems(self) -> dict[str, Lists]:
-        return {name: self._rankings.lists(name) for name in self._methods} | self._baselines
+        return {name: self._lists(name) for name in self._methods} | self._baselines
+
+    def _lists(self, method: str) -> Lists:
+        lists, own = self._rankings.lists(method), self._rankings.vocabulary(method).texts
+        return lists if own is self._texts else renumbered(lists, own, self._texts)
 
     def evaluate(self) -> Evaluation:
         judgments, queries = self._judgments, self._judgments.queries

@@ -3,11 +3,13 @@
 from functools import cached_property
 
 import numpy as np
+import pyarrow.compute as pc
 
-from querykin.core.arrays import Bools, Lists, Longs
+from querykin.core.arrays import Bools, Lists, Longs, Texts, offsets_of
 from querykin.core.progress import Progress
 from querykin.core.workers import Workers
-from querykin.measures.measurer import Measurer
+from querykin.graphs.structures import Vocabulary
+from querykin.meaning.fusion.measurer import FusingMeasurer
 from querykin.measures.registry import method_named
 from querykin.model.remeasuring import measurer_of
 from querykin.model.store import Store
@@ -21,7 +23,7 @@ class Rankings:
         self.store, self._progress = store, progress
 
     @cached_property
-    def _measurer(self) -> Measurer:
+    def _measurer(self) -> FusingMeasurer:
         return measurer_of(self.store, Workers(progress=self._progress))
 
     def obstacle(self, method: str) -> str | None:
@@ -30,12 +32,20 @@ class Rankings:
             return None
         return self.store.facts["skipped"].get(method) or self._measurer.obstacle(method)
 
+    def vocabulary(self, method: str) -> Vocabulary:
+        """What the method's lists are numbered by: `vote` knows more terms than the others."""
+        if method == "vote" and not self._stored(method):
+            return self._measurer.terminology.lexicon.terms
+        return self.store.vocabulary(method_named(method).level, method)
+
+    def _stored(self, method: str) -> bool:
+        return self.store.settings.top >= TOP and method in self.store.facts["methods"]
+
     def lists(self, method: str, candidates: Bools | None = None) -> Lists:
         """At least the top ten of `candidates`, by default the items that pass the privacy floor."""
-        store, level = self.store, method_named(method).level
-        usual = candidates is None or np.array_equal(candidates, store.vocabulary(level).offered)
-        if usual and store.settings.top >= TOP and method in store.methods(level):
-            return store.lists(method)
+        usual = candidates is None or np.array_equal(candidates, self.vocabulary(method).offered)
+        if usual and self._stored(method):
+            return self.store.lists(method)
         with self._progress.stage(method):
             return self._measurer.lists(method, TOP, candidates)
 
@@ -48,6 +58,16 @@ def leading(lists: Lists, items: Longs, top: int = TOP) -> Longs:
     rows = np.full(places.shape, ABSENT, np.int64)
     rows[filled] = lists.targets[places[filled]]
     return rows
+
+
+def renumbered(lists: Lists, own: Texts, wanted: Texts) -> Lists:
+    """The same lists in another vocabulary's ids, without the pairs that it lacks a text for."""
+    places = np.asarray(pc.index_in(own.arrow(), wanted.arrow()).fill_null(ABSENT))
+    sources, targets = places[lists.sources()], places[lists.targets]
+    kept = (sources != ABSENT) & (targets != ABSENT)
+    return Lists(
+        offsets_of(np.bincount(sources[kept], minlength=len(wanted))), targets[kept], lists.scores[kept]
+    )
 
 
 def name_of(store: Store) -> str:
