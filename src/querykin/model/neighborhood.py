@@ -1,0 +1,54 @@
+"""A few queries' part of the click graph, small enough to draw."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from querykin.model.store import Store
+
+_RESULTS = 9
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    title: str | None
+
+
+@dataclass(frozen=True)
+class Edge:
+    query: int
+    result: int
+    clicks: int
+    share: float
+    """Of the query's clicks."""
+
+
+@dataclass(frozen=True)
+class Neighborhood:
+    queries: list[str]
+    results: list[Result]
+    edges: list[Edge]
+    """By position in the two lists."""
+
+
+def neighborhood(store: Store, queries: list[str]) -> Neighborhood:
+    """The results that these queries click most, the first query counting as much as the rest together."""
+    items = [item for query in queries if (item := store.find("queries", query)) is not None]
+    graph, titles = store.graph, store.titles("queries")
+    assert graph
+    interest: defaultdict[int, float] = defaultdict(float)
+    links = []
+    for place, item in enumerate(items):
+        resources, clicks = graph.clicks.row(item)
+        for edge in np.argsort(-clicks, kind="stable")[:_RESULTS]:
+            share = float(clicks[edge] / clicks.sum())
+            links.append((place, int(resources[edge]), int(clicks[edge]), round(share, 4)))
+            interest[int(resources[edge])] += share * (1 if place else len(items))
+    shown = sorted(interest, key=lambda resource: -interest[resource])[:_RESULTS]
+    return Neighborhood(
+        [graph.queries.texts[item] for item in items],
+        [Result(graph.resources[r], (titles[r] or None) if titles else None) for r in shown],
+        [Edge(place, shown.index(r), clicks, share) for place, r, clicks, share in links if r in shown],
+    )

@@ -1,0 +1,75 @@
+"""The application: its routes, its page, and how errors are answered."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from querykin import __version__
+from querykin.core.errors import QuerykinError, UnknownItemError
+from querykin.web.guard import Guard
+from querykin.web.live import LiveModel
+from querykin.web.lookups import add_lookup_routes
+from querykin.web.reviewing import review_routes
+
+_STATIC = Path(__file__).parent / "static"
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+
+def create_app(
+    model: Path, decisions: Path | None = None, token: str | None = None, read_only: bool = False
+) -> ASGIApp:
+    live = LiveModel(model, decisions)
+
+    @asynccontextmanager
+    async def following_the_model(_: FastAPI) -> AsyncIterator[None]:
+        follower = asyncio.create_task(live.follow())
+        yield
+        follower.cancel()
+
+    # FastAPI's own documentation pages load their scripts from a CDN, so the page has a view for that.
+    app = FastAPI(
+        title="querykin", version=__version__, docs_url=None, redoc_url=None, lifespan=following_the_model
+    )
+    add_lookup_routes(app, live, read_only)
+    if not read_only:
+        app.include_router(review_routes(live))
+
+        @app.get("/api/overview")
+        def overview() -> dict[str, Any]:
+            """Sizes, dropped rows, degrees, and the busiest searches with and without a click."""
+            return live.current.overview
+
+    for path in ("/", "/docs"):
+        app.add_api_route(path, _page, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    for kind in (QuerykinError, RequestValidationError):
+        app.add_exception_handler(kind, _refuse)
+    return Guard(app, token)
+
+
+def _page() -> Response:
+    return FileResponse(_STATIC / "index.html", headers=_PAGE_HEADERS)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    status, body = 400, dict[str, object](detail=str(error))
+    if isinstance(error, UnknownItemError):
+        status, body["nearest"] = 404, error.nearest
+    elif isinstance(error, RequestValidationError):
+        # Without the input itself, which may be large or not even valid text.
+        status = 422
+        body["detail"] = [{key: fault[key] for key in ("loc", "msg", "type")} for fault in error.errors()]
+    return Response(json.dumps(body), status, media_type="application/json")

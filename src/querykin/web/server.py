@@ -1,0 +1,61 @@
+"""Starting the server."""
+
+import secrets
+import socket
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import quote
+
+import uvicorn
+
+from querykin.core.errors import QuerykinError
+from querykin.rules.decisions import DecisionsFile
+from querykin.web.app import create_app
+from querykin.web.guard import is_loopback
+
+
+def serve(
+    model: Path,
+    decisions: Path | None,
+    host: str,
+    port: int,
+    token: str | None,
+    read_only: bool,
+    announce: Callable[[str], None],
+) -> None:
+    """Serve until interrupted. Off the loopback address, a token is made if none is given."""
+    made_token = None if token or is_loopback(host) else secrets.token_urlsafe(24)
+    if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+        raise QuerykinError("The token travels in a header, so it must be plain ASCII text.")
+    if not read_only:
+        file = DecisionsFile.locate(decisions, model)
+        file.read()  # a broken file is reported now, not at the reviewer's first key
+        decisions = file.path
+    app = create_app(model, decisions, token or made_token, read_only)
+    with _listen(host, port) as listener:
+        address = f"[{host}]" if ":" in host else host
+        fragment = f"#token={quote(made_token)}" if made_token else ""
+        announce(f"Serving {model} at http://{address}:{listener.getsockname()[1]}/{fragment}")
+        if made_token:
+            announce(
+                "That link holds the token, which other machines need. Set QUERYKIN_TOKEN to choose one."
+            )
+        announce("Look-ups only." if read_only else f"Decisions go to {decisions}")
+        # No access log: it would record what people searched for.
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=1
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise QuerykinError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
