@@ -4,8 +4,11 @@ import sys
 import pytest
 
 import querykin
+from querykin.rules.mining.candidate import Candidate
 from querykin.rules.mining.kinship import Spelled, kinship
+from querykin.rules.mining.pairs import cut_down
 from querykin.rules.rule import Decision, Link
+from querykin.rules.searches import Searches
 from tests.rules.support import SEARCHES, log_from, mine_shop
 from tests.support import log_of
 
@@ -92,11 +95,23 @@ def test_siblings_and_narrower_terms_make_no_rule_unasked(demo_folder):
     assert "narrower" not in {rule.kind for rule in model.review().rules()}
 
 
-def test_a_swap_that_holds_in_one_query_alone_is_not_cut_down():
-    searches = [("apple tv", "box", 40), ("apple television", "box", 30), ("tv guide", "magazine", 90)]
-    searches += [("television stand", "furniture", 90), ("apple pie", "pie", 20)]
-    rules = querykin.mine(log_from(searches), quiet=True).review().rules()
-    assert Link.of("tv", "television").id not in {rule.id for rule in rules if rule.ships()}
+@pytest.mark.parametrize(
+    ("colours", "other_sense", "expected"),
+    [
+        (["red", "blue"], 0, {("settee", "sofa")}),
+        (["red"], 0, {("red settee", "red sofa")}),
+        (["red", "blue"], 90, {("red settee", "red sofa"), ("blue settee", "blue sofa")}),
+    ],
+)
+def test_a_pair_of_queries_is_cut_down_only_where_other_queries_agree(colours, other_sense, expected):
+    rows = [(f"{colour} {word}", colour, 20) for colour in colours for word in ("settee", "sofa")]
+    graph = querykin.mine(
+        log_from([*rows, ("settee boat", "boat", other_sense)]), methods="cosine"
+    ).store.graph
+    pairs = [Candidate(f"{colour} settee", f"{colour} sofa", "synonym", 0.9, "") for colour in colours]
+    assert {
+        (c.source, c.target) for c in cut_down(Searches(graph, False, None), pairs, [], set())
+    } == expected
 
 
 def test_tags_stay_whole():

@@ -175,4 +175,4 @@ def test_replay_on_the_command_line(shop, tmp_path):
     assert (found["searches"], found["with_rules"]["mean_reciprocal_rank"]) == (1, 1)
     assert "tycon => tycoon" in run(*arguments).stdout
     other = write_csv(tmp_path / "other.csv", "id title", [("z", "Zebra")])
-    assert "No click in log.csv" in run(*arguments, "--catalog", other, status=2).stderr
+    assert "is on a product of" in run(*arguments, "--catalog", other, status=2).stderr

@@ -11,10 +11,10 @@ from querykin.meaning.fusion.structures import SIBLING
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
 from querykin.rules.rule import Decision, Evidence, Link, Rule
+from querykin.rules.searches import ENOUGH_CHANCES
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
 from querykin.rules.tokens import analysed, differing, plain
 
-_LEAST_CHANCES = 10
 _UNLIKE = 0.2
 _COVERED = 0.5
 
@@ -117,7 +117,7 @@ class RuleSet:
         if not self.searches:
             return [Rule(link, "manual", 0, 0) for link in links]
         agreement = self.searches.agreement([link.pair for link in links])
-        apart = (agreement.chances >= _LEAST_CHANCES) & (agreement.likeness < _UNLIKE)
+        apart = (agreement.chances >= ENOUGH_CHANCES) & (agreement.likeness < _UNLIKE)
         apart &= (agreement.forward < _COVERED) & (agreement.backward < _COVERED)
         rules = []
         for link, touched, evidence, unlike in zip(

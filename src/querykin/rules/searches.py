@@ -1,5 +1,6 @@
 """What a model's log and catalogue say about any term."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -7,16 +8,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Doubles, Ids, Longs, Texts
+from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts
 from querykin.graphs.structures import ClickGraph
 from querykin.meaning.words import Words, positions_in
 from querykin.rules.phrases import count_phrases
 from querykin.rules.replay.effects import Trial, by_title
 from querykin.rules.replay.search import TitleIndex
 from querykin.rules.rule import Evidence, Link
-from querykin.rules.tokens import tokenize
+from querykin.rules.tokens import loses_meaning, split_at_spaces, tokenize
 
 HEAD_QUERIES = 100_000
+ENOUGH_CHANCES = 10
 _SHOWN = 3
 
 
@@ -96,7 +98,10 @@ class Searches:
     def touched_by(self, links: list[Link]) -> Longs:
         """How many searches hold a term that each rule acts on."""
         queries, volumes = self._whole_log
-        return np.asarray(self._touching(links, queries) @ volumes.astype(np.float64), np.int64)
+        touched = _touching(links, queries, self._split) @ volumes.astype(np.float64)
+        if (lossy := with_symbols(links)).any() and not self.tagging:
+            touched[lossy] = (self._touching_head(links) @ self.volumes[self.head].astype(np.float64))[lossy]
+        return np.asarray(touched, np.int64)
 
     def agreement(self, pairs: list[tuple[str, str]]) -> Agreement:
         has_a, has_b = (self.holding([pair[side] for pair in pairs]) for side in (0, 1))
@@ -104,12 +109,12 @@ class Searches:
         a, b = ((has - both) @ self.clicks for has in (has_a, has_b))
         total_a, total_b = np.maximum(a.sum(axis=1), 1), np.maximum(b.sum(axis=1), 1)
         repeats = [
-            np.maximum(side.multiply(side).sum(axis=1) - total, 1) * total / np.maximum(total - 1, 1)
+            np.maximum(side.multiply(side).sum(axis=1) - total, 0) * total / np.maximum(total - 1, 1)
             for side, total in ((a, total_a), (b, total_b))
         ]
         chances = np.sqrt(repeats[0] * repeats[1])
         return Agreement(
-            np.minimum(a.multiply(b).sum(axis=1) / chances, 1),
+            np.minimum(a.multiply(b).sum(axis=1) / np.maximum(chances, 1), 1),
             chances,
             a.multiply(b.sign()).sum(axis=1) / total_a,
             b.multiply(a.sign()).sum(axis=1) / total_b,
@@ -121,7 +126,7 @@ class Searches:
 
     def evidence(self, links: list[Link]) -> list[Evidence]:
         offered = self.graph.queries.offered[self.head]
-        shown = csr_array(self._touching(links, self.words).multiply(offered))
+        shown = csr_array(self._touching_head(links).multiply(offered))
         examples = largest(csr_array(shown.multiply(self.volumes[self.head])), _SHOWN)
         sources, targets = (self.products([link.pair[side] for link in links]) for side in (0, 1))
         return [
@@ -146,16 +151,30 @@ class Searches:
             return self.shelf.titles[self.shelf.rows[resource]]
         return self.graph.resources[resource]
 
-    def _touching(self, links: list[Link], queries: Words) -> Any:
-        terms = [link.arrows[end][0] for link in links for end in (0, -1)]
-        holding = count_phrases(self._split(Texts.of(terms)), queries)
-        return (holding[::2] + holding[1::2]).sign()
+    def _touching_head(self, links: list[Link]) -> Any:
+        """A term such as c++ is looked for as typed, not as the token that is left of it."""
+        touching = _touching(links, self.words, self._split)
+        if self.tagging or not (lossy := with_symbols(links)[:, None]).any():
+            return touching
+        as_typed = _touching(links, split_at_spaces(self.texts), split_at_spaces)
+        return csr_array(touching.multiply(~lossy) + as_typed.multiply(lossy))
 
     def _split(self, texts: Texts) -> Words:
         if not self.tagging:
             return tokenize(texts)
         tags = texts.arrow().dictionary_encode()
         return Words(Texts.of(tags.dictionary), np.arange(len(texts) + 1), np.array(tags.indices))
+
+
+def _touching(links: list[Link], queries: Words, split: Callable[[Texts], Words]) -> Any:
+    terms = [link.arrows[end][0] for link in links for end in (0, -1)]
+    holding = count_phrases(split(Texts.of(terms)), queries)
+    return (holding[::2] + holding[1::2]).sign()
+
+
+def with_symbols(links: list[Link]) -> Bools:
+    """Whether the standard analyser would change each rule's meaning."""
+    return np.array(loses_meaning([" ".join(link.pair) for link in links]), np.bool_)
 
 
 def busiest(volumes: Any, limit: int) -> Longs:

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from querykin.core.arrays import Texts
-from querykin.meaning.words import Words, ranges, split_words
+from querykin.core.arrays import Texts, offsets_of
+from querykin.meaning.words import Words, ranges
 
 _ENGLISH = (
     "a an and are as at be but by for if in into is it no not of on or such that the their then there these "
@@ -31,15 +31,25 @@ _MEANINGFUL_MARK = (
 )
 
 
+def split_at_spaces(texts: Texts) -> Words:
+    """As `split_words`, but by Arrow: an export or a review should not wait for numba to load."""
+    pieces = pc.split_pattern(texts.arrow(), " ")
+    words, offsets = pieces.values, pieces.offsets.to_numpy().astype(np.int64)
+    if (filled := pc.not_equal(words, "")).false_count:
+        words, offsets = words.filter(filled), offsets_of(np.array(filled))[offsets]
+    numbered = words.dictionary_encode()
+    return Words(Texts.of(numbered.dictionary), offsets, np.array(numbered.indices))
+
+
 def tokenize(texts: Texts) -> Words:
     """Split folded texts into the analyser's tokens."""
-    words = split_words(texts)
+    words = split_at_spaces(texts)
     spelled = words.vocabulary.arrow()
     unusual = pc.invert(pc.ascii_is_alnum(spelled))
     if not unusual.true_count:
         return words
     respelled = pc.replace_with_mask(spelled, unusual, _keep(_TOKEN, spelled.filter(unusual)))
-    parts = split_words(Texts.of(respelled))
+    parts = split_at_spaces(Texts.of(respelled))
     offsets, places = ranges(parts.offsets[words.ids], np.diff(parts.offsets)[words.ids])
     return Words(parts.vocabulary, offsets[words.offsets], parts.ids[places])
 

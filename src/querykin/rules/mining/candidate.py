@@ -22,8 +22,3 @@ class Candidate:
     level: Level = "terms"
     foreseen: bool = False
     """The source was made up rather than read in the log, so how often it was typed is not told."""
-
-
-def is_mutual(kind: str) -> bool:
-    """A search for the right word should not find the misspelling, nor every use of its abbreviation."""
-    return kind not in ("spelling", "abbreviation")

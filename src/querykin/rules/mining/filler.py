@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from querykin.core.arrays import Longs
-from querykin.rules.mining.candidate import DOUBTFUL, LEAST_CONFIDENCE, Candidate
+from querykin.rules.mining.candidate import LEAST_CONFIDENCE, Candidate
 from querykin.rules.replay.effects import Trial
 from querykin.rules.replay.rewriting import Rewriter
 from querykin.rules.rule import Link
@@ -31,23 +31,18 @@ def filler_words(
     rewriter = Rewriter([*stops, *links], keep_one=False)
     rules, queries = Rewriter(stops).touched(trial.queries)
     dropped, kept = trial.rerun(rewriter, queries, None), trial.rerun(rewriter, queries, rules)
-    volumes = searches.volumes[searches.head[queries]]
     rescued = (kept.results == 0) & (dropped.results > 0)
-    # A stop filter leaves nothing of a search that is all filler.
-    balance = np.bincount(rules, volumes * (rescued * 1 - ((kept.results > 0) & (dropped.results == 0))))
     fits = _fit_of_the_rest(
         rules[rescued], trial.clicks[queries[rescued]], dropped.ranks[rescued], len(stops)
     )
     candidates = []
-    for rule, (n, fit) in enumerate(zip(chosen, fits, strict=True)):
+    for n, fit in zip(chosen, fits, strict=True):
         confidence = max(sum(fit) / (len(fit) + _PRIOR_TOPICS), _LEARNT_CONFIDENCE * (words[n] in learnt))
         if (reached := np.count_nonzero(fit)) >= _LEAST_TOPICS and confidence >= LEAST_CONFIDENCE:
             reason = (
                 f"Of {total[n]:,.0f} clicks after a search with “{words[n]}”, {missed[n]:,.0f} went to "
                 f"titles without it. Ignoring it lets failed searches find {reached:,} different products."
             )
-            if balance[rule] <= 0:
-                confidence, reason = DOUBTFUL, f"{reason} But it leaves as many searches with no word at all."
             candidates.append(Candidate(words[n], "", "filler", confidence, reason))
     return candidates
 

@@ -26,15 +26,20 @@ Form = tuple[str, str, str]
 """What may be typed, the title's words for it, and the kind of difference."""
 
 
-def foreseen_forms(searches: Searches, trial: Trial, seen: set[str]) -> list[Candidate]:
-    """`seen` are the offered phrases, for which the log has the say."""
+def foreseen_forms(
+    searches: Searches, trial: Trial, seen: set[str], same: list[Candidate]
+) -> list[Candidate]:
+    """For a `seen` phrase the log has the say: it counts only if `same` knows it as a matter of spacing."""
+    settled = seen - {term for c in same if c.kind == "spacing" for term in (c.source, c.target)}
     offered = np.flatnonzero(searches.graph.queries.offered[searches.head])[:_QUERIES_READ]
     demand: Counter[Form] = Counter()
     for query, titles in zip(offered, largest(trial.clicks[offered], 1), strict=True):
         for title in titles:
             ways = _forms(tokens_of(trial.queries, query), tokens_of(trial.index.words, title))
             demand.update(dict.fromkeys(ways, int(searches.volumes[searches.head[query]])))
-    forms = [form for form, count in demand.most_common() if count >= _LEAST_SEARCHES and form[0] not in seen]
+    forms = [
+        form for form, count in demand.most_common() if count >= _LEAST_SEARCHES and form[0] not in settled
+    ]
     in_titles = searches.products([source for source, _, _ in forms]) or []
     found: dict[str, Candidate] = {}
     for (source, target, kind), products in zip(forms, in_titles, strict=True):
@@ -43,7 +48,9 @@ def foreseen_forms(searches: Searches, trial: Trial, seen: set[str]) -> list[Can
                 f"{demand[source, target, kind]:,} searches went to titles with “{target}”. "
                 f"Typed as “{source}”, they would have found nothing."
             )
-            found.setdefault(source, Candidate(source, target, kind, CONFIDENT, reason, foreseen=True))
+            found.setdefault(
+                source, Candidate(source, target, kind, CONFIDENT, reason, foreseen=source not in seen)
+            )
     return list(found.values())
 
 

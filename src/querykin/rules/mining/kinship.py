@@ -14,8 +14,9 @@ _ORDINAL = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _VALUES = {
     word: str(value) for row in (_ROMAN, _CARDINAL, _ORDINAL) for value, word in enumerate(row.split(), 1)
 }
+_MARKS, _NUMBER = re.compile(r"[ .,:;'·_]"), re.compile(r"\d+(?:\.\d+)?")
 _YEAR = re.compile(r"(?:19|20)(\d\d)")
-_LONGEST_CLIPPING = 4
+LONGEST_CLIPPING = 4
 
 
 class Kinship(NamedTuple):
@@ -30,6 +31,7 @@ class Spelled(NamedTuple):
     text: str
     key: str
     """Its letters and digits alone, without accents."""
+    letters: int
     numbers: tuple[str, ...]
     value: str | None
     """Where it is a number or a year, its digits without the century."""
@@ -38,7 +40,8 @@ class Spelled(NamedTuple):
     def of(cls, text: str) -> Self:
         bare = text if text.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
         value = (text[2:] if _YEAR.fullmatch(text) else text) if text.isdigit() else _VALUES.get(text)
-        return cls(text, re.sub(r"[ .,:;'·_]", "", bare), tuple(re.findall(r"\d+(?:\.\d+)?", text)), value)
+        key = _MARKS.sub("", bare)
+        return cls(text, key, sum(map(str.isalpha, key)), tuple(_NUMBER.findall(text)), value)
 
 
 def kinship(typed: Spelled, title: Spelled) -> Kinship | None:
@@ -51,7 +54,7 @@ def kinship(typed: Spelled, title: Spelled) -> Kinship | None:
         accents_only = typed.text.isascii() != title.text.isascii()
         return Kinship("spelling" if accents_only else "spacing", 0.9, False)
     short, long = sorted((typed, title), key=lambda spelled: len(spelled.key))
-    letters = sum(map(str.isalpha, short.key))
+    letters = short.letters
     if " " in typed.text and typed.text.count(" ") == title.text.count(" "):
         return None  # each word gets a rule of its own
     if letters >= 3 and long.key in (f"{short.key}s", f"{short.key}es", re.sub("y$", "ies", short.key)):
@@ -62,7 +65,7 @@ def kinship(typed: Spelled, title: Spelled) -> Kinship | None:
             return None
         return Kinship("spelling", 0.8 if edits == 1 or letters >= 8 else 0.5, True)
     # A longer piece of the typed word is more often a word of its own, as "door" is in "doorbell".
-    longest = _LONGEST_CLIPPING - (short is title and " " not in long.text)
+    longest = LONGEST_CLIPPING - (short is title and " " not in long.text)
     if 2 <= letters <= longest and " " not in short.text and _abbreviates(short.key, long.text):
         return Kinship("abbreviation", 0.6 if " " in long.text else 0.3, True)
     return None

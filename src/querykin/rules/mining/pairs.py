@@ -9,13 +9,14 @@ from querykin.core.arrays import Lists, Longs
 from querykin.core.results import RELATIONS
 from querykin.graphs.structures import Vocabulary
 from querykin.meaning.fusion.structures import ABBREVIATION, NARROWER, SPELLING, Lexicon
-from querykin.rules.mining.candidate import MOST_CANDIDATES, Candidate, is_mutual
-from querykin.rules.searches import Searches, busiest
-from querykin.rules.tokens import differing, plain
+from querykin.rules.mining.candidate import MOST_CANDIDATES, Candidate
+from querykin.rules.searches import ENOUGH_CHANCES, Searches, busiest
+from querykin.rules.tokens import analysed, differing, plain
 
 _CONTEXTS = ((0, 0), (1, 0), (0, 1), (1, 1), (99, 99))
 _LONGEST_CUT = 5
 _SAFE_SHARE = 0.8
+_SLIP_SHARE = 0.25
 
 
 def term_pairs(lexicon: Lexicon) -> list[Candidate]:
@@ -26,8 +27,9 @@ def term_pairs(lexicon: Lexicon) -> list[Candidate]:
         reason = "Their letters and what is clicked after them agree."
         if kept:
             reason = f"Swapping them leaves the clicks the same in {kept:,} of {kept + changed:,} queries."
-        pair = terms.texts[swaps.variant[n]], terms.texts[swaps.standard[n]]
-        candidates.append(Candidate(*pair, kind, float(swaps.confidence[n]), reason, is_mutual(kind)))
+        ids = int(swaps.variant[n]), int(swaps.standard[n])
+        pair, mutual = (terms.texts[ids[0]], terms.texts[ids[1]]), _is_mutual(terms, *ids, kind)
+        candidates.append(Candidate(*pair, kind, float(swaps.confidence[n]), reason, mutual))
     return candidates
 
 
@@ -51,17 +53,19 @@ def query_pairs(queries: Vocabulary, lists: Lists) -> list[Candidate]:
             if lists.relations[n] == ABBREVIATION:
                 pair.sort(key=len)
             reason = f"The searches “{pair[0]}” and “{pair[1]}” lead to the same results."
-            score = float(lists.scores[n])
-            candidates.append(Candidate(pair[0], pair[1], kind, score, reason, is_mutual(kind), "queries"))
+            score, mutual = float(lists.scores[n]), _is_mutual(queries, source, target, kind)
+            candidates.append(Candidate(pair[0], pair[1], kind, score, reason, mutual, "queries"))
     return candidates
 
 
 def without_punctuation(candidates: list[Candidate]) -> list[Candidate]:
+    """Pairs that differ in nothing else are dropped, as an analyser treats them alike."""
     sources, targets = plain([c.source for c in candidates]), plain([c.target for c in candidates])
+    distinct = map(str.__ne__, analysed(sources), analysed(targets))
     return [
         replace(candidate, source=source, target=target)
-        for candidate, source, target in zip(candidates, sources, targets, strict=True)
-        if source != target
+        for candidate, source, target, differs in zip(candidates, sources, targets, distinct, strict=True)
+        if differs
     ]
 
 
@@ -76,6 +80,7 @@ def cut_down(
     cuts = [cut for cut in witnesses if max(map(_length, cut)) <= _LONGEST_CUT]
     agreement = searches.agreement(cuts)
     alike = (agreement.likeness >= _SAFE_SHARE) & (agreement.forward >= _SAFE_SHARE)
+    alike &= (agreement.chances >= ENOUGH_CHANCES) | (agreement.backward >= _SAFE_SHARE)
     safe = {cut for cut, sure in zip(cuts, alike, strict=True) if sure}
     found = []
     for pair, ladder in zip(pairs, ladders, strict=True):
@@ -111,6 +116,17 @@ def _busiest_pairs(items: Vocabulary, lists: Lists, places: Longs) -> list[tuple
     volumes = np.minimum(items.frequency[sources], items.frequency[lists.targets[places]])
     chosen = busiest(volumes * items.offered[sources], 2 * MOST_CANDIDATES)
     return list(zip(sources[chosen].tolist(), places[chosen].tolist(), strict=True))
+
+
+def _is_mutual(items: Vocabulary, variant: int, standard: int, kind: str) -> bool:
+    """A search for the right word should not find the misspelling, nor every use of its abbreviation.
+
+    A rare run-together form is a slip too. The way back would also do harm: an engine searches for the
+    words of a rule as a phrase, and so misses a title with another word between them.
+    """
+    rare = items.frequency[variant] < _SLIP_SHARE * items.frequency[standard]
+    slip = rare and kind != "synonym" and " " in items.texts[standard]
+    return not slip and kind not in ("spelling", "abbreviation")
 
 
 def _kind(relation: int) -> str:

@@ -1,6 +1,5 @@
 """Words that searchers type, but that the titles they then click write in another way."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -10,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from querykin.meaning.words import Words
 from querykin.rules.mining.candidate import LEAST_CONFIDENCE, MOST_CANDIDATES, Candidate
-from querykin.rules.mining.kinship import Kinship, Spelled, kinship
+from querykin.rules.mining.kinship import LONGEST_CLIPPING, Kinship, Spelled, kinship
 from querykin.rules.phrases import tokens_of
 from querykin.rules.replay.effects import Trial
 from querykin.rules.searches import Searches, busiest, largest
@@ -18,6 +17,7 @@ from querykin.rules.tokens import differing
 
 _LONGEST_SOURCE, _LONGEST_TARGET = 3, 4
 _TITLES_READ = 3
+_TITLES_READ_FOR_A_NUMBER = 30  # which turns up in titles of every sort
 _PRIOR_CLICKS = 3
 _LEAST_LIFT = 5
 
@@ -36,7 +36,11 @@ def title_repairs(searches: Searches, trial: Trial, phrases: list[str]) -> list[
     missed = clicks - clicks.multiply(trial.index.holding(phrases))
     chosen = busiest(missed.sum(axis=1), MOST_CANDIDATES)
     phrases, clicks, missed = [phrases[n] for n in chosen], clicks[chosen], missed[chosen]
-    kin = kin_in_titles(trial.index.words, phrases, largest(missed, _TITLES_READ))
+    clicked = largest(missed, _TITLES_READ_FOR_A_NUMBER)
+    clicked = [
+        row if phrase.isdigit() else row[:_TITLES_READ] for phrase, row in zip(phrases, clicked, strict=True)
+    ]
+    kin = kin_in_titles(trial.index.words, phrases, clicked)
     number = {phrase: n for n, phrase in enumerate(phrases)}
     rows = np.array([number[source] for source, _, _ in kin], np.int64)
     holders = trial.index.holding([target for _, target, _ in kin])
@@ -72,35 +76,37 @@ def _weighed(kin: Kin, explained: float, missed: float, clicks: float, usual_sha
 
 
 def kin_in_titles(titles: Words, phrases: list[str], clicked: list[list[int]]) -> list[Kin]:
+    """Each phrase with the runs of words like it in its `clicked` titles."""
     spelled = cache(Spelled.of)
 
     @cache
-    def runs_of(title: int) -> tuple[set[str], list[Spelled], list[str]]:
+    def read(title: int) -> tuple[list[str], list[str], list[str]]:
         tokens = tokens_of(titles, title)
-        runs = [spelled(run) for run in runs_in(tokens, _LONGEST_TARGET)]
-        return set(tokens), runs, [run.key for run in runs]
+        keys = runs_in([spelled(token).key for token in tokens], _LONGEST_TARGET, "")
+        return tokens, runs_in(tokens, _LONGEST_TARGET), keys
 
     found = {}
     for phrase, numbers in zip(phrases, clicked, strict=True):
         typed, words = spelled(phrase), phrase.split()
-        for tokens, runs, keys in map(runs_of, numbers):
-            if tokens.issuperset(words):
+        for tokens, runs, keys in map(read, numbers):
+            if set(words).issubset(tokens):
                 continue
-            near = process.extract(typed.key, keys, scorer=OSA.distance, score_cutoff=3, limit=None)
+            near = process.extract(typed.key, keys, scorer=OSA.distance, score_cutoff=2, limit=None)
             likely = [runs[place] for _, _, place in near]
             likely += [
-                run
-                for run in runs
-                if (run.key[0] == typed.key[0] and (len(words) == 1 or " " not in run.text))
-                or (typed.value and run.value)
+                token for token in tokens if token[0] == phrase[0] or (typed.value and spelled(token).value)
             ]
+            if len(words) == 1 and typed.letters <= LONGEST_CLIPPING:
+                likely += [run for run in runs if run[0] == phrase[0]]
             for run in likely:
-                if (kin := kinship(typed, run)) and differing(phrase, run.text) == (phrase, run.text):
-                    found[phrase, run.text] = kin
+                if (kin := kinship(typed, spelled(run))) and differing(phrase, run) == (phrase, run):
+                    found[phrase, run] = kin
     return [(source, target, kin) for (source, target), kin in found.items()]
 
 
-def runs_in(tokens: list[str], longest: int) -> Iterator[str]:
-    for start in range(len(tokens)):
-        for stop in range(start + 1, min(start + longest, len(tokens)) + 1):
-            yield " ".join(tokens[start:stop])
+def runs_in(tokens: list[str], longest: int, glue: str = " ") -> list[str]:
+    runs, latest = list(tokens), tokens
+    for length in range(1, longest):
+        latest = [run + glue + token for run, token in zip(latest, tokens[length:], strict=False)]
+        runs += latest
+    return runs
