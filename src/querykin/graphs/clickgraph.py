@@ -1,14 +1,18 @@
 """The click graph: queries joined to the results that people clicked, behind Liu's filters."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from querykin.core.arrays import Csr, Texts, offsets_of
+from querykin.core.arrays import Csr, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.graphs.privacy import looks_personal, vocabulary_of
-from querykin.graphs.structures import ClickGraph
+from querykin.graphs.numbering import Numbered, paired, side_by_side
+from querykin.graphs.privacy import looks_personal, vocabulary_from
+from querykin.graphs.structures import ClickGraph, Vocabulary
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 
@@ -30,34 +34,32 @@ class Filtering:
 
 def build_click_graph(engine: Engine, log: Log, settings: Settings) -> tuple[ClickGraph, Filtering]:
     """Also leaves the table `query_ids(query, id)` in the engine."""
-    _merge_pairs(engine, log, settings)
-    filtering = _number_nodes(engine, log, settings)
-    queries = engine.arrow(
-        f"""SELECT query AS text, frequency, users, unclicked, {looks_personal("query")} AS personal
-        FROM query_ids ORDER BY id"""
+    filters = _filters(log, settings)
+    # Adding up rows never makes a pair worse, so where no row fails a filter there is nothing to tally.
+    failing = " OR ".join([*filters.values(), "resource IS NULL"])
+    is_filtered = bool(engine.rows(f"SELECT 1 FROM events WHERE {failing} LIMIT 1"))
+    is_filtered |= _once_per_user(log, settings) and settings.min_clicks > 1
+    kind = "TABLE" if is_filtered else "VIEW"
+    engine.run(f"CREATE {kind} pairs AS {_pairs(log, settings, filters if is_filtered else {})}")
+    filtering = _tally(engine, log, list(filters)) if is_filtered else None
+    rows = engine.arrow(_rows(log, settings, is_filtered))
+    engine.run(f"DROP {kind} pairs")
+    columns = dict(zip(rows.column_names, rows.columns, strict=True))
+    del rows
+    # Each column is let go as soon as it has been used.
+    jobs = (lambda: Numbered.of(columns.pop("query")), lambda: Numbered.of(_present(columns.pop("resource"))))
+    queries, resources = side_by_side(jobs, engine.threads)
+    numbers = {name: columns.pop(name).to_numpy() for name in list(columns)}
+    (clicks, rates), (vocabulary, unclicked) = side_by_side(
+        [partial(_edges, queries, resources, numbers), partial(_queries, queries, numbers, log, settings)],
+        engine.threads,
     )
-    resources = Texts.of(engine.arrow("SELECT resource FROM resource_ids ORDER BY id")["resource"])
-    edges = engine.arrays(
-        """SELECT q.id AS query, r.id AS resource, CAST(clicks AS FLOAT) AS clicks,
-            CAST(rate AS FLOAT) AS rate
-        FROM pairs JOIN query_ids q USING (query) JOIN resource_ids r USING (resource)
-        WHERE kept ORDER BY 1, 2"""
+    ids = pa.array(np.arange(clicks.height, dtype=np.int32))
+    engine.connection.register("query_ids", pa.table({"query": queries.texts.arrow(), "id": ids}))
+    sizes = {"queries": clicks.height, "resources": clicks.width, "edges": len(clicks.indices)}
+    return ClickGraph(vocabulary, resources.texts, clicks, unclicked, rates), filtering or Filtering(
+        sizes, {}
     )
-    engine.run("DROP TABLE pairs; DROP TABLE resource_ids")
-    if not len(edges["query"]):
-        causes = "; ".join(f"{reason} ({rows:,} rows)" for reason, rows in filtering.dropped.items())
-        raise QuerykinError(
-            f"Nothing is left to mine in {', '.join(log.inputs)}: {causes or 'no search got a click'}."
-        )
-    indptr = offsets_of(np.bincount(edges["query"], minlength=len(queries)))
-    graph = ClickGraph(
-        vocabulary_of(queries, settings.privacy_floor(log.tagging)),
-        resources,
-        Csr(indptr, edges["resource"], edges["clicks"], len(resources)),
-        np.array(queries["unclicked"], np.int64),
-        None if np.ma.is_masked(edges["rate"]) else np.asarray(edges["rate"]),
-    )
-    return graph, filtering
 
 
 def _filters(log: Log, settings: Settings) -> dict[str, str]:
@@ -73,62 +75,85 @@ def _filters(log: Log, settings: Settings) -> dict[str, str]:
     return filters
 
 
-def _merge_pairs(engine: Engine, log: Log, settings: Settings) -> None:
+def _once_per_user(log: Log, settings: Settings) -> bool:
+    return "user" in log.roles and not settings.counts_as_paper
+
+
+def _pairs(log: Log, settings: Settings, filters: dict[str, str]) -> str:
     """One row per query and resource; `fault` is the number of the first filter that it fails."""
-    once_per_user = "user" in log.roles and not settings.counts_as_paper
-    clicks = "count(DISTINCT CASE WHEN clicks > 0 THEN user_id END)" if once_per_user else "sum(clicks)"
+    once = "count(DISTINCT CASE WHEN clicks > 0 THEN user_id END)"
+    clicks = once if _once_per_user(log, settings) else "sum(clicks)"
     merged = "".join(f", {sql} AS {role}" for role, sql in _MERGED.items() if role in log.roles)
     shown = [f"nullif({role}, 0)" for role in ("impressions", "query_impressions") if role in log.roles]
-    rate = f"least(1, clicks / coalesce({', '.join(shown)}))" if shown else "NULL"
-    faults = " ".join(f"WHEN {sql} THEN {n}" for n, sql in enumerate(_filters(log, settings).values()))
-    engine.run(
-        f"""CREATE TABLE pairs AS
-        SELECT query, resource, clicks, row_count, {rate} AS rate,
-            CASE {faults} END AS fault, fault IS NULL AND resource IS NOT NULL AS kept
-        FROM (
-            SELECT query, resource, CAST({clicks} AS BIGINT) AS clicks, count(*) AS row_count {merged}
-            FROM events GROUP BY query, resource
-        )"""
-    )
+    rate = f", CAST(least(1, clicks / coalesce({', '.join(shown)})) AS FLOAT) AS rate" if shown else ""
+    faults = " ".join(f"WHEN {sql} THEN {n}" for n, sql in enumerate(filters.values()))
+    fault = f", row_count, CASE {faults} END AS fault" if filters else ""
+    return f"""SELECT query, resource, clicks {rate} {fault} FROM (
+        SELECT query, resource, CAST({clicks} AS BIGINT) AS clicks, count(*) AS row_count {merged}
+        FROM events GROUP BY query, resource)"""
 
 
-def _number_nodes(engine: Engine, log: Log, settings: Settings) -> Filtering:
-    users, typists = "greatest(clicks, 1)", ""
+def _tally(engine: Engine, log: Log, reasons: list[str]) -> Filtering:
+    faults = engine.rows("""SELECT fault, sum(row_count) FROM pairs WHERE resource IS NOT NULL
+        GROUP BY fault ORDER BY fault""")
+    dropped = {reasons[fault]: rows for fault, rows in faults if fault is not None}
+    if len(dropped) == len(faults):
+        causes = "; ".join(f"{reason} ({rows:,} rows)" for reason, rows in dropped.items())
+        raise QuerykinError(f"Nothing is left to mine in {', '.join(log.inputs)}: {causes}.")
+    before = engine.row("SELECT count(DISTINCT query), count(DISTINCT resource), count(resource) FROM pairs")
+    return Filtering(dict(zip(("queries", "resources", "edges"), before, strict=True)), dropped)
+
+
+def _rows(log: Log, settings: Settings, is_filtered: bool) -> str:
+    """The pairs that the graph needs. One that is no edge tells only of its query, and has no resource."""
+    columns = ["query", "clicks", f"{looks_personal('query')} AS personal"]
+    columns += ["rate"] * bool(log.roles & {"impressions", "query_impressions"})
+    source, condition = "pairs", "true"
     if "user" in log.roles:
-        users = "users"
-        typists = (
-            "JOIN (SELECT query, count(DISTINCT user_id) AS users FROM events GROUP BY query) USING (query)"
-        )
-    engine.run(
-        f"""CREATE TABLE query_totals AS
-        SELECT query, CAST(sum(clicks) AS BIGINT) AS clicks,
-            CAST(sum(CASE WHEN kept THEN clicks ELSE 0 END) AS BIGINT) AS frequency,
-            CAST(sum(CASE WHEN resource IS NULL THEN row_count ELSE 0 END) AS BIGINT) AS unclicked
-        FROM pairs GROUP BY query;
+        columns.append("CAST(coalesce(users, 1) AS INTEGER) AS users")
+        source += """ LEFT JOIN (
+            SELECT query, count(DISTINCT user_id) AS users FROM events GROUP BY query HAVING users > 1
+        ) AS typists USING (query)"""
+    if not is_filtered:
+        return f"SELECT resource, {', '.join(columns)} FROM {source}"
+    columns.append("CASE WHEN resource IS NULL THEN row_count ELSE 0 END AS unclicked")
+    columns.append("fault IS NULL AND resource IS NOT NULL AS kept")
+    if settings.counts_as_paper:
+        condition = "query IN (SELECT query FROM pairs WHERE fault IS NULL AND resource IS NOT NULL)"
+    return f"""SELECT CASE WHEN fault IS NULL THEN resource END AS resource, {", ".join(columns)}
+        FROM {source} WHERE {condition}"""
 
-        CREATE TABLE query_ids AS
-        SELECT query, CAST(row_number() OVER (ORDER BY query) - 1 AS INTEGER) AS id,
-            frequency, unclicked, {users} AS users
-        FROM query_totals {typists} {"WHERE frequency > 0" if settings.counts_as_paper else ""};
 
-        CREATE TABLE resource_totals AS
-        SELECT resource, bool_or(kept) AS kept FROM pairs WHERE resource IS NOT NULL GROUP BY resource;
+def _present(column: Any) -> Any:
+    return column.drop_null() if column.null_count else column
 
-        CREATE TABLE resource_ids AS
-        SELECT resource, CAST(row_number() OVER (ORDER BY resource) - 1 AS INTEGER) AS id
-        FROM resource_totals WHERE kept"""
-    )
-    before = engine.row(
-        """SELECT (SELECT count(*) FROM query_totals), (SELECT count(*) FROM resource_totals),
-            (SELECT count(resource) FROM pairs)"""
-    )
-    engine.run("DROP TABLE query_totals; DROP TABLE resource_totals")
-    faults = engine.arrays(
-        """SELECT fault, CAST(sum(row_count) AS BIGINT) AS row_count FROM pairs
-        WHERE fault IS NOT NULL AND resource IS NOT NULL GROUP BY fault ORDER BY fault"""
-    )
-    reasons = list(_filters(log, settings))
-    return Filtering(
-        dict(zip(("queries", "resources", "edges"), before, strict=True)),
-        {reasons[n]: int(rows) for n, rows in zip(faults["fault"], faults["row_count"], strict=True)},
-    )
+
+def _edges(queries: Numbered, resources: Numbered, numbers: dict[str, Any]) -> tuple[Any, Any]:
+    kept = numbers.get("kept", slice(None))
+    sources = queries.ids[kept]
+    order = np.argsort(paired(sources, resources.ids))
+    indptr = offsets_of(np.bincount(sources, minlength=len(queries.texts)))
+    weights = numbers["clicks"][kept].astype(np.float32)[order]
+    rates = numbers["rate"][kept][order] if "rate" in numbers else None
+    clicks = Csr(indptr, resources.ids[order], weights, len(resources.texts))
+    return clicks, None if rates is None or np.isnan(rates).any() else rates
+
+
+def _queries(
+    queries: Numbered, numbers: dict[str, Any], log: Log, settings: Settings
+) -> tuple[Vocabulary, Any]:
+    count = len(queries.texts)
+
+    def total(values: Any) -> Any:
+        return np.bincount(queries.ids, values, count).astype(np.int64)
+
+    frequency = clicks = total(numbers["clicks"])
+    unclicked = np.zeros(count, np.int64)
+    if "kept" in numbers:
+        frequency, unclicked = total(numbers["clicks"] * numbers["kept"]), total(numbers["unclicked"])
+    users, personal = np.maximum(clicks, 1), np.zeros(count, np.bool_)
+    if "users" in numbers:
+        users[queries.ids] = numbers["users"]
+    personal[queries.ids[numbers["personal"]]] = True
+    floor = settings.privacy_floor(log.tagging)
+    return vocabulary_from(queries.texts, frequency, users, personal, floor), unclicked

@@ -1,78 +1,127 @@
-"""The logsonomy of Benz et al.: the set of (user, term, resource) triples, cut to the most frequent terms."""
+"""The logsonomy of Benz et al.: the set of (user, term, resource) triples, cut to the most frequent terms.
+
+Rows become integers a batch at a time, and the set is made by sorting those, which takes a fraction of the
+time and memory of grouping the triples as text.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from querykin.core.arrays import Texts
-from querykin.core.errors import QuerykinError
+from querykin.core.arrays import Bools, Ids, Longs, Texts
 from querykin.core.settings import Settings
-from querykin.graphs.privacy import looks_personal, vocabulary_of
+from querykin.graphs.numbering import (
+    Numbered,
+    distinct_pairs,
+    paired,
+    places_among,
+    run_starts,
+    side_by_side,
+    unpaired,
+)
+from querykin.graphs.privacy import looks_personal, vocabulary_from
 from querykin.graphs.structures import Logsonomy, Posts
+from querykin.graphs.textsort import take_texts
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
+
+BATCH_ROWS = 2**19
+_TEXTS = ("terms", "resource", "user_id")
 
 
 def build_logsonomy(engine: Engine, log: Log, settings: Settings) -> Logsonomy:
     has_users = "user" in log.roles
-    _collect_triples(engine, log, has_users)
-    _number_nodes(engine, has_users, settings.max_terms)
-    terms = engine.arrow(
-        f"""SELECT term AS text, frequency, users, {looks_personal("term")} AS personal
-        FROM term_ids ORDER BY id"""
+    batches = engine.batches(_clicks(log, has_users), BATCH_ROWS)
+    parts = side_by_side((partial(_number_batch, batch) for batch in batches), engine.threads)
+
+    def column(name: str, join: Callable[[Any], Any] = np.concatenate) -> Any:
+        return join([part.pop(name) for part in parts])
+
+    jobs = (partial(column, name, Numbered.joined) for name in _TEXTS)
+    terms, resources, users = side_by_side(jobs, engine.threads)
+    lengths, public_clicks = column("length"), column("public_clicks")
+    count = len(terms.texts)
+    (posts, typists) = side_by_side(
+        [
+            partial(_posts, users.ids, resources, terms, lengths, settings.max_terms),
+            partial(_typists, users.ids if has_users else None, terms.ids, lengths, public_clicks, count),
+        ],
+        engine.threads,
     )
-    resources = Texts.of(engine.arrow("SELECT resource FROM tagged_ids ORDER BY id")["resource"])
-    triples = engine.arrays(
-        """SELECT u.id AS user_id, r.id AS resource, t.id AS term
-        FROM triples JOIN term_ids t USING (term) JOIN user_ids u USING (user_id)
-            JOIN tagged_ids r USING (resource)
-        ORDER BY 1, 2, 3"""
-    )
-    engine.run("DROP TABLE triples; DROP TABLE term_ids; DROP TABLE user_ids; DROP TABLE tagged_ids")
-    user, resource = triples["user_id"], triples["resource"]
-    if not len(user):
-        raise QuerykinError(f"Nothing is left to mine in {', '.join(log.inputs)}: no search got a click.")
-    starts = np.flatnonzero(np.r_[True, (user[1:] != user[:-1]) | (resource[1:] != resource[:-1])])
-    posts = Posts(
-        np.r_[starts, len(user)],
-        triples["term"],
-        user[starts],
-        resource[starts],
-        len(terms),
-        int(user[-1]) + 1,
-        len(resources),
-    )
-    return Logsonomy(vocabulary_of(terms, settings.privacy_floor(log.tagging)), resources, posts, has_users)
+    posts, tagged, chosen, frequency = posts
+    texts = take_texts(terms.texts, chosen)
+    floor = settings.privacy_floor(log.tagging)
+    vocabulary = vocabulary_from(texts, frequency, typists[chosen], _personal(engine, texts), floor)
+    return Logsonomy(vocabulary, tagged, posts, has_users)
 
 
-def _collect_triples(engine: Engine, log: Log, has_users: bool) -> None:
+def _clicks(log: Log, has_users: bool) -> str:
     """`public_clicks` leaves out personal queries, so that the pieces of a phone number are not offered."""
-    term = "query" if log.tagging else "unnest(list_distinct(string_split(query, ' ')))"
-    engine.run(
-        f"""CREATE TABLE triples AS
-        SELECT user_id, resource, term, CAST(sum(clicks) AS BIGINT) AS public_clicks
-        FROM (
-            SELECT {"user_id" if has_users else "query"} AS user_id, resource, {term} AS term,
-                CASE WHEN {looks_personal("query")} THEN 0 ELSE clicks END AS clicks
-            FROM events WHERE resource IS NOT NULL AND clicks > 0
-        )
-        GROUP BY user_id, resource, term"""
+    words = "string_split(query, ' ')" if has_users else "list_distinct(string_split(query, ' '))"
+    clicks = "true" if has_users else "clicks"
+    return f"""SELECT {"user_id" if has_users else "query"} AS user_id, resource,
+            {"[query]" if log.tagging else words} AS terms,
+            CASE WHEN {looks_personal("query")} THEN false ELSE {clicks} END AS public_clicks
+        FROM events WHERE resource IS NOT NULL AND clicks > 0"""
+
+
+def _number_batch(batch: Any) -> dict[str, Any]:
+    return {
+        "terms": Numbered.of(batch["terms"].values),
+        "resource": Numbered.of(batch["resource"]),
+        "user_id": Numbered.of(batch["user_id"]),
+        "length": np.diff(batch["terms"].offsets.to_numpy()).astype(np.int16),
+        "public_clicks": np.array(batch["public_clicks"]),
+    }
+
+
+def _posts(
+    users: Ids, resources: Numbered, terms: Numbered, lengths: Any, max_terms: int
+) -> tuple[Posts, Texts, Longs, Longs]:
+    """Also the posts' resources, the chosen terms and their numbers of triples."""
+    keys, post_of_row = _number_keys(paired(users, resources.ids))
+    post, term = distinct_pairs(np.repeat(post_of_row, lengths), terms.ids)
+    frequency = np.bincount(term, minlength=len(terms.texts))
+    is_chosen = np.zeros(len(frequency), np.bool_)
+    is_chosen[np.argsort(-frequency, kind="stable")[:max_terms]] = True
+    stays = is_chosen[term]
+    post, term = post[stays], places_among(is_chosen)[term[stays]]
+    starts = np.flatnonzero(run_starts(post))
+    user, resource = unpaired(keys[post[starts]])
+    user = places_among(run_starts(user))
+    tagged, resource = Numbered(resources.texts, resource).without_unused()
+    chosen = np.flatnonzero(is_chosen)
+    sizes = len(chosen), int(user[-1]) + 1, len(tagged)
+    return (
+        Posts(np.append(starts, len(term)), term, user, resource, *sizes),
+        tagged,
+        chosen,
+        frequency[chosen],
     )
 
 
-def _number_nodes(engine: Engine, has_users: bool, max_terms: int) -> None:
-    users = (
-        "count(DISTINCT CASE WHEN public_clicks > 0 THEN user_id END)" if has_users else "sum(public_clicks)"
-    )
-    engine.run(
-        f"""CREATE TABLE term_ids AS
-        SELECT *, CAST(row_number() OVER (ORDER BY term) - 1 AS INTEGER) AS id
-        FROM (
-            SELECT term, count(*) AS frequency, CAST({users} AS BIGINT) AS users
-            FROM triples GROUP BY term ORDER BY frequency DESC, term LIMIT {max_terms}
-        )"""
-    )
-    for table, column in (("user_ids", "user_id"), ("tagged_ids", "resource")):
-        engine.run(
-            f"""CREATE TABLE {table} AS
-            SELECT {column}, CAST(row_number() OVER (ORDER BY {column}) - 1 AS INTEGER) AS id
-            FROM (SELECT DISTINCT {column} FROM triples JOIN term_ids USING (term))"""
-        )
+def _number_keys(keys: Longs) -> tuple[Longs, Ids]:
+    """As `np.unique` with its inverse, in half the memory."""
+    order = np.argsort(keys)
+    keys.sort()
+    is_first = run_starts(keys)
+    ids = np.empty(len(keys), np.int32)
+    ids[order] = places_among(is_first)
+    return keys[is_first], ids
+
+
+def _typists(users: Ids | None, terms: Ids, lengths: Any, public_clicks: Any, count: int) -> Any:
+    """How many used each term. Where the log has no users, its clicks."""
+    public = np.repeat(public_clicks, lengths)
+    if users is None:
+        return np.bincount(terms, public, count).astype(np.int64)
+    _, typed = distinct_pairs(np.repeat(users, lengths)[public], terms[public])
+    return np.bincount(typed, minlength=count)
+
+
+def _personal(engine: Engine, terms: Texts) -> Bools:
+    engine.connection.register("terms", pa.table({"term": terms.arrow()}))
+    return np.array(engine.arrays(f"SELECT {looks_personal('term')} AS personal FROM terms")["personal"])

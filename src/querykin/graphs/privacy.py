@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from querykin.core.arrays import Texts
+from querykin.core.arrays import Bools, Longs, Texts
 from querykin.graphs.structures import Vocabulary
 
 _EMAIL = r"[^ @]@[^ @]+\.\pL\pL|[^ @]@(gmail|hotmail|yahoo|outlook|icloud|aol)|\w ?@ ?\w+\.(com|net|org)"
@@ -31,4 +31,8 @@ def vocabulary_of(table: Any, floor: int) -> Vocabulary:
     """From an Arrow table of `text`, `frequency`, `users` and `personal`, in text order."""
     frequency, users = (np.array(table[name], np.int64) for name in ("frequency", "users"))
     personal = np.array(table["personal"], np.bool_)
-    return Vocabulary(Texts.of(table["text"]), frequency, users, personal, (users >= floor) & ~personal)
+    return vocabulary_from(Texts.of(table["text"]), frequency, users, personal, floor)
+
+
+def vocabulary_from(texts: Texts, frequency: Longs, users: Longs, personal: Bools, floor: int) -> Vocabulary:
+    return Vocabulary(texts, frequency, users, personal, (users >= floor) & ~personal)

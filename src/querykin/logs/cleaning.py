@@ -69,7 +69,7 @@ def is_ambiguous_number(text: str) -> str:
 
 
 def decimal_number(text: str) -> str:
-    return f"try_cast(replace({text}, ',', '.') AS DOUBLE)"
+    return f"nullif(try_cast(replace({text}, ',', '.') AS DOUBLE), 'NaN')"
 
 
 def fold_plain(text: str) -> str:

@@ -17,6 +17,7 @@ from querykin.core.workers import usable_cores
 class Engine:
     connection: duckdb.DuckDBPyConnection
     scratch: Path
+    threads: int
     _numbers: Iterator[int] = field(default_factory=count)
 
     def run(self, sql: str, *values: object) -> None:
@@ -35,6 +36,10 @@ class Engine:
     def arrow(self, sql: str) -> Any:
         return self.connection.sql(sql).to_arrow_table()
 
+    def batches(self, sql: str, size: int) -> Iterator[Any]:
+        """The result as Arrow record batches, made as they are asked for."""
+        yield from self.connection.sql(sql).to_arrow_reader(size)
+
     def new_name(self) -> str:
         """For a table or a scratch file."""
         return f"scratch_{next(self._numbers)}"
@@ -51,4 +56,4 @@ def open_engine(threads: int | None = None) -> Iterator[Engine]:
         }
         with duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield Engine(connection, Path(scratch))
+            yield Engine(connection, Path(scratch), config["threads"])

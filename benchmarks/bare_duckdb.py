@@ -1,0 +1,38 @@
+"""The peer for reading: a script that only groups and numbers a generated log's rows.
+
+It cleans nothing, checks nothing and sorts nothing.
+Run as `bare_duckdb.py liu|aol LOG`; prints seconds and sizes.
+"""
+
+import json
+import sys
+import time
+
+import duckdb
+
+LIU = """
+CREATE TABLE pairs AS
+    SELECT Query AS query, Url AS url, sum(ClickCount)::FLOAT AS clicks FROM log GROUP BY ALL;
+CREATE TABLE queries AS SELECT query, row_number() OVER ()::INT AS id FROM (SELECT DISTINCT query FROM pairs);
+CREATE TABLE urls AS SELECT url, row_number() OVER ()::INT AS id FROM (SELECT DISTINCT url FROM pairs);
+SELECT q.id, u.id, clicks FROM pairs JOIN queries q USING (query) JOIN urls u USING (url)
+"""
+AOL = """
+CREATE TABLE triples AS
+    SELECT DISTINCT AnonID AS who, unnest(string_split(Query, ' ')) AS term, ClickURL AS url FROM log;
+CREATE TABLE terms AS SELECT term, row_number() OVER ()::INT AS id
+    FROM (SELECT term FROM triples GROUP BY term ORDER BY count(*) DESC, term LIMIT 10000);
+CREATE TABLE users AS SELECT who, row_number() OVER ()::INT AS id FROM (SELECT DISTINCT who FROM triples);
+CREATE TABLE urls AS SELECT url, row_number() OVER ()::INT AS id FROM (SELECT DISTINCT url FROM triples);
+SELECT w.id, t.id, u.id
+FROM triples JOIN terms t USING (term) JOIN users w USING (who) JOIN urls u USING (url)
+"""
+
+if __name__ == "__main__":
+    shape, path = sys.argv[1:]
+    started = time.perf_counter()
+    connection = duckdb.connect(config={"preserve_insertion_order": False})
+    connection.execute("SET enable_progress_bar = false")
+    connection.read_csv(path, sep="\t", quotechar="").create_view("log")
+    columns = connection.execute({"liu": LIU, "aol": AOL}[shape]).fetchnumpy()
+    print(json.dumps({"seconds": time.perf_counter() - started, "size": len(columns["id"])}))

@@ -1,0 +1,121 @@
+"""From text to an integer graph against a bare DuckDB script, and the reading speed of each container."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Bench, Row, Timed, timed, timed_process
+
+TARGET = 1.25
+USUAL_ROWS = 50_000
+OURS = """
+import json, sys, time
+from querykin.api.graphs import build_graphs
+from querykin.api.plan import Plan
+from querykin.core.progress import Progress
+from querykin.core.settings import Settings
+
+settings = Settings.from_options(preset=sys.argv[2] or None)
+plan, started = Plan.of(settings), time.perf_counter()
+graphs = build_graphs([sys.argv[1]], settings, plan, Progress(quiet=True))
+seconds = time.perf_counter() - started
+size = graphs.logsonomy.posts.terms if settings.preset == "benz" else graphs.clicks.clicks.indices
+print(json.dumps({"seconds": seconds, "size": len(size)}))
+"""
+
+
+def _job(*arguments: object) -> Timed:
+    """Each side runs in a fresh process and times itself from after its imports."""
+    run = timed_process(sys.executable, *arguments)
+    report = json.loads(run.value)
+    return Timed(report["seconds"], run.peak_gib, report["size"])
+
+
+def graphs(bench: Bench) -> Iterator[Row]:
+    for shape, preset, unit in (("liu", "liu", "edges"), ("aol", "benz", "triples")):
+        _job("-c", OURS, bench.log(shape, 0.001), preset)  # compiles the sort
+        log = bench.log(shape)
+        peer = _job(Path(__file__).with_name("bare_duckdb.py"), shape, log)
+        ours = _job("-c", OURS, log, preset)
+        ratio, agree = ours.seconds / peer.seconds, ours.value == peer.value
+        yield Row(
+            f"Text to integer graph, `{shape}` log, `--preset {preset}`",
+            ours,
+            f"bare DuckDB script {peer.seconds:.1f} s, {peer.peak_gib:.1f} GiB",
+            f"{ratio:.2f}× its time",
+            f"at most {TARGET}×",
+            ratio <= TARGET and agree,
+            f"{ours.value:,} {unit}; the peer has {'the same' if agree else f'{peer.value:,}'}",
+        )
+    yield Row("Text to both graphs and visits, `aol` log, no preset", _job("-c", OURS, bench.log("aol"), ""))
+
+
+def containers(bench: Bench) -> Iterator[Row]:
+    import duckdb
+
+    from querykin.core.progress import Progress
+    from querykin.core.settings import Settings
+    from querykin.logs.engine import open_engine
+    from querykin.logs.reading import read_log
+
+    def read(source: object) -> int:
+        with open_engine() as engine:
+            read_log(engine, [source], Settings(keep_bots=True), Progress(quiet=True))
+            return engine.row("SELECT sum(clicks) FROM events")[0]
+
+    log = duckdb.read_csv(str(bench.log("aol", 0.1)), sep="\t").limit(10 * USUAL_ROWS).to_arrow_table()
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        usual, tenfold = _written(log.slice(0, USUAL_ROWS), Path(small)), _written(log, Path(large))
+        for kind in usual:
+            read(usual[kind])  # imports its reader
+            once, tenfold_run = (timed(lambda s=sources[kind]: read(s)) for sources in (usual, tenfold))
+            whole = (once.value, tenfold_run.value) == (USUAL_ROWS, 10 * USUAL_ROWS)
+            yield Row(
+                f"Read and clean {10 * USUAL_ROWS:,} rows: {kind}",
+                tenfold_run,
+                result=f"{10 * USUAL_ROWS / tenfold_run.seconds:,.0f} rows a second; "
+                f"{USUAL_ROWS:,} rows take {once.seconds:.2f} s",
+                target="ten times the rows in at most 12× the time",
+                met=whole and tenfold_run.seconds <= 12 * once.seconds,
+                accuracy="every click read" if whole else "clicks were lost",
+            )
+
+
+def _written(log, folder: Path) -> dict[str, object]:
+    """The same Arrow table in each container."""
+    import duckdb
+    import openpyxl
+    import polars
+
+    options = {
+        "CSV": "FORMAT csv",
+        "TSV": "FORMAT csv, DELIMITER '\t'",
+        "CSV in gzip": "FORMAT csv, COMPRESSION gzip",
+        "CSV in zstd": "FORMAT csv, COMPRESSION zstd",
+        "JSON Lines": "FORMAT json",
+        "JSON array": "FORMAT json, ARRAY true",
+        "Parquet": "FORMAT parquet",
+    }
+    files = {kind: folder / kind for kind in [*options, "UTF-16 CSV with CRLF", "UBI", "xlsx"]}
+    connection = duckdb.connect()
+    connection.register("log", log)
+    for kind, option in options.items():
+        connection.execute(f"COPY log TO '{files[kind]}' ({option})")
+    files["UTF-16 CSV with CRLF"].write_text(files["CSV"].read_text(), "utf-16", newline="\r\n")
+    connection.execute(f"""COPY (
+        WITH searches AS MATERIALIZED (SELECT row_number() OVER () AS query_id, * FROM log)
+        SELECT query_id, Query AS user_query, AnonID AS client_id, QueryTime AS timestamp FROM searches
+        UNION ALL BY NAME
+        SELECT query_id, 'click' AS action_name, {{object: {{object_id: ClickURL}}}} AS event_attributes
+        FROM searches) TO '{files["UBI"]}' (FORMAT json)""")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in [log.column_names, *connection.execute("FROM log").fetchall()]:
+        sheet.append(row)
+    book.save(files["xlsx"])
+    return files | {"Arrow": log, "pandas": log.to_pandas(), "polars": polars.from_arrow(log)}
+
+
+SECTIONS = {"graphs": graphs, "containers": containers}
