@@ -8,8 +8,8 @@ a query with one resource is dropped unless it is in the head, which leaves litt
 from typing import NamedTuple
 
 from querykin.core.arrays import Floats, Ids, Longs
-from querykin.core.workers import spans_by_cost
-from querykin.measures.job import Cut, Job
+from querykin.core.workers import Workers, spans_by_cost
+from querykin.measures.job import Cut
 from querykin.measures.onehop.scores import Rows, score
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of
 from querykin.measures.simrank.compiling import kernel
@@ -24,15 +24,15 @@ class Columns(NamedTuple):
     values: Floats
 
 
-def columns_of(rows: Rows, job: Job) -> Columns:
+def columns_of(rows: Rows, cut: Cut, workers: Workers) -> Columns:
     by_resource = rows.clicks.transposed()
     starts = by_resource.indptr[:-1]
     columns = Columns(starts, by_resource.indptr[1:].copy(), by_resource.indices, by_resource.values)
 
     def trim_block(start: int, stop: int) -> None:
-        _trim(rows, columns, job.cut, empty_keys(1, job.cut.top + 1), start, stop)
+        _trim(rows, columns, cut, empty_keys(1, cut.top + 1), start, stop)
 
-    job.workers.map(trim_block, spans_by_cost(by_resource.degrees() + 1, _BLOCK_ENTRIES))
+    workers.map(trim_block, spans_by_cost(by_resource.degrees() + 1, _BLOCK_ENTRIES))
     return columns
 
 

@@ -7,8 +7,9 @@ from querykin.core.errors import QuerykinError
 from querykin.core.workers import per_thread, spans, spans_by_cost
 from querykin.measures.job import Cut, Job, QueryLinks
 from querykin.measures.onehop.columns import columns_of
+from querykin.measures.onehop.layout import nearby_order, reordered, restored
 from querykin.measures.onehop.overlap import Scratch, rank_rows
-from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, Rows, rows_of
+from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, rows_of
 from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
 from querykin.measures.simrank.compiling import kernel
 
@@ -18,17 +19,17 @@ _BLOCK_KEYS = 200_000
 
 def cosine(links: QueryLinks, job: Job) -> Lists:
     """The cosine of two queries' click counts."""
-    return _rank(rows_of(links.clicks, COSINE), job)
+    return _rank(links.clicks, COSINE, job)
 
 
 def jaccard(links: QueryLinks, job: Job) -> Lists:
     """The resources that both queries clicked, as a share of those that either did."""
-    return _rank(rows_of(links.clicks, JACCARD), job)
+    return _rank(links.clicks, JACCARD, job)
 
 
 def common_neighbors(links: QueryLinks, job: Job) -> Lists:
     """The number of resources that both queries clicked."""
-    return _rank(rows_of(links.clicks, COUNT), job)
+    return _rank(links.clicks, COUNT, job)
 
 
 def session(links: QueryLinks, job: Job) -> Lists:
@@ -50,21 +51,22 @@ def session(links: QueryLinks, job: Job) -> Lists:
     return join_lists(job.workers.map(rank_block, spans(retypes.height, _BLOCK_KEYS // job.cut.top)))
 
 
-def _rank(rows: Rows, job: Job) -> Lists:
-    columns = columns_of(rows, job)
-    scratch = per_thread(lambda: Scratch.of(rows.clicks, job.cut.top))
+def _rank(clicks: Csr, measure: int, job: Job) -> Lists:
+    order = nearby_order(clicks, job.workers)
+    rows = rows_of(reordered(clicks, order, job.workers), measure)
+    # Tie ranks lead back to the queries' own ids, so only the lists' places need restoring.
+    cut = job.cut._replace(offered=job.cut.offered.take(order), tie_rank=job.cut.tie_rank.take(order))
+    columns = columns_of(rows, cut, job.workers)
+    scratch = per_thread(lambda: Scratch.of(clicks, cut.top))
 
     def rank_block(start: int, stop: int) -> Lists:
-        keys = empty_keys(stop - start, job.cut.top)
-        rank_rows(rows, columns, job.cut, scratch(), start, keys)
-        return lists_of(keys, job.cut)
+        keys = empty_keys(stop - start, cut.top)
+        rank_rows(rows, columns, cut, scratch(), start, keys)
+        return lists_of(keys, cut)
 
     steps = _scan_steps(rows.clicks, columns.ends - columns.starts)
-    return join_lists(
-        job.workers.map(
-            rank_block, spans_by_cost(steps + job.cut.top * _BLOCK_STEPS // _BLOCK_KEYS, _BLOCK_STEPS)
-        )
-    )
+    blocks = spans_by_cost(steps + cut.top * _BLOCK_STEPS // _BLOCK_KEYS, _BLOCK_STEPS)
+    return restored(job.workers.map(rank_block, blocks), blocks, order, job.workers)
 
 
 def _scan_steps(clicks: Csr, lengths: Longs) -> Longs:

@@ -1,6 +1,6 @@
 """Exact top-k by shared resources, reading long columns only when bounds cannot rule them out.
 
-A query reads the heads of its columns, and then the rest of them from short to long. Before each longer
+A query reads the heads of its columns, and then the rest of them, the cheapest first. Before each dearer
 batch it tries to stop: if no query yet unseen could enter its list, and completing the dot products of
 those that still could is cheaper than reading on, it does that instead.
 """
@@ -17,6 +17,7 @@ from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, sc
 from querykin.measures.simrank.compiling import helper, kernel
 
 _SHORT_COLUMN = 256
+_LEAST_WEIGHT = 1 / 8
 _ROW_FETCH_STEPS = 16
 """What it costs to fetch another query's row, in column entries."""
 _SEEN_STEPS = 8
@@ -44,24 +45,30 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
     for row in range(len(keys)):
         query = start + row
         first, end = clicks.indptr[query], clicks.indptr[query + 1]
-        seen, read_up_to, limit = 0, 0, max(_SHORT_COLUMN, head)
+        squares, longest = 0.0, 0
+        for entry in range(first, end):
+            squares += np.float64(clicks.values[entry]) ** 2
+            longest = max(
+                longest, columns.ends[clicks.indices[entry]] - columns.starts[clicks.indices[entry]]
+            )
+        seen, read_up_to, limit = 0, -1.0, float(_SHORT_COLUMN) if end - first > 1 else 0.0
         while True:
-            unread_entries, unread_columns, unread_squares, shortest = 0, 0, 0.0, len(rows.sizes)
+            unread_entries, unread_columns, unread_squares, cheapest = 0, 0, 0.0, np.inf
             for entry in range(first, end):
                 column, value = clicks.indices[entry], np.float64(clicks.values[entry])
                 base, length = columns.starts[column], columns.ends[column] - columns.starts[column]
-                if length <= read_up_to:
+                price = _price(length, head, longest, value * value * (end - first) / squares)
+                if price <= read_up_to:
                     continue
-                whole = length <= limit and end - first > 1
-                begin, stop = head if read_up_to else 0, length if whole else min(head, length)
+                begin, stop = head if read_up_to >= 0 else 0, length if price <= limit else head
                 seen = _add_column(columns, base + begin, base + stop, value, scratch, seen)
                 if stop < length:
                     unread_entries += length
                     unread_columns += 1
                     unread_squares += value * value
-                    shortest = min(shortest, length)
+                    cheapest = min(cheapest, price)
             if unread_columns == 0 or end - first == 1:
-                _keep_seen(rows, cut, scratch, query, seen, keys, row)
+                _keep_seen(rows, cut, scratch, query, seen, keys, row, True)
                 break
             if unread_entries > _SEEN_STEPS * seen:
                 _set_own_row(clicks, scratch, query, 1.0)
@@ -70,9 +77,17 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
                 _set_own_row(clicks, scratch, query, 0.0)
                 if stopped:
                     break
-            read_up_to, limit = limit, 2 * shortest
+            read_up_to, limit = limit, 2 * cheapest
         for place in range(seen):
             scratch.dots[scratch.seen[place]] = 0
+
+
+@helper
+def _price(length: int, head: int, longest: int, weight: float) -> float:
+    """A column's length for its weight in the query, whose mean is 1. The longest comes last."""
+    if length <= head:
+        return 0.0
+    return length / (_LEAST_WEIGHT if length == longest else max(weight, _LEAST_WEIGHT))
 
 
 @helper
@@ -88,14 +103,16 @@ def _add_column(columns: Columns, first: int, end: int, value: float, scratch: S
 
 
 @helper
-def _keep_seen(rows: Rows, cut: Cut, scratch: Scratch, query: int, seen: int, keys: Longs, row: int) -> None:
-    """Rank by the dot products as they stand."""
+def _keep_seen(
+    rows: Rows, cut: Cut, scratch: Scratch, query: int, seen: int, keys: Longs, row: int, final: bool
+) -> None:
+    """Rank by the dot products as they stand. Unless `final`, the keys hold ids in place of tie ranks."""
     size, bar = rows.sizes[query], -np.inf
     for place in range(seen):
         other = np.uint32(scratch.seen[place])
         value = score(rows.measure, scratch.dots[other], size, rows.sizes[other])
         if np.float32(value) >= bar and other != query:
-            keep_best(keys, row, key_of(value, cut.tie_rank[other]))
+            keep_best(keys, row, key_of(value, cut.tie_rank[other] if final else scratch.seen[place]))
             bar = score_of(keys[row, -1])
 
 
@@ -137,10 +154,10 @@ def _try_to_stop(
     unread_entries, unread_columns, unread_size = unread
     measure, indptr, size = rows.measure, rows.clicks.indptr, rows.sizes[query]
     _clear(scratch.leaders, 0)
-    _keep_seen(rows, cut, scratch, query, seen, scratch.leaders, 0)
+    _keep_seen(rows, cut, scratch, query, seen, scratch.leaders, 0, False)
     for key in scratch.leaders[0]:
         if key != EMPTY:
-            leader = cut.by_tie_rank[tie_rank_of(key)]
+            leader = tie_rank_of(key)
             if indptr[leader + 1] - indptr[leader] < unread_entries:
                 _keep_exact(rows, cut, scratch, query, leader, keys, row)
     bar = score_of(keys[row, -1])
