@@ -71,7 +71,7 @@ def test_side_tables_are_text(save, kind):
 def test_side_tables_with_a_title_short_rows_or_no_header(save):
     table = read_table(save("Ratings,,\n\nquery,docid,rating\nsofa, p1 ,3\n,,\ncouch\n"))
     assert table.to_pydict() == {"query": ["sofa", "couch"], "docid": ["p1", None], "rating": ["3", None]}
-    assert read_table(save("a\tb\nc\td\n"), header=False)["column1"].to_pylist() == ["b", "d"]
+    assert read_table(save("a|1|2\tb\nc|3|4\td\n"), header=False)["column1"].to_pylist() == ["b", "d"]
     assert read_table(save(FILES["xlsx"]), accepts=lambda names: "sku" in names).num_rows == 7
     with pytest.raises(QuerykinError, match="line 4: more fields"):
         read_table(save("a,b\n1,2\n1,2\n1,2,3\n"))

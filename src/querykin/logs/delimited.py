@@ -34,7 +34,8 @@ def open_delimited(file: TextFile, wanted: Wanted) -> Table:
     if not all(any("".join(row).strip() for row in rows) for rows in readings.values()):
         raise EmptyFileError(f"{file.name} is empty. Export it again.")
     headers = {separator: find_header(rows, wanted) for separator, rows in readings.items()}
-    separator = max(headers, key=lambda separator: headers[separator].fit)
+    # Where two fit alike, a tab is the least likely to be part of the text.
+    separator = max(headers, key=lambda mark: (*headers[mark].fit, mark == "\t", len(headers[mark].names)))
     header = headers[separator]
     quote, escape = _quoting(file.quoted.decode(errors="replace"), separator)
     if quote and file.open_quote_at is not None:

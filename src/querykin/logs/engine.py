@@ -56,4 +56,12 @@ def open_engine(threads: int | None = None) -> Iterator[Engine]:
         }
         with duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield Engine(connection, Path(scratch), config["threads"])
+            try:
+                yield Engine(connection, Path(scratch), config["threads"])
+            except RuntimeError as error:
+                # DuckDB's form of Ctrl-C, which leaves its threads at work.
+                if str(error) == "Query interrupted":
+                    raise KeyboardInterrupt from None
+                raise
+            finally:
+                connection.interrupt()

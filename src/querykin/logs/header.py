@@ -14,8 +14,8 @@ class Header:
     names: list[str]
     rows_above: int
     """The rows above the first record, the header included."""
-    fit: tuple[bool, int, int]
-    """Larger for a better reading of the same text: accepted, rows of the usual width, that width."""
+    fit: tuple[bool, int]
+    """Larger for a better reading of the same text: whether it is accepted, and its rows of the usual width."""
 
 
 def find_header(rows: list[list[str]], wanted: Wanted) -> Header:
@@ -23,21 +23,21 @@ def find_header(rows: list[list[str]], wanted: Wanted) -> Header:
     filled = [(index, row) for index, row in enumerate(rows) if _cells_in_use(row)]
     widths = Counter(len(row) for _, row in filled)
     width = max(widths, key=lambda size: (size > 1, widths[size], size))
-    agreement = (widths[width] if width > 1 else 0, width)
+    agreement = widths[width] if width > 1 else 0
     first = next(index for index, row in filled if len(row) == width)
     if wanted.accepts:
         for index, row in filled:
             if wanted.accepts(names := _names(row, width)) and _heads(names, rows[index + 1 :], wanted):
-                return Header(names, index + 1, (True, *agreement))
+                return Header(names, index + 1, (True, agreement))
         for names in (list(wanted.names), numbered_names(width)):
             if len(names) == width and wanted.accepts(names):
-                return Header(names, filled[0][0], (True, *agreement))
+                return Header(names, filled[0][0], (True, agreement))
     if not wanted.header:
-        return Header(numbered_names(max(widths)), filled[0][0], (False, *agreement))
+        return Header(numbered_names(max(widths)), filled[0][0], (False, agreement))
     # A title fills few of the cells in its row, even where a spreadsheet has padded it with separators.
     most = max(_cells_in_use(row) for _, row in filled if len(row) == width)
     index = next((index for index, row in filled if _cells_in_use(row) > most / 2), first)
-    return Header(_names(rows[index], width), index + 1, (False, *agreement))
+    return Header(_names(rows[index], width), index + 1, (False, agreement))
 
 
 def _heads(names: list[str], below: list[list[str]], wanted: Wanted) -> bool:
