@@ -70,11 +70,11 @@ def test_opensearch_suggestions(server):
 )
 def test_a_rare_query_is_answered_as_one_never_typed(server, shop, path):
     assert querykin.load(shop).similar(RARE, "cosine")
-    for rare, unseen in ((RARE, RARE.replace("hernia", "hernib")), ("hernia", "hernib")):
+    for rare, unseen in ((RARE, RARE.replace("hernia", "hernix")), ("hernia", "hernix")):
         first, second = (server.get(path.format(text)) for text in (rare, unseen))
         assert (first.status_code, first.text) == (
             second.status_code,
-            second.text.replace("hernib", "hernia"),
+            second.text.replace("hernix", "hernia"),
         )
         assert "hernia" not in second.text
 
