@@ -25,3 +25,14 @@ def jit_inline(function: Kernel) -> Kernel:
 def jit_vector(function: Kernel) -> Kernel:
     """For sums that may be reordered, so that they can use SIMD."""
     return jit(function, fastmath={"reassoc", "contract"})
+
+
+def kernel(function: Kernel) -> Kernel:
+    """For code that allocates nothing. It skips reference counts: two atomic operations an array a call."""
+    return jit(function, _nrt=False, fastmath={"contract"})
+
+
+def helper(function: Kernel) -> Kernel:
+    """A part of a `kernel`. Python never calls it, so it needs no wrapper, which is slow to compile."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return jit(function, _nrt=False, fastmath={"contract"}, **options)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Lists, Longs, offsets_of
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, spans
 from querykin.measures.job import Cut
 from querykin.measures.selection import keep_best, key_of, score_of, tie_rank_of
 from querykin.measures.simrank import evidence
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
 from querykin.measures.simrank.groups import Groups
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
 

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Ids, Longs
+from querykin.core.jit import helper, kernel
 from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
 from querykin.measures.simrank.cells import Cells, bar_of, offer_group
-from querykin.measures.simrank.compiling import helper, kernel
 from querykin.measures.simrank.rounds import round_weights
 from querykin.measures.simrank.walks import Side, Walk, scaled
 

@@ -11,7 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 
 _AHEAD = 16
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Ids, Longs
+from querykin.core.jit import helper, kernel
 from querykin.core.workers import Workers, spans_by_cost
 from querykin.measures.selection import key_of, score_of
 from querykin.measures.simrank.cells import ENTITY_EVIDENCE, Cells
-from querykin.measures.simrank.compiling import helper, kernel
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
 from querykin.measures.simrank.vectors import Vectors, square
 

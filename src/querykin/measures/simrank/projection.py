@@ -11,8 +11,8 @@ import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Floats, Ids, Longs, offsets_of
 from querykin.core.errors import QuerykinError
+from querykin.core.jit import kernel
 from querykin.core.workers import Workers, per_thread, spans_by_cost
-from querykin.measures.simrank.compiling import kernel
 from querykin.measures.simrank.groups import Groups
 from querykin.measures.simrank.walks import Side, Walk, scaled, with_values
 

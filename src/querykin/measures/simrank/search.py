@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Floats, Ids, Longs
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import per_thread
 from querykin.measures.job import Job
 from querykin.measures.selection import score_of, tie_rank_of
 from querykin.measures.simrank.cells import NO_EVIDENCE, Cells, bar_of, evidence_for, offer
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
 from querykin.measures.simrank.factors import Factors, pair_factors, visit_factors
 from querykin.measures.simrank.postings import Postings, entity_shelf, entity_shelves, postings_of
 from querykin.measures.simrank.shelves import Shelves

@@ -12,8 +12,8 @@ import scipy.sparse as sp
 from numpy.polynomial import chebyshev
 
 from querykin.core.arrays import Csr, Doubles, Floats
+from querykin.core.jit import kernel
 from querykin.core.workers import Workers
-from querykin.measures.simrank.compiling import kernel
 from querykin.measures.simrank.vectors import (
     LANES,
     Tally,

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Longs, offsets_of
+from querykin.core.jit import helper
 from querykin.measures.selection import EMPTY
-from querykin.measures.simrank.compiling import helper
 
 
 class Shelves(NamedTuple):

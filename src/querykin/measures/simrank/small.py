@@ -3,8 +3,8 @@
 import numpy as np
 
 from querykin.core.arrays import Doubles, Longs
+from querykin.core.jit import helper, kernel
 from querykin.measures.simrank.cells import Cells, offer_group
-from querykin.measures.simrank.compiling import helper, kernel
 from querykin.measures.simrank.rounds import round_weights
 from querykin.measures.simrank.walks import Side, Walk
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Floats, Ids, Longs, offsets_of
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, per_thread, spans_by_cost
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
 LANES = 4
 LONGEST = 128
