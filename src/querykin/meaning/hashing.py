@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Bytes, Ids, Longs
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import spans
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
 Keys = NDArray[np.uint64]
 

@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Csr, Ids, Longs, Texts, offsets_of
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, spans
 from querykin.meaning.hashing import AHEAD, BASE, KeyIndex, Keys, bucket_of, key_of_hash
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
 LONGEST_WORD = 32
 _BLOCK_WORDS = 20_000

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Bytes, Csr, Ids, Longs, Texts, offsets_of
+from querykin.core.jit import kernel
 from querykin.core.workers import spans_by_cost
 from querykin.meaning.hashing import Keys, Numbering, key_of_hash
-from querykin.measures.simrank.compiling import kernel
 
 _BLOCK_BYTES = 2_000_000
 _SPACE = ord(" ")

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bytes, Csr, Doubles, Ids, Longs
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, spans
 from querykin.meaning.entities.clues import Clues
 from querykin.meaning.entities.linked import CHOICES, EXACT, PART, TYPO
@@ -13,7 +15,6 @@ from querykin.meaning.entities.spans import Mentions
 from querykin.meaning.entities.sparse import first_from, value_at
 from querykin.meaning.hashing import AHEAD
 from querykin.meaning.words import Words
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
 _CONTEXT, _CLICKS, _PRIOR, _POPULARITY, _ID = map(CHOICES.index, CHOICES[1:])
 _BLOCK_MENTIONS = 50_000

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Bytes, Ids, Longs, Texts
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, spans
 from querykin.meaning.entities.linked import EXACT, TYPO
 from querykin.meaning.hashing import AHEAD, BASE, KeyIndex, Keys, key_of_hash, place_of
 from querykin.meaning.words import Words
-from querykin.measures.simrank.compiling import helper, kernel, prefetch
 
 _BLOCK_TEXTS = 100_000
 _LONGEST_RUN = 64

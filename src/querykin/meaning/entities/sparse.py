@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Longs
-from querykin.measures.simrank.compiling import helper, kernel
+from querykin.core.jit import helper, kernel
 
 
 def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:

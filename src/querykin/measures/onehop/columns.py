@@ -8,11 +8,11 @@ a query with one resource is dropped unless it is in the head, which leaves litt
 from typing import NamedTuple
 
 from querykin.core.arrays import Floats, Ids, Longs
+from querykin.core.jit import kernel
 from querykin.core.workers import Workers, spans_by_cost
 from querykin.measures.job import Cut
 from querykin.measures.onehop.scores import Rows, score
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of
-from querykin.measures.simrank.compiling import kernel
 
 _BLOCK_ENTRIES = 500_000
 

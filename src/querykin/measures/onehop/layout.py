@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from querykin.core.arrays import Csr, Floats, Ids, Lists, Longs, offsets_of
+from querykin.core.jit import kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import Span, Workers, spans
-from querykin.measures.simrank.compiling import kernel, prefetch
 
 _BLOCK_ROWS = 200_000
 _AHEAD = 16

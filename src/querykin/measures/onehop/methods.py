@@ -4,6 +4,7 @@ import numpy as np
 
 from querykin.core.arrays import Csr, Lists, Longs
 from querykin.core.errors import QuerykinError
+from querykin.core.jit import kernel
 from querykin.core.workers import per_thread, spans, spans_by_cost
 from querykin.measures.job import Cut, Job, QueryLinks
 from querykin.measures.onehop.columns import columns_of
@@ -11,7 +12,6 @@ from querykin.measures.onehop.layout import nearby_order, reordered, restored
 from querykin.measures.onehop.overlap import Scratch, rank_rows
 from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, rows_of
 from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
-from querykin.measures.simrank.compiling import kernel
 
 _BLOCK_STEPS = 30_000_000
 _BLOCK_KEYS = 200_000

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs
+from querykin.core.jit import helper, kernel
 from querykin.measures.job import Cut
 from querykin.measures.onehop.columns import Columns
 from querykin.measures.onehop.scores import Rows, best_possible, score, size_of
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
-from querykin.measures.simrank.compiling import helper, kernel
 
 _SHORT_COLUMN = 256
 _LEAST_WEIGHT = 1 / 8

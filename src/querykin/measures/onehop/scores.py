@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles
-from querykin.measures.simrank.compiling import helper, kernel
+from querykin.core.jit import helper, kernel
 
 COSINE, JACCARD, COUNT = range(3)
 
