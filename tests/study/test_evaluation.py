@@ -151,6 +151,11 @@ def test_unclear_baselines_are_refused(model, tmp_path, text, message):
         toy(model, lists=tmp_path / "lists.csv")
 
 
+def test_a_method_that_needs_mining_names_the_command(model):
+    with pytest.raises(querykin.QuerykinError, match="--methods cosine,e-simrank"):
+        model.evaluate(log_of(PAIRS, TOY_JUDGMENTS), methods="e-simrank")
+
+
 def test_tagging_data_is_judged_by_its_terms(planted):
     found = planted.evaluate(log_of(PAIRS, [("car", "automobile", 1), ("guitar", "banjo", 0)]))
     assert found.score("resource-context", "judged_precision", 1).value == 0.5

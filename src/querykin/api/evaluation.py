@@ -70,6 +70,8 @@ class Contest:
                     f"{name} is no method for {level}. Choose from: {', '.join(names_at(level))}."
                 )
             if reason := self._rankings.obstacle(name):
+                if method_named(name).needs in ("entities", "retypes"):  # only mining finds these
+                    raise self._store.lacks(name)
                 raise QuerykinError(f"Cannot compute {name}: {reason}.")
         if "all" in names:
             named = [name for name in names_at(level) if not self._rankings.obstacle(name)]
