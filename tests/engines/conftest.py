@@ -24,7 +24,7 @@ def started(package, start):
     return start()
 
 
-@pytest.fixture(scope="session", params=["awkward", "bestbuy", "homedepot"])
+@pytest.fixture(params=["awkward", "bestbuy", "homedepot"])
 def review(request, reviews):
     return reviews(request.param, lambda: request.getfixturevalue("shared") / "data")
 

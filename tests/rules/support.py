@@ -63,6 +63,7 @@ SEARCHES = [
     ("moon light rally", "p4", 7),
     ("spiderqueen", "p5", 6),
     ("tsr", "p6", 12),
+    ("rally 4", "p4", 25),
     ("wizards school", "p7", 5),
     ("orchard keepr", "p8", 2),
     ("gamebox", "p9", 3),

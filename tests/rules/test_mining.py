@@ -60,15 +60,15 @@ def test_rules_come_busiest_first_with_their_evidence(shop):
 
 
 def test_a_popular_name_is_foreseen_without_its_space(shop):
-    assert shipped(shop)["deepdiver => deep diver"].searches == 0
+    assert shipped(shop)["rally4 => rally 4"].searches == 0
 
 
 def test_nothing_under_the_privacy_floor_shows(tmp_path):
-    rare = [("deepdiver", "p9", 2), ("harbor tycon for secretname", "p3", 1)]
+    rare = [("rally4", "p4", 2), ("harbor tycon for secretname", "p3", 1)]
     review = mine_shop(tmp_path, SEARCHES + rare).review()
     review.file.record([Decision("add", Link.of("secretname", "probe"))])
     rules = {rule.link.source: rule for rule in review.rules()}
-    assert (rules["deepdiver"].searches, rules["deepdiver"].evidence.gained, rules["probe"].searches) == (
+    assert (rules["rally4"].searches, rules["rally4"].evidence.gained, rules["probe"].searches) == (
         0,
         None,
         0,

@@ -168,6 +168,13 @@ def test_replay_counts_gains_breaks_and_failures(shop):
     assert "secret" not in repr(found)
 
 
+def test_replay_keeps_each_click_with_its_own_rank(shop):
+    found = shop.review().replay(
+        log_from([("galaxy raiders", p, n) for p, n in (("p1", 6), ("p2", 2), ("p3", 2))])
+    )
+    assert found.without_rules.mean_reciprocal_rank == (6 + 2 / 2) / 10
+
+
 def test_replay_on_the_command_line(shop, tmp_path):
     rows = [("harbor tycon", "p3", "2026-02-01"), ("deep diver", "p9", "2026-01-01")]
     arguments = ["replay", shop.store.folder, write_csv(tmp_path / "log.csv", "query sku time", rows)]

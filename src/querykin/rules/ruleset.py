@@ -13,7 +13,7 @@ from querykin.model.store import Store
 from querykin.rules.rule import Decision, Evidence, Link, Rule
 from querykin.rules.searches import ENOUGH_CHANCES
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
-from querykin.rules.tokens import analysed, differing, plain
+from querykin.rules.tokens import analysed, differing, plain, runs_in
 
 _UNLIKE = 0.2
 _COVERED = 0.5
@@ -36,9 +36,7 @@ class Blocklist:
         ]
 
     def _holds(self, text: str) -> bool:
-        words = text.split()
-        spans = ((start, start + n) for start in range(len(words)) for n in range(1, self.longest + 1))
-        return any(" ".join(words[start:stop]) in self.runs for start, stop in spans)
+        return not self.runs.isdisjoint(runs_in(text.split(), self.longest))
 
 
 class RuleSet:

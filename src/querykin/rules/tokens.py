@@ -86,6 +86,15 @@ def differing(a: str, b: str, before: int = 0, after: int = 0) -> tuple[str, str
     return " ".join(one[start : len(one) - end]), " ".join(other[start : len(other) - end])
 
 
+def runs_in(tokens: list[str], longest: int, glue: str = " ") -> list[str]:
+    """Every stretch of up to so many tokens."""
+    runs, latest = list(tokens), tokens
+    for length in range(1, longest):
+        latest = [run + glue + token for run, token in zip(latest, tokens[length:], strict=False)]
+        runs += latest
+    return runs
+
+
 def _keep(pattern: str, texts: Any) -> Any:
     return pc.replace_substring_regex(texts, f"({pattern})|.", r"\1 ").cast(pa.large_string())
 

@@ -1,5 +1,6 @@
 """Algolia, Typesense and Meilisearch. In all three a search still finds the word that was typed."""
 
+import re
 from collections import defaultdict
 
 from querykin.rules.export.layout import as_json, json_lines
@@ -8,6 +9,7 @@ from querykin.rules.rule import Link
 
 _ALGOLIA_RULES = 10_000
 _MEILI_KEY_WORDS, _MEILI_SYNONYMS, _MEILI_WORDS = 3, 50, 100
+_SENTENCE_BREAK = re.compile(r"\w.*?(?:[.,] |[;!?()\[\]{}]).*\w")
 
 
 def algolia(batch: Batch) -> str:
@@ -37,7 +39,7 @@ def meilisearch(batch: Batch) -> str:
     for link, written in list(batch.entries.items()):
         faults = {}
         for source, target in written.arrows:
-            if fault := _meilisearch_fault(source, [*synonyms[source], target]):
+            if fault := _meilisearch_fault(link, source, [*synonyms[source], target]):
                 faults[Link(source, target, "one-way")] = fault
             else:
                 synonyms[source].append(target)
@@ -52,7 +54,9 @@ def meilisearch(batch: Batch) -> str:
     return json_lines("{", entries, "}")
 
 
-def _meilisearch_fault(key: str, targets: list[str]) -> str:
+def _meilisearch_fault(link: Link, key: str, targets: list[str]) -> str:
+    if any(map(_SENTENCE_BREAK.search, link.pair)):
+        return "Meilisearch matches no synonym across a comma, full stop or bracket"
     if _words(key) > _MEILI_KEY_WORDS:
         return f"Meilisearch ignores a term of over {_MEILI_KEY_WORDS} words"
     if len(targets) > _MEILI_SYNONYMS or _words(" ".join(targets)) > _MEILI_WORDS:

@@ -60,8 +60,8 @@ def _forms(typed: list[str], title: list[str]) -> Iterator[Form]:
             yield bare, word, "spacing" if word.isascii() else "spelling"
         if word in typed and word.endswith("s") and word[:-1] in shipped_wordnet().base_forms(word):
             yield word[:-1], word, "inflection"
-    # People run together a name of two words, and a name and its number.
-    if len(typed) == 2 and typed[0][-1].isalpha() and set(typed) <= set(title):
+    # People run together a name and its number.
+    if len(typed) == 2 and typed[0][-1].isalpha() and typed[1][0].isdigit() and set(typed) <= set(title):
         span = title[title.index(typed[0]) : title.index(typed[1]) + 1]
         if 2 <= len(span) <= _LONGEST_SPAN and ENGLISH_STOP_WORDS.isdisjoint(span):
             yield "".join(typed), " ".join(span), "spacing"

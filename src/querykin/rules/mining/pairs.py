@@ -1,6 +1,6 @@
 """Candidates from the model's lists: pairs of terms as they are, pairs of queries cut down."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from querykin.graphs.structures import Vocabulary
 from querykin.meaning.fusion.structures import ABBREVIATION, NARROWER, SPELLING, Lexicon
 from querykin.rules.mining.candidate import MOST_CANDIDATES, Candidate
 from querykin.rules.searches import ENOUGH_CHANCES, Searches, busiest
-from querykin.rules.tokens import analysed, differing, plain
+from querykin.rules.tokens import analysed, differing, plain, runs_in
 
 _CONTEXTS = ((0, 0), (1, 0), (0, 1), (1, 1), (99, 99))
 _LONGEST_CUT = 5
@@ -73,8 +73,11 @@ def cut_down(
     searches: Searches, pairs: list[Candidate], known: list[Candidate], filler: set[str]
 ) -> list[Candidate]:
     """Each pair of queries as the fewest words that are safe to swap in every query that has them."""
-    standard = {c.source: c.target for c in sorted(known, key=lambda c: c.confidence)}
-    pairs = [pair for pair in pairs if _needs_a_rule(pair, standard, filler)]
+    equals = defaultdict(list)
+    for c in known:
+        equals[c.source].append(set(c.target.split()))
+        equals[c.target].append(set(c.source.split()))
+    pairs = [pair for pair in pairs if _needs_a_rule(pair, equals, filler)]
     ladders = [list(dict.fromkeys(differing(*(c.source, c.target), *n) for n in _CONTEXTS)) for c in pairs]
     witnesses = Counter(cut for ladder in ladders for cut in ladder)
     cuts = [cut for cut in witnesses if max(map(_length, cut)) <= _LONGEST_CUT]
@@ -91,23 +94,17 @@ def cut_down(
     return found
 
 
-def _needs_a_rule(pair: Candidate, standard: dict[str, str], filler: set[str]) -> bool:
-    """Not if the two differ in order, in added words, in several places, or as the term rules say."""
+def _needs_a_rule(pair: Candidate, equals: dict[str, list[set[str]]], filler: set[str]) -> bool:
+    """Not if the two differ in order, in added words, in several places, or by a known pair of terms."""
     one, other = (set(text.split()) for text in differing(pair.source, pair.target))
     if one & other or (one | other) & filler or not (one and other):
         return False
-    forms = [_standard_words(text, standard) for text in (pair.source, pair.target)]
-    return forms[0] - other.union(pair.target.split()) == one and forms[1] - set(pair.source.split()) == other
-
-
-def _standard_words(text: str, standard: dict[str, str]) -> set[str]:
-    words, found = text.split(), set()
-    while words:
-        length = next((n for n in range(_LONGEST_CUT, 1, -1) if " ".join(words[:n]) in standard), 1)
-        run = " ".join(words[:length])
-        found.update(standard.get(run, run).split())
-        words = words[length:]
-    return found
+    return not any(
+        words <= set(there.split()) and not changed.isdisjoint(run.split())
+        for here, there, changed in ((pair.source, pair.target, one), (pair.target, pair.source, other))
+        for run in runs_in(here.split(), _LONGEST_CUT)
+        for words in equals.get(run, ())
+    )
 
 
 def _busiest_pairs(items: Vocabulary, lists: Lists, places: Longs) -> list[tuple[int, int]]:

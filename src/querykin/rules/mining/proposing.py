@@ -27,11 +27,11 @@ def propose(
 ) -> list[Rule]:
     """`lists` has those of `fused`, `vote` or both; `earlier` the ids of the last model's rules."""
     same = pairs.term_pairs(lexicon)
-    queries = pairs.query_pairs(searches.graph.queries, lists["fused"]) if "fused" in lists else []
     narrower = pairs.narrower_terms(lexicon.terms, lists["vote"]) if "vote" in lists else []
     if searches.tagging:
-        proposed = _linked(same + queries + narrower)
+        proposed = _linked(same + narrower)
     else:
+        queries = pairs.query_pairs(searches.graph.queries, lists["fused"]) if "fused" in lists else []
         proposed = _for_searches(
             searches, lexicon, *map(pairs.without_punctuation, (same, queries, narrower))
         )

@@ -8,12 +8,12 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from querykin.meaning.words import Words
-from querykin.rules.mining.candidate import LEAST_CONFIDENCE, MOST_CANDIDATES, Candidate
+from querykin.rules.mining.candidate import DOUBTFUL, LEAST_CONFIDENCE, MOST_CANDIDATES, Candidate
 from querykin.rules.mining.kinship import LONGEST_CLIPPING, Kinship, Spelled, kinship
 from querykin.rules.phrases import tokens_of
 from querykin.rules.replay.effects import Trial
 from querykin.rules.searches import Searches, busiest, largest
-from querykin.rules.tokens import differing
+from querykin.rules.tokens import differing, runs_in
 
 _LONGEST_SOURCE, _LONGEST_TARGET = 3, 4
 _TITLES_READ = 3
@@ -68,6 +68,8 @@ def _weighed(kin: Kin, explained: float, missed: float, clicks: float, usual_sha
     confidence = (prior * _PRIOR_CLICKS + explained) / (_PRIOR_CLICKS + trials)
     if kind == "abbreviation" and explained / clicks < min(_LEAST_LIFT * usual_share, 0.9):
         confidence = 0  # any search would click titles with so common a word
+    if kind == "abbreviation" and " " not in source and source.startswith(target):
+        confidence = min(confidence, DOUBTFUL)  # "gal" stands for "gallon", but "air" not for "aircon"
     reason = (
         f"Of {clicks:,.0f} clicks after a search with “{source}”, "
         f"{explained:,.0f} went to titles that say “{target}” instead."
@@ -102,11 +104,3 @@ def kin_in_titles(titles: Words, phrases: list[str], clicked: list[list[int]]) -
                 if (kin := kinship(typed, spelled(run))) and differing(phrase, run) == (phrase, run):
                     found[phrase, run] = kin
     return [(source, target, kin) for (source, target), kin in found.items()]
-
-
-def runs_in(tokens: list[str], longest: int, glue: str = " ") -> list[str]:
-    runs, latest = list(tokens), tokens
-    for length in range(1, longest):
-        latest = [run + glue + token for run, token in zip(latest, tokens[length:], strict=False)]
-        runs += latest
-    return runs

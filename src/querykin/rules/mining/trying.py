@@ -45,7 +45,7 @@ def _judged(rule: Rule, ways: list[_Tried], source_products: int) -> Rule:
     good = [way for way in ways if not _harms(way)]
     gained, broke = int(sum(way.gained for way in good or ways)), int(sum(way.broke for way in good or ways))
     doubt = "" if good else "But in the mined log it moves too many clicked products down."
-    if rule.kind in ("spelling", "abbreviation") and source_products and not gained:
+    if rule.kind in ("spelling", "abbreviation", "number") and source_products and not gained:
         doubt = f"But titles use “{rule.link.source}” too, and the rule helps no search in the mined log."
     evidence = Evidence(doubt, gained=gained, broke=broke)
     if doubt:

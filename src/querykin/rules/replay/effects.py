@@ -60,4 +60,6 @@ class Trial:
 def by_title(clicks: Any, rows: Ids, titles: int) -> Any:
     """Clicks on resources as clicks on titles; `rows` has each resource's title, or -1."""
     listed = np.flatnonzero(rows >= 0)
-    return clicks @ csr_array((np.ones(len(listed)), (listed, rows[listed])), shape=(len(rows), titles))
+    matrix = clicks @ csr_array((np.ones(len(listed)), (listed, rows[listed])), shape=(len(rows), titles))
+    matrix.sum_duplicates()  # now, as scipy would else reorder it later, and ranks are kept in its order
+    return matrix

@@ -8,12 +8,13 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from querykin.rules.mining.kinship import Spelled, kinship
-from querykin.rules.mining.repairs import kin_in_titles, runs_in
+from querykin.rules.mining.repairs import kin_in_titles
 from querykin.rules.phrases import select, tokens_of
 from querykin.rules.replay.effects import Trial
 from querykin.rules.replay.rewriting import Rewriter
 from querykin.rules.rule import Link
 from querykin.rules.searches import largest
+from querykin.rules.tokens import runs_in
 
 _TITLES_READ = 3
 _LONGEST_SOURCE = 3

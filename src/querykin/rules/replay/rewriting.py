@@ -95,8 +95,9 @@ class Rewriter:
         """One clause of phrases; but where a single phrase replaces the source, its words in any order."""
         typed = self.sources[source]
         targets = [(rule, target) for rule, target in self.targets[typed] if rule != without]
-        keeps_typed = any(self.links[rule].direction != "replace" for rule, _ in targets)
-        options = list(dict.fromkeys([typed] * keeps_typed + [target for _, target in targets]))
+        directions = {self.links[rule].direction for rule, _ in targets}
+        options = list(dict.fromkeys([typed] * ("one-way" in directions) + [target for _, target in targets]))
+        options += [typed] * ("both" in directions)  # Lucene then scores the typed word twice
         return [options] if len(options) > 1 else [[word] for word in options[0].split()]
 
 
