@@ -1,6 +1,7 @@
 """The catalogue: each resource's title, and its brand and category where the file has them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -60,11 +61,21 @@ def read_catalog(path: str, settings: Settings) -> Catalog:
     # In a fixed order, so that of two rows for one resource the same one always counts.
     table = table.sort_by([(name, "ascending") for name in filter(None, (*found.values(), *id_names))])
     blank = pa.repeat("", len(table))
+    ids = [clean_resources(table[name], hosts=settings.hosts).fill_null("") for name in id_names]
     return Catalog(
         str(path),
-        [Texts.of(clean_resources(table[name], hosts=settings.hosts).fill_null("")) for name in id_names],
+        [Texts.of(column) for column in (*ids, *_as_whole_numbers(ids))],
         **{field: Texts.of(table[name].fill_null("") if name else blank) for field, name in found.items()},
     )
+
+
+def _as_whole_numbers(columns: list[Any]) -> list[Any]:
+    """Second readings of the id columns that a spreadsheet may have formatted: 1001.0 or 1,001."""
+    return [
+        pc.replace_substring_regex(column, r"\.00?$|\D", "")
+        for column in columns
+        if pc.any(pc.match_substring_regex(column, r"^(\d+\.00?|\d{1,3}([\pZ,.']\d{3})+)$")).as_py()
+    ]
 
 
 def titles_of(catalog: Catalog, resources: Texts) -> Texts:

@@ -111,6 +111,5 @@ def test_random_logs_derive_the_same_in_any_order_and_round_trip(tmp_path, seed)
 
 @pytest.mark.parametrize("rows", [[("-", "r", 1)], [("a b", "r", 1), ("c", "r", 1)]])
 def test_a_log_without_entities_says_so(rows):
-    model = mine_rows(rows, methods="all")
     with pytest.raises(querykin.QuerykinError, match="no query names an entity"):
-        model.similar(rows[0][0], method="e-simrank")
+        mine_rows(rows).similar(rows[0][0])

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -116,6 +118,12 @@ def test_a_missing_file(tmp_path, name):
         read_ontology(str(tmp_path / name), Settings())
 
 
+@pytest.mark.parametrize("written", ["1001", "1001.0", '"1,001"', "1 001"])
+def test_catalogue_ids_that_a_spreadsheet_formatted(tmp_path, written):
+    catalog = read_catalog(str(saved(tmp_path, f"sku,title\n{written},Sofa\n", "catalog.csv")), Settings())
+    assert titles_of(catalog, Texts.of(["1001"]))[0] == "Sofa"
+
+
 def test_the_catalogue_is_joined_on_whichever_column_the_log_uses(tmp_path):
     path = saved(tmp_path, "SKU,Product Name,URL\n1,Sofa,/sofa\n2,,/blank\n3,Bed,/bed\n", "catalog.csv")
     catalog = read_catalog(str(path), Settings())
@@ -130,3 +138,19 @@ def test_the_catalogue_is_joined_on_whichever_column_the_log_uses(tmp_path):
 def test_a_bad_catalogue(tmp_path, text, cause):
     with pytest.raises(QuerykinError, match=f"catalog.csv.*{cause}"):
         read_catalog(str(saved(tmp_path, text, "catalog.csv")), Settings())
+
+
+def test_the_documented_examples_are_valid(read):
+    from rdflib.plugins.sparql.parser import parseQuery
+
+    page = (Path(__file__).parents[3] / "docs" / "entities.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    assert field_of(read(blocks["csv"]), "context")["car"] == ["dealer", "lease"]
+    header = ",".join(entry["var"] for entry in parseQuery(blocks["sparql"])[1]["projection"])
+    ontology = read(f"{header}\n{WIKIDATA}Q1,Halo 3,2007 shooter,H3,video game,Halo,40\n")
+    assert [field_of(ontology, field)["Q1"] for field in ("aliases", "types", "parents", "context")] == [
+        ["Halo 3", "H3"],
+        ["video game"],
+        ["Halo"],
+        ["2007 shooter"],
+    ]

@@ -44,7 +44,8 @@ def derive_ontology(graph: ClickGraph, words: Words, catalog: Catalog | None, wo
     used, texts = forms.uses
     in_title = texts >= len(graph.queries.texts)
     rows = texts[in_title] - len(graph.queries.texts)
-    facts.add("resources", ids.take(used[in_title]), products.arrow().take(rows))
+    by_name = leaders[used[in_title]] == used[in_title]  # a short alias in a title proves little
+    facts.add("resources", ids.take(used[in_title][by_name]), products.arrow().take(rows[by_name]))
     unnamed = np.ones(len(products), np.bool_)
     unnamed[rows[~is_given[used[in_title]]]] = False
     _add_kind(facts, "item", catalog.titles.arrow().filter(unnamed), products.arrow().filter(unnamed))

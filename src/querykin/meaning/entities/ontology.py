@@ -26,11 +26,13 @@ class Facts:
 
     def add(self, field: str, ids: Any, values: Any) -> None:
         table = pa.table([ids, values], _SCHEMA.names).cast(_SCHEMA)
-        values = pc.utf8_trim_whitespace(table["value"])
-        stand_in = ESCAPED_SEPARATOR if field in ("parents", "resources") else "/"
-        table = pa.table(
-            [escaped(table["id"]), pc.replace_substring(values, SEPARATOR, stand_in)], _SCHEMA.names
-        )
+        values = table["value"]
+        if field in ("parents", "resources"):
+            values = escaped(values)
+        else:  # so that an export is split where it was joined
+            values = pc.replace_substring(pc.replace_substring(values, SEPARATOR, " "), ";", " ")
+        values = pc.utf8_trim_whitespace(values)
+        table = pa.table([escaped(table["id"]), values], _SCHEMA.names)
         self._tables[field].append(table.filter(pc.not_equal(values, "")))
 
     def ontology(self) -> Ontology:
