@@ -50,4 +50,12 @@ def chain(rng):
     return posts_of([(post, term, post) for post in range(139) for term in terms[post : post + 2]])
 
 
+def well_mixed(rng, cliques=()):
+    """Like a large log: every user and resource meets many of the others."""
+    triples = rng.integers([250, 600, 250], size=(30_000, 3))
+    topical = rng.random(len(triples)) < 0.7
+    triples[topical, 1] = triples[topical, 2] % 50 * 12 + rng.integers(12, size=topical.sum())
+    return posts_of(np.vstack([triples, *cliques]))
+
+
 SHAPES = [hubs_and_leaves, few_users, few_resources, islands, twins, chain]

@@ -8,10 +8,10 @@ import pytest
 from querykin.core.arrays import Csr
 from querykin.core.workers import Workers
 from querykin.measures.job import Cut, Job
-from querykin.measures.terms import cosines, folkrank, folksonomy, matrices, products
+from querykin.measures.terms import cosines, folkrank, folksonomy, matrices, products, settling, sweeps
 from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
-from tests.measures.terms.folksonomies import SHAPES, hubs_and_leaves, twins
+from tests.measures.terms.folksonomies import SHAPES, hubs_and_leaves, twins, well_mixed
 
 CONTEXTS = ["tag_context", "resource_context", "user_context"]
 each_shape = pytest.mark.parametrize("shape", SHAPES)
@@ -25,6 +25,8 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(folkrank, "_EXACT_NODES", 0)
     monkeypatch.setattr(folksonomy, "_HUBS", 3)
     monkeypatch.setattr(folksonomy, "_CHUNK", 1)
+    monkeypatch.setattr(settling, "_HEAD_TERMS", 16)
+    monkeypatch.setattr(settling, "_PILOT_TERMS", 128)
 
 
 def rank(name, posts, cut, threads=2, **options):
@@ -92,8 +94,36 @@ def test_small_counts_are_not_lost_beside_large_ones():
 @pytest.mark.parametrize("damping", [0.3, 0.85, 0.95])
 def test_swept_folkrank_is_within_its_bounds(shape, seed, damping, as_if_large):
     posts, cut = case(shape, seed)
-    lists, found = rank("folkrank", posts, cut, damping=damping), []
-    for term, row, best in true_lists(plain.folkrank(posts, damping), cut):
+    assert_close(rank("folkrank", posts, cut, damping=damping), plain.folkrank(posts, damping), cut)
+
+
+@each_seed
+def test_most_lists_of_a_well_mixed_graph_stop_early(seed, as_if_large, monkeypatch):
+    posts, cut = case(well_mixed, seed)
+    settle, settled = settling._settle, []
+
+    def counted(*arguments):
+        outcome = settle(*arguments)
+        settled.extend(outcome.keys)
+        return outcome
+
+    monkeypatch.setattr(settling, "_settle", counted)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert len(settled) < posts.term_count / 2
+
+
+@pytest.mark.parametrize("saves", [1, 3, 10, 60])
+def test_a_clique_that_the_pilot_misses_is_still_settled(saves, as_if_large, monkeypatch):
+    """One user gives three terms to resources that nobody else knows."""
+    monkeypatch.setattr(settling, "_PILOT_TERMS", 16)
+    clique = [(999, term, 1000 + resource) for term in (5, 205, 405) for resource in range(saves)]
+    posts, cut = well_mixed(np.random.default_rng(saves), clique), Cut.of(10, np.ones(600, bool))
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+def assert_close(lists, truth, cut):
+    found = []
+    for term, row, best in true_lists(truth, cut):
         targets, scores = lists.targets[lists.span(term)], lists.scores[lists.span(term)]
         assert len(set(targets) - {term}) == len(targets) == len(best)
         assert cut.offered[targets].all()
@@ -118,7 +148,7 @@ def test_swept_folkrank_keeps_ties_in_text_order(as_if_large):
 def test_threads_change_nothing(name, as_if_large, monkeypatch):
     posts, cut = case(hubs_and_leaves, 0)
     alone, several = rank(name, posts, cut, threads=1), rank(name, posts, cut, threads=3)
-    monkeypatch.setattr(folkrank, "_PANEL_BYTES", 0)
+    monkeypatch.setattr(sweeps, "_PANEL_BYTES", 0)
     for lists in (several, rank(name, posts, cut, threads=3)):
         for ours, expected in zip(lists, alone, strict=True):
             np.testing.assert_array_equal(ours, expected)

@@ -1,7 +1,6 @@
 """FolkRank: how much a preference for one term lifts the others' PageRank."""
 
 from collections.abc import Callable
-from queue import LifoQueue
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,15 @@ from querykin.core.workers import spans
 from querykin.measures.job import Job
 from querykin.measures.selection import lists_of
 from querykin.measures.terms.components import components_of
+from querykin.measures.terms.drafts import Terms
 from querykin.measures.terms.entries import keys_for, rank_entries
 from querykin.measures.terms.folksonomy import Folksonomy
-from querykin.measures.terms.machine import PAIRED_LANES
 from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.pagerank import exact_lifts, visits_from_anywhere
-from querykin.measures.terms.settling import Terms, settled_keys
-from querykin.measures.terms.sweeps import Sweeper
+from querykin.measures.terms.settling import settled_keys
+from querykin.measures.terms.sweeps import Sweepers
 
 _EXACT_NODES = 3000
-_PANEL_BYTES = 4 * 2**30
-"""Threads past the second wait their turn if their panels would not fit in this."""
 
 
 def rank(matrices: TermMatrices, job: Job) -> Lists:
@@ -53,25 +50,18 @@ def _rank_by_sweeps(matrices: TermMatrices, job: Job, boost: float) -> Lists:
     baseline, components = job.workers.map(lambda step, _: steps[step]()[order], spans(len(steps), 1))
     degrees = graph.degrees[: graph.terms]
     volumes = np.bincount(components, degrees)[components]
-    by_tie_rank = np.argsort(cut.tie_rank[order])
+    keys, tie_rank = keys_for(cut), cut.tie_rank[order]
     terms = Terms(
-        degrees, baseline, components, volumes, cut.offered[order], cut.tie_rank[order], by_tie_rank, boost
+        degrees,
+        baseline,
+        components,
+        volumes,
+        cut.offered[order],
+        tie_rank,
+        np.argsort(tie_rank),
+        boost,
+        job.damping,
+        keys.shape[1],
     )
-
-    keys = keys_for(cut)
-    idle: LifoQueue[Sweeper | None] = LifoQueue()
-    panel_bytes = 2 * PAIRED_LANES * len(graph.degrees)
-    for _ in range(min(job.workers.threads, max(2, _PANEL_BYTES // panel_bytes))):
-        idle.put(None)
-
-    def block(start: int, stop: int) -> None:
-        sweeper = idle.get()
-        try:
-            sweeper = sweeper or Sweeper(graph, job.damping)
-            sweeps = sweeper.settle(start, stop)
-            keys[order[start:stop]] = settled_keys(sweeps, terms, start, stop, keys.shape[1], job.damping)
-        finally:
-            idle.put(sweeper)
-
-    job.workers.map(block, spans(graph.terms, PAIRED_LANES))
+    keys[order] = settled_keys(Sweepers(graph, job.damping), terms, job)
     return lists_of(keys, cut)

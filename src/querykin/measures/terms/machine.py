@@ -1,4 +1,4 @@
-"""Wide vectors and prefetching, which numba has no spelling for. LLVM fits them to any processor."""
+"""Panels, and a loop over them whose sums numba would not keep in registers. LLVM fits it to any CPU."""
 
 from typing import Any, TypeVar
 
@@ -107,16 +107,4 @@ def _emit_prefetch(builder: Any, base: Any, offset: Any) -> None:
     builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, keep close, data
 
 
-def _prefetch(_typing: Any, array: Any, row: Any) -> Any:
-    """Start to load `array[row]` into the cache. A row past the end does no harm."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        view = context.make_array(signature.args[0])(context, builder, arguments[0])
-        offset = builder.mul(arguments[1], builder.extract_value(view.strides, 0))
-        _emit_prefetch(builder, view.data, offset)
-
-    return types.void(array, types.intp), generate
-
-
 gather = intrinsic(_gather)
-prefetch = intrinsic(_prefetch)

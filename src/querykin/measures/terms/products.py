@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs, offsets_of
 from querykin.core.jit import jit
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import per_thread
-from querykin.measures.terms.machine import LANES, empty_panel, gather, prefetch
+from querykin.measures.terms.machine import LANES, empty_panel, gather
 
 _LONG_SHARE = 1 / 45
 """A column is long if it holds this share of the terms: about where the two ways cost the same."""

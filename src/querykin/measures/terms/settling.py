@@ -1,107 +1,101 @@
-"""FolkRank's lists for a panel of terms: sweep until they stop changing."""
+"""How many sweeps each of FolkRank's lists gets.
 
-from collections.abc import Iterator
+As a rule a panel is swept until its last changes show that little error is left, which takes three sweeps
+at least. On a large, well-mixed graph two are enough for most terms. So a pilot sample is settled first. It
+shows how much error was left after the second sweep for each unit of change in that sweep, and any other
+term whose second change is small by that measure stops there.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Doubles, Floats, Ids, Longs
-from querykin.core.jit import jit
-from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
-from querykin.measures.terms.sweeps import Swept
+from querykin.core.arrays import Doubles, Longs
+from querykin.core.workers import spans
+from querykin.measures.job import Job
+from querykin.measures.terms.drafts import Draft, Terms, drafts
+from querykin.measures.terms.entries import keys_for
+from querykin.measures.terms.machine import PAIRED_LANES
+from querykin.measures.terms.sweeps import Sweepers
 
 _TOLERANCE = 0.015
 """The error that may be left in any listed score, as a share of the list's largest."""
+_MISSES = 0.012
+"""The share of the places that may be left with the wrong term."""
 _FASTEST_RATE = 0.3
-"""A sweep is never trusted to have shrunk the error to less than this share."""
-_NEWCOMERS = 0.3
-"""The entries that the last sweep may still have brought into a list, on average."""
-_TIED = 1e-4
-"""Scores that move by less than this share change places only through rounding."""
+"""Without a pilot, a sweep is never trusted to have shrunk the error to less than this share."""
+_HEAD_TERMS = PAIRED_LANES
+_PILOT_TERMS = 4 * PAIRED_LANES
+_PILOT_TOLERANCE = 0.02
+"""Looser than `_TOLERANCE`, as it goes by the worst case in the whole pilot."""
+_LARGEST_SECOND_CHANGE = 0.135
+"""Guards terms unlike any in the pilot: if steps shrink at a steady rate, this leaves an error under 3%."""
 
 
-class Terms(NamedTuple):
-    """Arrays are by node."""
+class _Outcome(NamedTuple):
+    """Arrays are by term."""
 
-    degrees: Doubles
-    baseline: Doubles
-    """The visits of a surfer who starts anywhere."""
-    components: Ids
-    volumes: Doubles
-    """The summed degrees of the terms in the node's component."""
-    offered: Bools
-    tie_rank: Ids
-    by_tie_rank: Longs
-    boost: float
-    """Turns visits into scores."""
+    keys: Longs
+    second_changes: Doubles
+    errors_then: Doubles
+    """How far the scores were from settled after the second sweep."""
+    misses_then: Doubles
 
 
-def settled_keys(
-    sweeps: Iterator[Swept], terms: Terms, start: int, stop: int, top: int, damping: float
-) -> Longs:
-    """The lists of the term nodes `start` to `stop`.
+def settled_keys(sweepers: Sweepers, terms: Terms, job: Job) -> Longs:
+    """Each term node's list."""
+    keys = keys_for(job.cut)
 
-    What spreads evenly over a component is the slowest to settle, but its sum is known: half of any node's
-    edges lead to each of the other two kinds, which fixes how often a surfer visits terms. So whatever a
-    lane lacks of that sum is added in proportion to degree.
-    """
-    lanes = np.arange(stop - start)
-    all_visits = 1 / (1 - damping**2 / (2 - damping))
-    scales, volumes = 1 / terms.degrees[start:stop], terms.volumes[start:stop]
-    members, changes = np.empty(0, np.int64), np.full(len(lanes), np.inf)
-    for swept in sweeps:
-        keys = empty_keys(len(lanes), top)
-        targets, scores = np.zeros_like(keys), np.zeros(keys.shape)
-        shifts = (all_visits - swept.value_masses[lanes] * scales) / volumes
-        _select(swept.values, scales, shifts, start, terms, keys, targets, scores)
+    def run(sources: Longs, finish: Callable[[Iterator[Draft], float], _Outcome]) -> _Outcome:
+        def block(start: int, stop: int) -> _Outcome:
+            panel = sources[start:stop]
+            with sweepers.borrow() as sweeper:
+                return finish(drafts(sweeper.settle(panel), terms, panel), job.damping)
 
-        listed = keys != EMPTY
-        steps = swept.steps[targets, lanes[:, None]] - (swept.step_masses[lanes] / volumes)[:, None]
-        moved = np.abs(steps * terms.degrees[targets] * listed).max(axis=1) * scales * terms.boost
-        before, changes = changes, np.maximum(moved / np.maximum(np.abs(scores).max(axis=1), 1e-30), _TIED)
-        rates = np.clip(changes / before, _FASTEST_RATE, max(damping**2, _FASTEST_RATE))
-        earlier, members = members, targets + len(terms.degrees) * lanes[:, None]
-        newcomers = (listed & ~np.isin(members, earlier))[changes > _TIED].sum() / len(lanes)
-        if (changes * rates / (1 - rates)).max() <= _TOLERANCE and newcomers <= _NEWCOMERS * top / 10:
-            break
+        blocks = job.workers.map(block, spans(len(sources), PAIRED_LANES))
+        outcome = _Outcome(*map(np.concatenate, zip(*blocks, strict=True)))
+        keys[sources] = outcome.keys
+        return outcome
 
+    unsettled = np.arange(len(keys))
+    # The most frequent terms have the smallest scores beside their errors, and are no guide to the others.
+    head, tail = unsettled[:_HEAD_TERMS], unsettled[_HEAD_TERMS:]
+    if len(tail) > _PILOT_TERMS:
+        sample = tail[np.linspace(0, len(tail) - 1, _PILOT_TERMS).astype(np.int64)]
+        pilot, rest = run(sample, _settle), np.setdiff1d(tail, sample)
+        if limit := _safe_second_change(pilot):
+            rest = rest[run(rest, _stop_at_two).second_changes > limit]
+        unsettled = np.r_[head, rest]
+    run(unsettled, _settle)
     return keys
 
 
-@jit
-def _select(
-    values: Floats,
-    scales: Doubles,
-    shifts: Doubles,
-    start: int,
-    terms: Terms,
-    keys: Longs,
-    targets: Longs,
-    scores: Doubles,
-) -> None:
-    """Fill each lane's keys, and spell them out as nodes and scores."""
-    lanes, top = keys.shape
-    bars, row = np.empty(lanes, np.float32), np.empty(lanes, np.float32)
-    for lane in range(lanes):
-        bars[lane] = -np.inf
-    for term in range(len(values)):
-        if not terms.offered[term]:
-            continue
-        degree, baseline, hopeful = terms.degrees[term], terms.baseline[term], False
-        for lane in range(lanes):
-            row[lane] = terms.boost * (degree * (values[term, lane] * scales[lane] + shifts[lane]) - baseline)
-            hopeful |= row[lane] >= bars[lane]
-        for lane in range(lanes * hopeful):
-            source = start + lane
-            if (
-                row[lane] >= bars[lane]
-                and term != source
-                and terms.components[term] == terms.components[source]
-            ):
-                keep_best(keys, lane, key_of(row[lane], terms.tie_rank[term]))
-                bars[lane] = score_of(keys[lane, top - 1])
-    for lane in range(lanes):
-        for place in range(top):
-            if keys[lane, place] != EMPTY:
-                targets[lane, place] = terms.by_tie_rank[tie_rank_of(keys[lane, place])]
-                scores[lane, place] = score_of(keys[lane, place])
+def _safe_second_change(pilot: _Outcome) -> float | None:
+    """The largest that lets a term stop early, unless that is unsafe or would not pay."""
+    usual = np.median(pilot.second_changes)
+    limit = _PILOT_TOLERANCE / (pilot.errors_then / np.maximum(pilot.second_changes, usual)).max()
+    limit = min(limit, _LARGEST_SECOND_CHANGE)
+    # A term above the limit has to start again.
+    pays = np.mean(pilot.second_changes > limit) < 1 / 3
+    return float(limit) if pays and pilot.misses_then.mean() <= _MISSES else None
+
+
+def _stop_at_two(drafts: Iterator[Draft], _damping: float) -> _Outcome:
+    _, second = islice(drafts, 2)
+    return _Outcome(second.keys, second.changes, *np.zeros((2, len(second.keys))))
+
+
+def _settle(drafts: Iterator[Draft], damping: float) -> _Outcome:
+    keys, second_changes, errors_then, misses_then = _stop_at_two(drafts, damping)
+    before = second_changes
+    for draft in drafts:
+        keys, changes, newcomers = draft
+        rates = np.clip(changes / before, _FASTEST_RATE, max(damping**2, _FASTEST_RATE))
+        to_come, before = rates / (1 - rates), changes
+        errors_then += changes
+        misses_then += newcomers
+        if (changes * to_come).max() <= _TOLERANCE and (newcomers * to_come).mean() <= _MISSES:
+            break
+    return _Outcome(keys, second_changes, errors_then, misses_then)

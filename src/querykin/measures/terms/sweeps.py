@@ -6,6 +6,8 @@ Values are per unit of degree, and each lane starts with 1 at its own term.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Semaphore
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,8 @@ from querykin.measures.terms.folksonomy import Folksonomy, Kind
 from querykin.measures.terms.machine import LANES, PAIRED_LANES, Pairs, empty_panel, gather, half_of
 
 _GENTLE_SWEEPS = 3
+_PANEL_BYTES = 4 * 2**30
+"""Threads past the second wait their turn if their panels would not fit in this."""
 
 
 class Swept(NamedTuple):
@@ -35,20 +39,20 @@ class Sweeper:
         self._steps = empty_panel(len(graph.degrees), np.uint32)
         self._sums = empty_panel(2 * graph.readers, np.float32).reshape(-1, PAIRED_LANES)
 
-    def settle(self, start: int, stop: int) -> Iterator[Swept]:
-        """The state after each sweep, from the term nodes `start` to `stop`."""
+    def settle(self, sources: Longs) -> Iterator[Swept]:
+        """The state after each sweep, with a lane for each of these term nodes."""
         graph, damping, steps, sums = self._graph, self._damping, self._steps, self._sums
         kinds = graph.users, graph.resources
         swept = Swept(*np.zeros((2, graph.terms, PAIRED_LANES), np.float32), *np.zeros((2, PAIRED_LANES)))
-        np.fill_diagonal(swept.values[start:stop], 1)
-        swept.value_masses[: stop - start] = graph.degrees[start:stop]
+        swept.values[sources, np.arange(len(sources))] = 1
+        swept.value_masses[: len(sources)] = graph.degrees[sources]
 
         # Well-mixed graphs settle in a few gentle sweeps. The later factor suits the worst graph.
         gentle, bold = 1 + damping**2 / 10, 2 / (1 + (1 - damping**2) ** 0.5)
         # At first only the lanes' own terms have a value, so the other terms' edges need not be read.
         steps[:] = 0
         for kind in kinds:
-            _seed(kind, graph.readers, graph.degrees, gentle * damping, start, stop, steps)
+            _seed(kind, graph.readers, graph.degrees, gentle * damping, sources, steps)
         relaxation, again = gentle, 1.0
         starts = [graph.users.inward.indptr[1:], graph.resources.past_readers]
         # By the last sweep even the slowest graph has settled as far as float32 allows.
@@ -62,14 +66,32 @@ class Sweeper:
             again, starts = relaxation * left_over, [kind.inward.indptr for kind in kinds]
 
 
+class Sweepers:
+    """Lends panels to threads."""
+
+    def __init__(self, graph: Folksonomy, damping: float) -> None:
+        self._graph, self._damping = graph, damping
+        self._turns = Semaphore(max(2, _PANEL_BYTES // (2 * PAIRED_LANES * len(graph.degrees))))
+        self._idle: list[Sweeper] = []
+
+    @contextmanager
+    def borrow(self) -> Iterator[Sweeper]:
+        with self._turns:
+            try:
+                sweeper = self._idle.pop()
+            except IndexError:
+                sweeper = Sweeper(self._graph, self._damping)
+            yield sweeper
+            self._idle.append(sweeper)
+
+
 @jit
-def _seed(
-    kind: Kind, readers: int, degrees: Doubles, onward: float, start: int, stop: int, steps: Pairs
-) -> None:
+def _seed(kind: Kind, readers: int, degrees: Doubles, onward: float, sources: Longs, steps: Pairs) -> None:
     indptr, nodes, weights, _ = kind.outward
-    for first in range(start, len(indptr) - 1, readers):
-        for lane in range(stop - start):
-            for edge in range(indptr[first + lane], indptr[first + lane + 1]):
+    for first in range(0, len(indptr) - 1, readers):
+        for lane in range(len(sources)):
+            row = first + sources[lane]
+            for edge in range(indptr[row], indptr[row + 1]):
                 step = half_of(onward * weights[edge] / degrees[nodes[edge]])
                 steps[nodes[edge], lane % LANES] |= step << lane // LANES * 16
 
