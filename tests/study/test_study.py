@@ -5,10 +5,11 @@ import pytest
 
 import querykin
 from querykin.core.progress import Progress
+from querykin.meaning.wordnet.grounding import Grounding
 from querykin.study.benz.lists import frequency_ranks, mean_overlap, rank_profile
 from querykin.study.benz.results import MEASURES
-from querykin.study.benz.semantics import random_partners
-from querykin.study.rankings import Rankings, leading
+from querykin.study.benz.semantics import ground, random_partners
+from querykin.study.rankings import ABSENT, Rankings, leading
 from tests.study.conftest import BROADER, PLANTED, SIBLINGS, SYNONYMS, tagging_log
 from tests.support import crowd, log_of, run, toy_term_log
 
@@ -48,8 +49,26 @@ def test_planted_relations_are_counted(planted):
     assert data.leaders["synonyms"].pairs == 2 * len(SYNONYMS)
 
 
-def test_displacement_is_positive_towards_the_general_and_only_first_neighbours_count():
-    # "xyzzy" comes first for "oak", so that pair is lost; "tree" and "canine" go to "xyzzy" and "dog".
+def test_displacement_is_positive_towards_the_general():
+    partners = {"cooccurrence": np.array([1, ABSENT]), "random": np.array([ABSENT, 0])}
+    grounded, _ = ground(Grounding(["pistol", "gun"]), np.arange(2), partners)
+    assert [found.displacement.value for found in grounded.values()] == [2, -2]
+    assert [found.relations["broader"] for found in grounded.values()] == [1, 0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_tiny_data_set_gets_a_page(seed):
+    random = np.random.default_rng(seed)
+    rows = [("u", "car", "r"), ("v", "sofa", "s")]
+    rows += [(random.choice(["u", "v"]), random.choice(["car", "auto", "x"]), "r") for _ in range(seed)]
+    model = mine(log_of("user tag resource", [tuple(map(str, row)) for row in rows]))
+    found = model.study(model, quiet=True)
+    json.dumps(found.as_dict(), allow_nan=False)
+    assert "can place at most" in found.html()
+
+
+def test_only_first_neighbours_count():
+    # "xyzzy" comes first for "oak", so "tree" is never tried for it.
     extra = [(user, tag, "page") for user in "ab" for tag in ("oak", "xyzzy")]
     extra += [("c", "oak", "p"), ("c", "tree", "p"), ("d", "poodle", "q"), ("d", "dog", "q")]
     extra += [(user, tag, "r") for user in "ef" for tag in ("dog", "canine")]

@@ -20,7 +20,8 @@ _DEFINITIONS = (
     "precision counts unjudged entries and empty lists as wrong. Recall is over the queries that have a "
     "good candidate. Query coverage is the share of lists that are not empty, and judged coverage the share "
     "of entries that have a judgement: where that is low, label more pairs (--sample) before you trust "
-    "either precision. Queries with one intent count as one case in the intervals."
+    "either precision. Shorter lists trade recall for precision. In the intervals, queries with one intent "
+    "count as one cluster."
 )
 _HEAD_AND_TAIL = "The head is the most frequent tenth of the model's queries. The tail is all other queries."
 _LIU_COLUMNS = ("P@1", "P@5", "R@5", "P@10", "R@10")
