@@ -8,7 +8,7 @@ import pytest
 from querykin.core.arrays import Texts
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
-from querykin.graphs import logsonomy
+from querykin.graphs import columns, logsonomy
 from querykin.graphs.clickgraph import build_click_graph
 from querykin.graphs.textsort import number_texts
 from querykin.logs.engine import open_engine
@@ -72,6 +72,19 @@ def test_click_graph(seed, preset, least):
     assert graph.unclicked.tolist() == [sum(row[1:3] == (q, None) for row in rows) for q in queries]
     resources = len({resource for _, resource in votes})
     assert filtering.before == {"queries": len(typists), "resources": resources, "edges": len(votes)}
+
+
+@pytest.mark.parametrize("least", [1, 3])
+def test_a_log_of_totals_merges_its_repeated_pairs(monkeypatch, least):
+    monkeypatch.setattr(columns, "BATCH_ROWS", 16)
+    rows = random_rows(1)
+    graph, _ = build(build_click_graph, rows, columns={"user": ""}, min_clicks=least)
+    totals = Counter()
+    for _, query, resource, clicks in rows:
+        totals[query, resource] += clicks
+    edges = graph.clicks.scipy().todok().items()
+    found = {(graph.queries.texts[row], graph.resources[column]): weight for (row, column), weight in edges}
+    assert found == {pair: clicks for pair, clicks in totals.items() if clicks >= least}
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -10,15 +10,17 @@ import pyarrow as pa
 from querykin.core.arrays import Csr, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.graphs.numbering import Numbered, paired, side_by_side
+from querykin.graphs.columns import fetch_columns
+from querykin.graphs.numbering import Numbered, paired, run_starts, side_by_side
 from querykin.graphs.privacy import looks_personal, vocabulary_from
 from querykin.graphs.structures import ClickGraph, Vocabulary
+from querykin.graphs.textsort import number_texts
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 
 _MERGED = {
     "position": "min(position)",
-    "impressions": "sum(impressions)",
+    "impressions": "CAST(sum(impressions) AS BIGINT)",
     "query_impressions": "max(query_impressions)",
     "resource_impressions": "max(resource_impressions)",
 }
@@ -40,16 +42,12 @@ def build_click_graph(engine: Engine, log: Log, settings: Settings) -> tuple[Cli
     is_filtered = bool(engine.rows(f"SELECT 1 FROM events WHERE {failing} LIMIT 1"))
     is_filtered |= _once_per_user(log, settings) and settings.min_clicks > 1
     kind = "TABLE" if is_filtered else "VIEW"
-    engine.run(f"CREATE {kind} pairs AS {_pairs(log, settings, filters if is_filtered else {})}")
+    engine.run(f"CREATE {kind} pairs AS {_pairs(engine, log, settings, filters if is_filtered else {})}")
     filtering = _tally(engine, log, list(filters)) if is_filtered else None
-    rows = engine.arrow(_rows(log, settings, is_filtered))
+    numbers = fetch_columns(engine, _rows(log, settings, is_filtered))
     engine.run(f"DROP {kind} pairs")
-    columns = dict(zip(rows.column_names, rows.columns, strict=True))
-    del rows
-    # Each column is let go as soon as it has been used.
-    jobs = (lambda: Numbered.of(columns.pop("query")), lambda: Numbered.of(_present(columns.pop("resource"))))
-    queries, resources = side_by_side(jobs, engine.threads)
-    numbers = {name: columns.pop(name).to_numpy() for name in list(columns)}
+    jobs = (partial(number_texts, numbers.pop(name)) for name in ("resource", "query"))
+    resources, queries = (Numbered(*result) for result in side_by_side(jobs, engine.threads))
     (clicks, rates), (vocabulary, unclicked) = side_by_side(
         [partial(_edges, queries, resources, numbers), partial(_queries, queries, numbers, log, settings)],
         engine.threads,
@@ -79,18 +77,30 @@ def _once_per_user(log: Log, settings: Settings) -> bool:
     return "user" in log.roles and not settings.counts_as_paper
 
 
-def _pairs(log: Log, settings: Settings, filters: dict[str, str]) -> str:
+def _pairs(engine: Engine, log: Log, settings: Settings, filters: dict[str, str]) -> str:
     """One row per query and resource; `fault` is the number of the first filter that it fails."""
-    once = "count(DISTINCT CASE WHEN clicks > 0 THEN user_id END)"
-    clicks = once if _once_per_user(log, settings) else "sum(clicks)"
-    merged = "".join(f", {sql} AS {role}" for role, sql in _MERGED.items() if role in log.roles)
     shown = [f"nullif({role}, 0)" for role in ("impressions", "query_impressions") if role in log.roles]
     rate = f", CAST(least(1, clicks / coalesce({', '.join(shown)})) AS FLOAT) AS rate" if shown else ""
     faults = " ".join(f"WHEN {sql} THEN {n}" for n, sql in enumerate(filters.values()))
     fault = f", row_count, CASE {faults} END AS fault" if filters else ""
-    return f"""SELECT query, resource, clicks {rate} {fault} FROM (
-        SELECT query, resource, CAST({clicks} AS BIGINT) AS clicks, count(*) AS row_count {merged}
-        FROM events GROUP BY query, resource)"""
+    return f"""SELECT query, resource, clicks {rate} {fault} FROM ({_merged(engine, log, settings)})"""
+
+
+def _merged(engine: Engine, log: Log, settings: Settings) -> str:
+    once = "count(DISTINCT CASE WHEN clicks > 0 THEN user_id END)"
+    clicks = once if _once_per_user(log, settings) else "sum(clicks)"
+    roles = [role for role in _MERGED if role in log.roles]
+    merged = f"""SELECT query, resource, CAST({clicks} AS BIGINT) AS clicks, count(*) AS row_count
+        {"".join(f", {_MERGED[role]} AS {role}" for role in roles)} FROM events"""
+    if "user" in log.roles or "clicks" not in log.roles:
+        return f"{merged} GROUP BY query, resource"
+    # In a log of totals few pairs repeat. Hashes find those, and the other rows need no grouping.
+    single = f"SELECT {', '.join(['query, resource, clicks, 1', *roles])} FROM events"
+    hashes = fetch_columns(engine, "SELECT hash(query, resource) AS key FROM events")["key"]
+    hashes.sort()
+    engine.connection.register("repeats", pa.table({"key": hashes[~run_starts(hashes)]}))
+    repeats = "hash(query, resource) IN (SELECT key FROM repeats)"
+    return f"{merged} WHERE {repeats} GROUP BY query, resource UNION ALL {single} WHERE NOT {repeats}"
 
 
 def _tally(engine: Engine, log: Log, reasons: list[str]) -> Filtering:
@@ -122,10 +132,6 @@ def _rows(log: Log, settings: Settings, is_filtered: bool) -> str:
         condition = "query IN (SELECT query FROM pairs WHERE fault IS NULL AND resource IS NOT NULL)"
     return f"""SELECT CASE WHEN fault IS NULL THEN resource END AS resource, {", ".join(columns)}
         FROM {source} WHERE {condition}"""
-
-
-def _present(column: Any) -> Any:
-    return column.drop_null() if column.null_count else column
 
 
 def _edges(queries: Numbered, resources: Numbered, numbers: dict[str, Any]) -> tuple[Any, Any]:

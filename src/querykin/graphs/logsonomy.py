@@ -15,6 +15,7 @@ from querykin.core.arrays import Bools, Ids, Longs, Texts
 from querykin.core.settings import Settings
 from querykin.graphs.numbering import (
     Numbered,
+    chosen_texts,
     distinct_pairs,
     paired,
     places_among,
@@ -24,7 +25,6 @@ from querykin.graphs.numbering import (
 )
 from querykin.graphs.privacy import looks_personal, vocabulary_from
 from querykin.graphs.structures import Logsonomy, Posts
-from querykin.graphs.textsort import take_texts
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 
@@ -52,7 +52,7 @@ def build_logsonomy(engine: Engine, log: Log, settings: Settings) -> Logsonomy:
         engine.threads,
     )
     posts, tagged, chosen, frequency = posts
-    texts = take_texts(terms.texts, chosen)
+    texts = chosen_texts(terms.texts, chosen)
     floor = settings.privacy_floor(log.tagging)
     vocabulary = vocabulary_from(texts, frequency, typists[chosen], _personal(engine, texts), floor)
     return Logsonomy(vocabulary, tagged, posts, has_users)
@@ -80,21 +80,20 @@ def _number_batch(batch: Any) -> dict[str, Any]:
 
 def _posts(
     users: Ids, resources: Numbered, terms: Numbered, lengths: Any, max_terms: int
-) -> tuple[Posts, Texts, Longs, Longs]:
+) -> tuple[Posts, Texts, Bools, Longs]:
     """Also the posts' resources, the chosen terms and their numbers of triples."""
     keys, post_of_row = _number_keys(paired(users, resources.ids))
     post, term = distinct_pairs(np.repeat(post_of_row, lengths), terms.ids)
     frequency = np.bincount(term, minlength=len(terms.texts))
-    is_chosen = np.zeros(len(frequency), np.bool_)
-    is_chosen[np.argsort(-frequency, kind="stable")[:max_terms]] = True
-    stays = is_chosen[term]
-    post, term = post[stays], places_among(is_chosen)[term[stays]]
+    chosen = np.zeros(len(frequency), np.bool_)
+    chosen[np.argsort(-frequency, kind="stable")[:max_terms]] = True
+    stays = chosen[term]
+    post, term = post[stays], places_among(chosen)[term[stays]]
     starts = np.flatnonzero(run_starts(post))
     user, resource = unpaired(keys[post[starts]])
     user = places_among(run_starts(user))
     tagged, resource = Numbered(resources.texts, resource).without_unused()
-    chosen = np.flatnonzero(is_chosen)
-    sizes = len(chosen), int(user[-1]) + 1, len(tagged)
+    sizes = int(chosen.sum()), int(user[-1]) + 1, len(tagged)
     return (
         Posts(np.append(starts, len(term)), term, user, resource, *sizes),
         tagged,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Bools, Ids, Longs, Texts, offsets_of
-from querykin.graphs.textsort import number_texts, take_texts
+from querykin.graphs.textsort import number_texts
 
 
 class Numbered(NamedTuple):
@@ -37,7 +37,12 @@ class Numbered(NamedTuple):
     def without_unused(self) -> "Numbered":
         used = np.zeros(len(self.texts), np.bool_)
         used[self.ids] = True
-        return Numbered(take_texts(self.texts, np.flatnonzero(used)), places_among(used)[self.ids])
+        return Numbered(chosen_texts(self.texts, used), places_among(used)[self.ids])
+
+
+def chosen_texts(texts: Texts, chosen: Bools) -> Texts:
+    lengths = np.diff(texts.offsets)
+    return Texts(offsets_of(lengths[chosen]), texts.utf8[np.repeat(chosen, lengths)])
 
 
 def places_among(chosen: Bools) -> Ids:

@@ -42,11 +42,11 @@ def clean_resource(text: str, hosts: bool) -> str:
     url = f"regexp_replace({url}, '[?&]+$', '')"
     marked = " OR ".join(f"contains({text}, '{mark}')" for mark in "?#;")
     host = f"lower(regexp_extract({text}, '{_HOST}', 1) || regexp_extract({text}, '{_HOST}', 2))"
-    to_host = f"""
-        WHEN regexp_full_match({text}, 'https?://[a-z0-9.-]+(/.*)?') THEN split_part({text}, '/', 3)
-        WHEN regexp_matches({text}, '{_HOST}') THEN {host}"""
-    return f"""CASE WHEN {text} IN ({literals(NO_ID)}) THEN NULL {to_host if hosts else ""}
+    to_host = f"WHEN regexp_matches({text}, '{_HOST}') THEN {host}" if hosts else ""
+    cleaned = f"""CASE WHEN {text} IN ({literals(NO_ID)}) THEN NULL {to_host}
         WHEN NOT ({marked}) THEN {text} WHEN regexp_matches({text}, '{_URL}') THEN {url} ELSE {text} END"""
+    usual_host = f"regexp_extract({text}, '^https?://([a-z0-9.-]+)(?:/|$)', 1)"
+    return f"coalesce(nullif({usual_host}, ''), {cleaned})" if hosts else cleaned
 
 
 def whole_number(text: str) -> str:

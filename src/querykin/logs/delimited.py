@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from itertools import islice
+from pathlib import Path
 
 from querykin.core.errors import QuerykinError
 from querykin.logs.engine import Engine
@@ -92,7 +93,7 @@ def collect_rejects(engine: Engine, tables: list[Table]) -> None:
     """Book the lines that DuckDB has set aside since the last call. An open quote takes several along."""
     if not engine.row("SELECT count(*) FROM duckdb_tables() WHERE table_name = 'reject_errors'")[0]:
         return
-    by_path = {str(table.text_file.absolute()): table for table in tables if table.text_file}
+    by_path = {table.text_file.resolve(): table for table in tables if table.text_file}
     rejects = engine.rows(rf"""
         SELECT file_path, sum(lines), min((place, cause), {EXAMPLES}) FROM (
             SELECT file_path, min(error_type::VARCHAR) AS cause,
@@ -103,9 +104,9 @@ def collect_rejects(engine: Engine, tables: list[Table]) -> None:
         ) GROUP BY file_path""")
     engine.run("DROP TABLE reject_errors; DROP TABLE reject_scans")
     for path, lines, examples in rejects:
-        if (table := by_path.get(path)) and table.text_file:
-            table.malformed.count += lines
-            table.malformed.examples += [
-                f"line {line_at(table.text_file, offset)}: {_REJECTIONS.get(cause, cause.lower())}"
-                for offset, cause in examples
-            ]
+        malformed = by_path[Path(path)].malformed
+        malformed.count += lines
+        malformed.examples += [
+            f"line {line_at(Path(path), offset)}: {_REJECTIONS.get(cause, cause.lower())}"
+            for offset, cause in examples
+        ]

@@ -10,7 +10,13 @@ from typing import Any
 
 import duckdb
 
+from querykin.core.errors import QuerykinError
 from querykin.core.workers import usable_cores
+from querykin.logs.sql import first_line
+
+# Beyond this the engine spills to disk, which leaves room for the graphs that are built beside it.
+_MEMORY_BYTES = 7 * 2**29
+_THREAD_BYTES = 2**29
 
 
 @dataclass(frozen=True)
@@ -37,8 +43,10 @@ class Engine:
         return self.connection.sql(sql).to_arrow_table()
 
     def batches(self, sql: str, size: int) -> Iterator[Any]:
-        """The result as Arrow record batches, made as they are asked for."""
+        """The result as Arrow record batches, made as they are asked for and in no order."""
+        self.run("SET preserve_insertion_order = false")
         yield from self.connection.sql(sql).to_arrow_reader(size)
+        self.run("RESET preserve_insertion_order")
 
     def new_name(self) -> str:
         """For a table or a scratch file."""
@@ -56,8 +64,17 @@ def open_engine(threads: int | None = None) -> Iterator[Engine]:
         }
         with duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            engine = Engine(connection, Path(scratch), config["threads"])
+            (available,) = engine.row("SELECT parse_formatted_bytes(current_setting('memory_limit'))")
+            limit = min(available // 2, max(_MEMORY_BYTES, engine.threads * _THREAD_BYTES))
+            engine.run(f"SET memory_limit = '{limit}B'")
             try:
-                yield Engine(connection, Path(scratch), config["threads"])
+                yield engine
+            except duckdb.OutOfMemoryException as error:
+                raise QuerykinError(
+                    f"The log is too large for the memory and for the free space in {tempfile.gettempdir()}: "
+                    f"{first_line(error)}. Set TMPDIR to a larger disk, or use fewer --threads."
+                ) from error
             except RuntimeError as error:
                 # DuckDB's form of Ctrl-C, which leaves its threads at work.
                 if str(error) == "Query interrupted":

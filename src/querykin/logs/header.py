@@ -15,7 +15,7 @@ class Header:
     rows_above: int
     """The rows above the first record, the header included."""
     fit: tuple[bool, int]
-    """Larger for a better reading of the same text: whether it is accepted, and its rows of the usual width."""
+    """Larger for a better reading of a text: whether it is accepted, and its rows of the usual width."""
 
 
 def find_header(rows: list[list[str]], wanted: Wanted) -> Header:

@@ -74,6 +74,7 @@ def select_rows(
     )
     columns = {role: name for role, name in columns.items() if role in needed}
     cells = {f"raw_{role}": cleaning.trimmed(table.text(name)) for role, name in columns.items()}
+    cells["raw_query"] = table.text(columns["query"])  # folding trims it
     if "time" in roles:
         cells["moment"] = time_of(engine, table, columns["time"], settings, note)
     if ORPHAN in table.types:

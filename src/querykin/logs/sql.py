@@ -18,7 +18,7 @@ def literals(texts: list[str] | tuple[str, ...]) -> str:
 
 def path_literal(path: Path) -> str:
     """One local file, which DuckDB can take for neither a pattern nor a URL."""
-    return literal(glob.escape(str(path.absolute())))
+    return literal(glob.escape(str(path.resolve())))
 
 
 def first_line(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Side tables, such as a catalogue or judgements, read with the same tolerance as logs."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -28,10 +29,8 @@ def read_table(
     sheet or in any list of a JSON document. A malformed row is an error, as nobody would hear of its loss.
     """
     wanted = Wanted(accepts, header, encoding=encoding)
-    with (
-        open_engine() as engine,
-        blaming(str(source) if hasattr(source, "__fspath__") or isinstance(source, str) else "the table"),
-    ):
+    name = str(source) if isinstance(source, str | os.PathLike) else "The table"
+    with open_engine() as engine, blaming(name):
         tables = []
         for packed in find_sources(engine, [source]):
             for file in unpack(engine, packed):
