@@ -5,14 +5,14 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from querykin.core.arrays import Csr, Doubles, Ids, Longs
+from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
 from querykin.measures.simrank.cells import Cells, bar_of, offer_group
+from querykin.measures.simrank.matrices import identity, rows_only
 from querykin.measures.simrank.rounds import round_weights
-from querykin.measures.simrank.walks import Side, Walk, scaled
+from querykin.measures.simrank.walks import Side, Walk
 
 _BLAS_SPEED = 16
 """How many of BLAS's multiplications take the time of one in a sparse product."""
@@ -21,13 +21,13 @@ _PEAK = 0.125
 
 
 def dense_ranker(
-    walk: Walk, cells: Cells, first: int, precise: bool, workers: Workers
+    walk: Walk, cells: Cells, first: int, offered: Bools, precise: bool, workers: Workers
 ) -> Callable[[int, Longs], None]:
     """Solve one component, whose groups start at `first`. The result fills the keys of a run of cells."""
     out, back = walk.groups.step, walk.stops.step
     if out.height <= back.height:
         scores = _solve(walk, walk.groups, walk.stops, precise, workers)
-        left = right = sp.eye_array(out.height, format="csr")
+        left = right = identity(out.height)
         factor = 1.0
     else:
         scores = _solve(walk, walk.stops, walk.groups, precise, workers)
@@ -35,10 +35,7 @@ def dense_ranker(
         diagonal += walk.stops.meets * (1 - diagonal) if walk.paired else 1
         left, right = out.scipy(), out.scipy() if walk.paired else back.scipy().T.tocsr()
         factor = walk.groups.decay if walk.paired else walk.decay
-    offered = np.diff(cells.members.offsets[cells.starts[first : first + out.height + 1]]) > 0
-    targets = scaled(right, offered)
-    targets = sp.csr_array(targets, copy=True)
-    targets.eliminate_zeros()
+    targets = rows_only(right, offered)
     sums = targets.sum(axis=1, dtype=np.float64)
     index = _Targets(Csr.of(targets), Csr.of(targets.T), sums, float(sums.max()), first)
     scratch = per_thread(lambda: (np.zeros(out.height), np.empty(out.height + 1, np.int32)))

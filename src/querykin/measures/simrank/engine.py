@@ -1,24 +1,27 @@
 """Sending each component to the solver that suits its size."""
 
-from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
-from querykin.core.arrays import Lists, Longs
+from querykin.core.arrays import Bools, Lists, Longs
 from querykin.core.workers import spans, spans_by_cost
 from querykin.measures.job import Job
 from querykin.measures.selection import empty_keys, join_lists, lists_of
 from querykin.measures.simrank.cells import Cells, query_lists
 from querykin.measures.simrank.dense import dense_ranker
+from querykin.measures.simrank.search import sparse_ranker
 from querykin.measures.simrank.small import rank_small
 from querykin.measures.simrank.walks import Walk
 
 SMALL_COST = 100_000
 """The most multiplications a round, and pairs of cells, that the loop over small components takes on."""
 EXACT_NODES = 2_000
-"""A component with up to this many queries and stops is always solved exactly, in float64."""
-DENSE_SIDE = 8_000
-"""A larger one is solved exactly if its smaller side is no longer than this."""
+"""A component this small is always solved exactly."""
+DENSE_SIDE = 9_000
+"""So is a larger one with at most this many groups or stops,"""
+DENSE_PAIRS = 5e9
+"""unless more pairs of cells than this share a stop."""
 _BLOCK_KEYS = 2**19
 
 
@@ -40,25 +43,39 @@ def _rank_cells(walk: Walk, cells: Cells, job: Job) -> list[Lists]:
 
     blocks = spans_by_cost(np.where(costs > SMALL_COST, 0, costs + 4 * places * sizes), 4 * _BLOCK_KEYS)
     cuts = np.unique([0, *(stop for _, stop in blocks), *large, *(large + 1)]).tolist()
-    runs = [(start, stop) for start, stop in zip(cuts, cuts[1:]) if costs[start] <= SMALL_COST]
+    runs = [(start, stop) for start, stop in pairwise(cuts) if costs[start] <= SMALL_COST]
     parts = job.workers.map(small_block, runs)
     for component in large.tolist():
-        ranker = _ranker(walk, component, cells, job)
-
-        def block(start: int, stop: int) -> tuple[int, Lists]:
-            keys = empty_keys(stop - start, places)
-            ranker(int(cell_starts[component]) + start, keys)
-            return component, lists_of(keys, job.cut)
-
-        parts += job.workers.map(block, spans(int(sizes[component]), min(1024, _BLOCK_KEYS // places)))
+        parts += [(component, lists) for lists in _rank_component(walk, component, cells, job)]
     return [lists for _, lists in sorted(parts, key=lambda part: part[0])]
 
 
-def _ranker(walk: Walk, component: int, cells: Cells, job: Job) -> Callable[[int, Longs], None]:
+def _rank_component(walk: Walk, component: int, cells: Cells, job: Job) -> list[Lists]:
     part, first = walk.component(component), int(walk.group_starts[component])
-    groups, stops = part.groups.step.height, part.stops.step.height
-    if min(groups, stops) <= DENSE_SIDE:
-        return dense_ranker(part, cells, first, groups + stops <= EXACT_NODES, job.workers)
-    from querykin.measures.simrank.search import sparse_ranker
+    starts, places = cells.starts[first : first + part.groups.step.height + 1], job.cut.top + 1
+    offered = np.diff(cells.members.offsets[starts]) > 0
+    if _suits_dense(part, np.diff(starts), offered):
+        precise = part.groups.step.height + part.stops.step.height <= EXACT_NODES
+        ranker = dense_ranker(part, cells, first, offered, precise, job.workers)
+    else:
+        ranker = sparse_ranker(part, cells, first, offered, job)
 
-    return sparse_ranker(part, cells, first, job)
+    def block(start: int, stop: int) -> Lists:
+        keys = empty_keys(stop - start, places)
+        ranker(int(starts[0]) + start, keys)
+        return lists_of(keys, job.cut)
+
+    return job.workers.map(block, spans(int(starts[-1] - starts[0]), min(512, _BLOCK_KEYS // places)))
+
+
+def _suits_dense(walk: Walk, sizes: Longs, offered: Bools) -> bool:
+    """The dense solver keeps all scores of the shorter side, and looks at all cells that share a stop."""
+    if sizes.sum() <= EXACT_NODES:
+        return True
+    if min(walk.groups.step.height, walk.stops.step.height) > DENSE_SIDE:
+        return False
+    links = walk.stops.step.scipy() != 0
+    return bool(
+        min((links @ sizes.astype(float)) @ (links @ (sizes * offered)), sizes.sum() * (sizes @ offered))
+        <= DENSE_PAIRS
+    )

@@ -5,119 +5,114 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from querykin.core.arrays import Bools, Csr, Doubles, Floats
+from querykin.core.arrays import Bools, Csr, Floats
 from querykin.core.workers import Workers
-from querykin.measures.simrank.series import (
-    Chain,
-    pair_polynomials,
+from querykin.measures.simrank.matrices import (
+    at_least,
+    by_row,
+    diagonal,
+    identity,
+    only,
+    rows_only,
+    scaled,
+    squares_below,
     unsorted,
-    visit_polynomial,
-    without_zeros,
+    with_values,
+    zeros,
 )
+from querykin.measures.simrank.meetings import meeting_weights
+from querykin.measures.simrank.series import Chain, pair_polynomials, visit_polynomial
 from querykin.measures.simrank.vectors import LANES, Vectors, products
-from querykin.measures.simrank.walks import Walk, scaled, with_values
+from querykin.measures.simrank.walks import Walk
 
 LEAST = 0.004
-LEAST_TARGET = 0.004
-LEAST_MEETING = 0.03
-THIN = 1 / 32
-POWER = 1.0
-_MEETING_ROUNDS = 12
-HUB = 16
-LEAST_WALK = 0.004
+"""A walker is not followed to where it has less chance of being than this."""
+_HUB_MEETING = 0.05
+"""In the query graph, a stop is a hub if two walkers from it meet at once with less chance than this."""
+_HUB_RATIO = 3
+_FAINT_OVERLAP = 0.15
+_HUB_GROUPS = 16
+"""For one walker, a stop is a hub if it has more groups than this."""
 
 
 class Factors(NamedTuple):
-    """score(g, h) = the sum over features and lanes of (out @ stops)[g] × weights × targets[h]."""
+    """score(g, h) is the sum over features and lanes of (out @ stops)[g] × weights × targets[h]."""
 
     out: Csr
     stops: Vectors
     weights: Floats
     targets: Vectors
+    twins: Floats
+    """The score of two members of a group where it is known exactly, or 0."""
 
 
 def pair_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     """Features are the stops and the wide groups. A meeting at any other group counts a step earlier."""
-    chain, out, size = Chain(walk), walk.groups.step, walk.stops.step.height
-    least = (LEAST * chain.leaving() ** POWER).astype(np.float32)
-    seeds = sp.hstack([sp.eye_array(size, format="csr"), _from(chain.to_wide, LEAST / 2)], format="csr")
+    chain, out, back = Chain(walk, LEAST / 2), walk.groups.step.scipy(), walk.stops.step.scipy()
+    # A row with no offered queries close by has low scores throughout, so it must keep lower entries.
+    company = with_values(back, back.data * (1 - scaled(back, columns=walk.groups.meets).data)) @ offered
+    least = LEAST * np.minimum(chain.leaving() + company, 1).astype(np.float32)
+    size = len(least)
+    heirs = zeros(size, size) if walk.stops.meets.any() else _heirs(chain.overlaps(walk.groups.meets))
+    seeds = sp.hstack([heirs + identity(size), at_least(chain.to_wide, chain.faint)], format="csr")
     stops = chain.series(pair_polynomials(walk.decay, walk.lowest), seeds, least, workers)
-    at_groups, at_stops = _meetings(walk, chain, stops, workers)
 
-    at_groups *= walk.stops.decay
-    at_wide = at_groups[chain.is_wide]
-    at_stops += _below(chain.to_wide, LEAST / 2).power(2) @ at_wide
-    ahead = scaled(chain.to_narrow, columns=at_groups) @ chain.to_narrow.T + _diagonal(at_stops)
-    ahead = sp.block_diag([ahead, _diagonal(at_wide)], format="csr")
-    weights = np.maximum(ahead.diagonal(), 1e-30)
-    onward = unsorted(_from(scaled(ahead, columns=1 / weights), LEAST_TARGET / 4))
-    listed = unsorted(without_zeros(scaled(out.scipy(), offered)))
-    targets = products(listed, stops, onward, np.full(out.height, LEAST_TARGET, np.float32), workers)
-    return Factors(out, stops, (walk.groups.decay * weights).astype(np.float32), targets)
+    at_groups, at_stops = meeting_weights(walk, chain, stops, workers)
+    overlaps, at_wide = chain.overlaps(at_groups), at_groups[chain.is_wide]
+    at_stops += squares_below(chain.to_wide, chain.faint) @ at_wide
+    if heirs.nnz:
+        inherited, own = with_values(heirs, np.ones(heirs.nnz)), overlaps.diagonal()
+        at_stops -= np.minimum(heirs.power(2) @ own, own / 2)
+        overlaps -= overlaps.multiply(inherited + inherited.T)
+    overlaps += diagonal(at_stops)
+    weights = np.append(np.maximum(overlaps.diagonal(), 1e-30), at_wide).astype(np.float32)
+    onward = at_least(scaled(overlaps, columns=1 / weights[:size]), LEAST / 4)
+    onward.resize(size, len(weights))
+    onward = sp.vstack([onward, identity(len(weights))[size:]], format="csr")
+    del overlaps, chain
+
+    lightest = np.minimum.reduceat(np.where(out.data > 1e-7, out.data, 1), out.indptr[:-1])
+    least = np.minimum(lightest / 2, LEAST).astype(np.float32)
+    targets = products(unsorted(rows_only(out, offered)), stops, unsorted(onward), least, workers)
+    first = out.indptr[:-1]
+    known = (np.diff(out.indptr) == 1) & (walk.stops.meets[out.indices[first]] == 1)
+    twins = np.float32(walk.groups.decay) * known * out.data[first] ** 2
+    return Factors(walk.groups.step, stops, np.float32(walk.groups.decay) * weights, targets, twins)
 
 
-def _meetings(walk: Walk, chain: Chain, stops: Vectors, workers: Workers) -> tuple[Doubles, Doubles]:
-    """SimRank's diagonal correction for each group and stop: what makes a node's score with itself 1."""
-    groups, size = walk.groups.step.height, walk.stops.step.height
-    wide = sp.eye_array(groups, format="csr")[chain.is_wide]
-    thin = (_below(chain.to_narrow, THIN) + _below(chain.to_wide, LEAST / 2) @ wide).power(2)
-    onward = sp.block_array([[_from(chain.to_narrow, THIN), sp.eye_array(size)], [wide, None]], format="csr")
-    meets = np.concatenate([walk.groups.meets, walk.stops.meets]).astype(np.float32)
-    starts = sp.vstack(
-        [walk.groups.step.scipy() * walk.groups.decay**0.5, without_zeros(_diagonal(walk.stops.meets > 0))],
-        format="csr",
-    )
-    least = np.full(groups + size, LEAST_MEETING, np.float32)
-    rows = products(
-        unsorted(starts),
-        stops,
-        unsorted(onward),
-        least,
-        workers,
-        lambda lanes: np.einsum("ij,ij->i", lanes, lanes),
-    )
-    chances = Csr(rows.indptr, rows.features, rows.lanes, groups + size).scipy()
-    own = np.concatenate([np.zeros(groups, np.float32), np.ones(size, np.float32)])
-    decay = walk.stops.decay
+def _heirs(overlaps: Any) -> Any:
+    """How much of each much larger hub a stop stands for.
 
-    found = meets * (1 - walk.decay)
-    slope = chances @ np.where(own > 0, 1, decay).astype(np.float32)
-    for _ in range(_MEETING_ROUNDS):
-        at_groups = decay * found[:groups]
-        apart = chances @ np.concatenate([at_groups, found[groups:] + thin @ at_groups]) - own * found
-        change = (meets * (1 - apart) - found) / (1 + meets * 0.5 * np.maximum(slope - own, 0))
-        found += change
-    found = np.maximum(found, 0).astype(np.float64)
-    return found[:groups], found[groups:]
+    Scores around a hub of the query graph are all low, and the many small stops that overlap it add to them,
+    though each is too light to keep. Counting a visit to one as part of a visit to the hub keeps their sum.
+    """
+    own = np.maximum(overlaps.diagonal(), 1e-30)
+    mine, theirs = by_row(overlaps, own), own[overlaps.indices]
+    faint = (theirs < _HUB_MEETING) & (theirs * _HUB_RATIO < mine) & (overlaps.data < _FAINT_OVERLAP * mine)
+    wanted = only(overlaps, faint & (overlaps.data > LEAST / 2 * theirs))
+    heirs = scaled(wanted, columns=1 / own)
+    # Hubs that overlap each other would each be credited with the same queries.
+    among_hubs = rows_only(overlaps - wanted - wanted.T, own < _HUB_MEETING)
+    credited = heirs @ only(among_hubs, own[among_hubs.indices] < _HUB_MEETING)
+    return heirs.multiply(wanted).multiply(with_values(credited, 1 / credited.data))
 
 
 def visit_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
-    """A source's walker is followed up to its first hub. What goes on from a hub is spread too thinly to
-    follow, but the walk is reversible, so it is read from each target's way to that hub."""
-    chain, out, back = Chain(walk), walk.groups.step.scipy(), walk.stops.step.scipy()
+    """A source's walker is followed as far as its first hub. What leaves a hub is spread too thinly to
+    follow, but the walk is reversible, so that part is read from each target's way to the hub."""
+    chain, out, back = Chain(walk, 0), walk.groups.step.scipy(), walk.stops.step.scipy()
     clicks = out.T @ walk.clicks
-    is_hub, terms = walk.stops.step.degrees() > HUB, visit_polynomial(walk.decay)
-    least = (LEAST_WALK * np.minimum(1, np.median(clicks) / clicks)).astype(np.float32)
-    stops = chain.series(terms, sp.eye_array(len(clicks), format="csr"), least, workers, ~is_hub)
-    rows = chain.series(terms, without_zeros(_diagonal(is_hub)), least, workers)
+    is_hub, terms = walk.stops.step.degrees() > _HUB_GROUPS, visit_polynomial(walk.decay)
+    least = (LEAST / 2 * np.minimum(1, np.median(clicks) / clicks)).astype(np.float32)
+    rows = chain.series(terms, rows_only(identity(len(clicks)), is_hub), least, workers)
     to_hubs = Csr(rows.indptr, rows.features, rows.lanes[:, 0].copy(), len(clicks)).scipy()
     del rows
-    from_hubs = scaled(without_zeros(scaled(out, offered * walk.clicks)) @ to_hubs, columns=1 / clicks)
+    from_hubs = scaled(rows_only(out, offered) @ to_hubs, walk.clicks, 1 / clicks)
     arrivals = unsorted(from_hubs + scaled(back, ~is_hub, offered).T.tocsr())
+    del to_hubs, from_hubs
     lanes = np.zeros((len(arrivals.values), LANES), np.float32)
     lanes[:, 0] = arrivals.values
     targets = Vectors(arrivals.indptr, arrivals.indices, lanes)
-    return Factors(walk.groups.step, stops, np.full(len(clicks), walk.decay, np.float32), targets)
-
-
-def _diagonal(values: Any) -> Any:
-    ids = np.arange(len(values) + 1, dtype=np.int32)
-    return sp.csr_array((values.astype(np.float32), ids[:-1], ids), shape=(len(values), len(values)))
-
-
-def _from(matrix: Any, least: float) -> Any:
-    return without_zeros(with_values(matrix, matrix.data * (matrix.data >= least)))
-
-
-def _below(matrix: Any, least: float) -> Any:
-    return without_zeros(with_values(matrix, matrix.data * (matrix.data < least)))
+    stops = chain.series(terms, identity(len(clicks)), least, workers, moves=~is_hub)
+    weights = np.full(len(clicks), walk.decay, np.float32)
+    return Factors(walk.groups.step, stops, weights, targets, np.zeros(len(offered), np.float32))

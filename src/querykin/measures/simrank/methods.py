@@ -9,8 +9,9 @@ from querykin.measures.job import Job, QueryLinks
 from querykin.measures.simrank.cells import LINK_EVIDENCE, group_cells, query_cells
 from querykin.measures.simrank.engine import rank
 from querykin.measures.simrank.groups import group_queries
+from querykin.measures.simrank.matrices import scaled
 from querykin.measures.simrank.projection import projected_walk
-from querykin.measures.simrank.walks import click_walk, scaled
+from querykin.measures.simrank.walks import click_walk
 
 
 def simrank(links: QueryLinks, job: Job) -> Lists:
@@ -34,7 +35,7 @@ def simrank_plus_plus(links: QueryLinks, job: Job) -> Lists:
     weights = links.clicks if links.rates is None else links.clicks._replace(values=links.rates)
     groups = group_queries(weights, job.cut.by_tie_rank)
     if links.rates is None:
-        totals = np.maximum(groups.totals, 1e-300)
+        totals = np.where(groups.totals > 0, groups.totals, 1)
         weights, groups = (
             Csr.of(scaled(weights.scipy(), 1 / totals)),
             replace(groups, totals=groups.totals / totals),

@@ -14,7 +14,6 @@ from querykin.measures.simrank.vectors import Vectors, square
 
 DEPTH = 22
 _CROWDS_PER_TARGET = 2
-_WHOLE_SET = -1
 
 
 class Postings(NamedTuple):

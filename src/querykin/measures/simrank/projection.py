@@ -7,14 +7,14 @@ for each ordered pair (u, v) of resources, X = P(q, u) and Y = P(q, v). Those co
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Floats, Ids, Longs, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.jit import kernel
 from querykin.core.workers import Workers, per_thread, spans_by_cost
 from querykin.measures.simrank.groups import Groups
-from querykin.measures.simrank.walks import Side, Walk, scaled, with_values
+from querykin.measures.simrank.matrices import identity, scaled, with_values
+from querykin.measures.simrank.walks import Side, Walk
 
 MAX_ENTRIES = 150_000_000
 _BLOCK = 2_000_000
@@ -32,7 +32,7 @@ def projected_walk(groups: Groups, decay: float, workers: Workers) -> Walk:
         )
     if query_pairs <= resource_pairs:  # few queries with many resources each, as with tags: W is the smaller
         half = shares @ with_values(shares, np.ones(shares.nnz)).T
-        first, second = half.multiply(half.T).tocsr(), sp.eye_array(rows.height, format="csr")
+        first, second = half.multiply(half.T).tocsr(), identity(rows.height)
         stop_starts = groups.group_starts
     else:
         first, second, made = _pair_stops(rows, columns, workers)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Floats, Ids, Longs
+from querykin.core.arrays import Bools, Floats, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
 from querykin.core.workers import per_thread
@@ -28,17 +28,19 @@ class _Candidates(NamedTuple):
     found: Ids
     bounds: Floats
     batch: Ids
+    evidence: Floats
 
 
-def sparse_ranker(walk: Walk, cells: Cells, first: int, job: Job) -> Callable[[int, Longs], None]:
+def sparse_ranker(
+    walk: Walk, cells: Cells, first: int, offered: Bools, job: Job
+) -> Callable[[int, Longs], None]:
     """Factor one component, whose groups start at `first`. The result fills the keys of a run of cells."""
-    starts = cells.starts[first : first + walk.groups.step.height + 1]
-    offered, size = np.diff(cells.members.offsets[starts]) > 0, starts[-1] - starts[0] + 1
+    size = cells.starts[first + len(offered)] - cells.starts[first] + 1
     factors = (pair_factors if walk.paired else visit_factors)(walk, offered, job.workers)
     postings = postings_of(factors.targets, len(factors.weights), cells, first, job.cut.top, job.workers)
     tally = tallies(len(factors.weights))
     candidates = per_thread(
-        lambda: _Candidates(*(np.zeros(size, kind) for kind in (np.float32, np.int32) * 2))
+        lambda: _Candidates(*(np.zeros(size, kind) for kind in (np.float32, np.int32) * 2 + (np.float32,)))
     )
     return lambda start, keys: _search(factors, postings, cells, first, tally(), candidates(), start, keys)
 
@@ -107,6 +109,32 @@ def _gather(
     return count, unseen
 
 
+@helper
+def _load(factors: Factors, source: Tally, group: int) -> tuple[int, float]:
+    """Build a source's row. Returns its size, and the factor that makes its score with a twin exact."""
+    size = add_product(source, 0, factors.out, group, factors.stops)
+    for at in range(size):
+        for lane in range(LANES):
+            source.lanes[at, lane] *= factors.weights[source.features[at]]
+    twin = _score(factors, source, group) if factors.twins[group] else 0.0
+    return size, factors.twins[group] / twin if twin > 0 else 1.0
+
+
+@helper
+def _next_batch(candidates: _Candidates, count: int, level: float, bar: float) -> tuple[int, int, float]:
+    """Take out those whose bound reaches `level`, and drop those under `bar`.
+
+    Returns how many were taken, how many still wait, and the highest bound of those.
+    """
+    taken, waiting, highest = 0, 0, 0.0
+    for at in range(count):
+        target, bound = candidates.found[at], candidates.bounds[at]
+        candidates.batch[taken], candidates.found[waiting], candidates.bounds[waiting] = target, target, bound
+        waits = (bound < level) & (bound >= bar)
+        taken, waiting, highest = taken + (bound >= level), waiting + waits, max(highest, bound * waits)
+    return taken, waiting, highest
+
+
 @kernel
 def _search(
     factors: Factors,
@@ -118,53 +146,52 @@ def _search(
     start: int,
     keys: Longs,
 ) -> None:
-    base, loaded, size = cells.starts[first], -1, 0
-    found, bounds, batch = candidates.found, candidates.bounds, candidates.batch
+    base, batch, loaded, size, scale = cells.starts[first], candidates.batch, -1, 0, 1.0
     for row in range(len(keys)):
         cell = start + row
         if cells.group[cell] != loaded:
             clear(source, size)
             loaded = cells.group[cell]
-            size = add_product(source, 0, factors.out, loaded - first, factors.stops)
-            for at in range(size):
-                for lane in range(LANES):
-                    source.lanes[at, lane] *= factors.weights[source.features[at]]
+            size, scale = _load(factors, source, loaded - first)
         count, unseen = _gather(postings, cells, cell, cell - base, source, size, candidates)
-        level = 0.0
+        highest = 0.0
         for at in range(count):
-            bounds[at] = candidates.promise[found[at]] + unseen
-            candidates.promise[found[at]] = 0.0
-            level = max(level, bounds[at])
-        # The most promising go first, in batches whose rows are fetched together, and raise the bar for the rest.
-        while count:
-            bar, chosen, kept = bar_of(keys, row), 0, 0
-            level = max(bar, unseen + (level - unseen) * _STRIDE if level > 1.05 * unseen else 0.0)
-            highest = 0.0
-            for at in range(count):
-                target, bound = found[at], bounds[at]
-                batch[chosen], found[kept], bounds[kept] = target, target, bound
-                chosen += bound >= level
-                waits = (bound < level) & (bound >= bar)
-                kept += waits
-                highest = max(highest, bound * waits)
-            count, level = kept, highest
-            for at in range(chosen):
+            candidates.bounds[at] = candidates.promise[candidates.found[at]] + unseen
+            candidates.promise[candidates.found[at]] = 0.0
+            highest = max(highest, candidates.bounds[at])
+        while count:  # the most promising go first, and raise the bar for the rest
+            bar = bar_of(keys, row) / scale
+            level = max(bar, unseen + (highest - unseen) * _STRIDE if highest > 1.05 * unseen else 0.0)
+            taken, count, highest = _next_batch(candidates, count, level, bar)
+            for at in range(taken):
                 prefetch(cells.group, base + batch[at])
                 prefetch(cells.members.offsets, base + batch[at])
-            for at in range(chosen):
+                if cells.rule != NO_EVIDENCE:
+                    prefetch(cells.labels.indptr, base + batch[at])
+            if cells.rule != NO_EVIDENCE:
+                found, taken = taken, 0
+                for at in range(found):
+                    prefetch(cells.labels.indices, cells.labels.indptr[base + batch[at]])
+                for at in range(found):
+                    batch[taken] = batch[at]
+                    candidates.evidence[taken] = evidence_for(cells, cell, base + batch[at])
+                    taken += candidates.evidence[taken] > 0
+            for at in range(taken):
                 prefetch(factors.targets.indptr, cells.group[base + batch[at]] - first)
                 prefetch(cells.members.keys, cells.members.offsets[base + batch[at]])
-            for at in range(chosen):
+            for at in range(taken):
                 fetch(factors.targets, cells.group[base + batch[at]] - first)
-            for at in range(chosen):
+            scored, score = -1, 0.0
+            for at in range(taken):
                 target = base + batch[at]
-                evidence = evidence_for(cells, cell, target)
-                if evidence:
-                    offer(
-                        cells,
-                        keys,
-                        row,
-                        target,
-                        evidence * _score(factors, source, cells.group[target] - first),
-                    )
+                if cells.group[target] != scored:
+                    scored = cells.group[target]
+                    score = scale * _score(factors, source, scored - first)
+                offer(
+                    cells,
+                    keys,
+                    row,
+                    target,
+                    score if cells.rule == NO_EVIDENCE else score * candidates.evidence[at],
+                )
     clear(source, size)

@@ -5,15 +5,15 @@ that is 1 / (1 - c x y), which four products f(x) f(y) of polynomials match clos
 of four f(G) E f(G)ᵀ, and a row of the four f(G) holds all that a walker does.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.polynomial import chebyshev
 
 from querykin.core.arrays import Csr, Doubles, Floats
 from querykin.core.jit import kernel
 from querykin.core.workers import Workers
+from querykin.measures.simrank.matrices import identity, only, scaled, unsorted
 from querykin.measures.simrank.vectors import (
     LANES,
     Tally,
@@ -26,7 +26,7 @@ from querykin.measures.simrank.vectors import (
     tallies,
     write_row,
 )
-from querykin.measures.simrank.walks import Walk, scaled
+from querykin.measures.simrank.walks import Walk
 
 _FIT = 0.0075
 _MAX_DEGREE = 24
@@ -58,89 +58,79 @@ def visit_polynomial(decay: float) -> Doubles:
 
 
 class Chain:
-    """G, multiplied out except through the few groups that have so many stops that they would fill it."""
+    """G, multiplied out except through the *wide* groups, which have so many stops that they would fill it."""
 
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: Walk, faint: float) -> None:
         out, back, degrees = walk.groups.step.scipy(), walk.stops.step.scipy(), walk.groups.step.degrees()
         counts = np.bincount(degrees)
-        affordable = (
-            np.cumsum(counts * np.arange(len(counts)) ** 2) <= _PAIRS_PER_EDGE * out.nnz + _FREE_PAIRS
-        )
-        self.is_wide = ~affordable[degrees]
+        pairs = np.cumsum(counts * np.arange(len(counts)) ** 2)
+        self.is_wide = (pairs > _PAIRS_PER_EDGE * out.nnz + _FREE_PAIRS)[degrees]
         self.to_wide, self.from_wide = back[:, self.is_wide], out[self.is_wide]
-        self.to_narrow = without_zeros(scaled(back, columns=~self.is_wide))
+        self.to_narrow = only(back, ~self.is_wide[back.indices])
         self.direct, self.lowest = self.to_narrow @ out, walk.lowest
+        self.faint = faint
+        """Walkers who step to a wide group with less chance than this meet only if they share a stop."""
 
-    def leaving(self) -> Doubles:
+    def leaving(self) -> Any:
         """The chance that two steps take a walker from each stop to another."""
         staying = self.direct.diagonal() + self.to_wide.multiply(self.from_wide.T).sum(axis=1)
         moving = self.direct.sum(axis=1) + self.to_wide @ self.from_wide.sum(axis=1)
         return np.clip(moving - staying, 1e-5, 1)
 
-    def series(
-        self, terms: Doubles, seeds: Any, least: Floats, workers: Workers, moves: Any = None
-    ) -> Vectors:
+    def overlaps(self, weights: Any) -> Any:
+        """For two stops, the chance that their walkers step to one narrow group, times its weight."""
+        return scaled(self.to_narrow, columns=weights) @ self.to_narrow.T
+
+    def series(self, terms: Doubles, seeds: Any, least: Floats, workers: Workers, moves: Any = 1) -> Vectors:
         """The polynomials of G times `seeds`, by Clenshaw's recurrence. A walker leaves only where `moves`."""
         size, width = seeds.shape
         stretch, shift = 4 / (1 - self.lowest), 2 * (1 + self.lowest) / (1 - self.lowest)
-        factors = np.full(size, stretch) if moves is None else stretch * moves
-        direct = unsorted(
-            scaled(self.direct, factors) - sp.eye_array(size, format="csr", dtype=np.float32) * shift
-        )
-        to_wide, from_wide = unsorted(scaled(self.to_wide, factors)), unsorted(self.from_wide)
-        same, starts = unsorted(sp.eye_array(width, format="csr")), unsorted(seeds)
+        factors = np.full(size, stretch) * moves
+        direct = scaled(self.direct, factors)
+        direct = direct - shift * identity(size) if shift else direct
+        steps = _Steps(*map(unsorted, (direct, scaled(self.to_wide, factors), seeds)), least)
+        from_wide, same = unsorted(self.from_wide), unsorted(identity(width))
         wide_least = (self.from_wide @ least / stretch).astype(np.float32)
-        tally, costs = tallies(width), direct.degrees() + to_wide.degrees()
+        tally, costs = tallies(width), steps.direct.degrees() + steps.to_wide.degrees()
+
+        def advance(current: Vectors, before: Vectors, degree: int) -> Vectors:
+            wide = products(from_wide, current, same, wide_least, workers)
+            given = (steps, current, wide, before, terms[[degree]].astype(np.float32), degree == 0)
+            return in_blocks(lambda start, rows: _recur(*given, tally(), start, rows), costs, workers)
+
         current = before = no_vectors(size)
         for degree in reversed(range(len(terms))):
-            wide = (
-                products(from_wide, current, same, wide_least, workers) if from_wide.height else no_vectors(0)
-            )
-            term, share = terms[degree : degree + 1].astype(np.float32), 1.0 if degree else 0.5
-            given = (direct, current, to_wide, wide, before, starts, term, share, least)
-            current, before = (
-                in_blocks(
-                    lambda start, rows, given=given: _recur(*given, tally(), start, rows), costs, workers
-                ),
-                current,
-            )
+            current, before = advance(current, before, degree), current
         return current
 
 
-def without_zeros(matrix: Any) -> Any:
-    matrix = matrix.copy()
-    matrix.eliminate_zeros()
-    return matrix
-
-
-def unsorted(matrix: Any) -> Csr:
-    """As `Csr.of`, but the kernels here need no order within a row, which saves a sort."""
-    parts = (matrix.indptr, np.int64), (matrix.indices, np.int32), (matrix.data, np.float32)
-    return Csr(*(array.astype(kind, copy=False) for array, kind in parts), int(matrix.shape[1]))
+class _Steps(NamedTuple):
+    direct: Csr
+    to_wide: Csr
+    seeds: Csr
+    least: Floats
 
 
 @kernel
 def _recur(
-    direct: Csr,
+    steps: _Steps,
     current: Vectors,
-    to_wide: Csr,
     wide: Vectors,
     before: Vectors,
-    seeds: Csr,
     term: Floats,
-    share: float,
-    least: Floats,
+    last: bool,
     tally: Tally,
     start: int,
     rows: Vectors,
 ) -> None:
+    direct, to_wide, seeds, least = steps
     for stop in range(start, start + len(rows.indptr) - 1):
         count = add_product(tally, 0, direct, stop, current)
         count = add_product(tally, count, to_wide, stop, wide)
-        if share != 1.0:
+        if last:
             for at in range(count):
                 for lane in range(LANES):
-                    tally.lanes[at, lane] *= share
+                    tally.lanes[at, lane] *= np.float32(0.5)
         for at in range(before.indptr[stop], before.indptr[stop + 1]):
             count = add(tally, count, before.features[at], np.float32(-1), before.lanes, at)
         for edge in range(seeds.indptr[stop], seeds.indptr[stop + 1]):

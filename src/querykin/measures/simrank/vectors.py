@@ -49,6 +49,8 @@ def in_blocks(
     fill: Callable[[int, Vectors], None], costs: Any, workers: Workers, finish: Any = None
 ) -> Vectors:
     """Build rows side by side. `fill(start, rows)` writes those from `start`; `finish` may map the lanes."""
+    if not len(costs):
+        return no_vectors(0)
     blocks = spans_by_cost(costs + 4, _BLOCK)
     room = max(stop - start for start, stop in blocks) * LONGEST
     buffers = per_thread(lambda: (np.empty(room, np.int32), np.empty((room, LANES), np.float32)))
@@ -74,8 +76,8 @@ def in_blocks(
 
 
 @helper
-def square(lanes: Floats, at: int) -> float:
-    return (lanes[at, 0] ** 2 + lanes[at, 1] ** 2) + (lanes[at, 2] ** 2 + lanes[at, 3] ** 2)  # type: ignore[no-any-return]
+def square(lanes: Floats, at: int) -> Any:
+    return (lanes[at, 0] ** 2 + lanes[at, 1] ** 2) + (lanes[at, 2] ** 2 + lanes[at, 3] ** 2)
 
 
 @helper

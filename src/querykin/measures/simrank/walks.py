@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Longs
 from querykin.measures.simrank.groups import Groups
+from querykin.measures.simrank.matrices import scaled
 
 
 class Side(NamedTuple):
@@ -50,21 +50,6 @@ class Walk:
         stops = slice(*self.stop_starts[index : index + 2].tolist())
         sides = self.groups.part(groups, stops), self.stops.part(stops, groups)
         return replace(self, groups=sides[0], stops=sides[1], clicks=self.clicks[groups])
-
-
-def scaled(matrix: Any, rows: Any = None, columns: Any = None) -> Any:
-    """A CSR matrix with each row or column multiplied by its factor."""
-    values = matrix.data
-    if rows is not None:
-        values = values * np.repeat(rows, np.diff(matrix.indptr))
-    if columns is not None:
-        values = values * columns[matrix.indices]
-    return with_values(matrix, values)
-
-
-def with_values(matrix: Any, values: Any) -> Any:
-    parts = (values.astype(np.float32, copy=False), matrix.indices, matrix.indptr)
-    return sp.csr_array(parts, shape=matrix.shape)
 
 
 def _spread(sums: Doubles, squares: Doubles, counts: Any) -> Doubles:
