@@ -1,6 +1,10 @@
-"""Panels, and a loop over them whose sums numba would not keep in registers. LLVM fits it to any CPU."""
+"""Panels, and a loop over them whose sums numba would not keep in registers. LLVM fits it to any CPU.
 
-from typing import Any, TypeVar
+A panel's row has a 16-bit value for each of the `LANES` terms that are worked on together. Word `i` holds
+lane `i` in its low half and lane `WORDS + i` in its high half.
+"""
+
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -11,29 +15,29 @@ from numpy.typing import NDArray
 
 from querykin.core.jit import jit_inline
 
-LANES = 64
-"""The words in a row of a panel, which holds one value for each of the terms that are worked on together."""
-PAIRED_LANES = 2 * LANES
-"""A uint32 panel holds two `half_of` in a word: lane `i` in the low half, lane `LANES + i` in the high."""
+WORDS = 64
+LANES = 2 * WORDS
+ROW_BYTES = 4 * WORDS
+HALF_BITS = 11
+"""The significant bits of a half."""
 
-Pairs = NDArray[np.uint32]
-Word = TypeVar("Word", np.float32, np.uint32)
+Panel = NDArray[np.uint32]
 
 _CACHE_LINE = 64
 _AHEAD = 48
 _EXPONENT_SHIFT = 98
-_HALF_BITS = 0x8FFFE000
+_HALF_MASK = 0x8FFFE000
 """Where a half lies in the float32 that is its value over `2**_EXPONENT_SHIFT`."""
 _INT = ir.IntType(32)
-_INTS = ir.VectorType(_INT, LANES)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_INT, WORDS)
+_FLOATS = ir.VectorType(ir.FloatType(), WORDS)
 
 
-def empty_panel(rows: int, kind: type[Word]) -> NDArray[Word]:
+def empty_panel(rows: int) -> Panel:
     """Zeros, with rows that start on a cache line."""
-    memory = np.zeros(rows * LANES + _CACHE_LINE, kind)
+    memory = np.zeros(rows * WORDS + _CACHE_LINE, np.uint32)
     skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
-    return memory[skip : skip + rows * LANES].reshape(rows, LANES)
+    return memory[skip : skip + rows * WORDS].reshape(rows, WORDS)
 
 
 @jit_inline
@@ -47,64 +51,58 @@ def half_of(value: float) -> int:
     return 0 if size < 1 << 10 else int(np.int32(min(size, np.int32(0x7FFF)) | bits >> 16 & 0x8000))
 
 
-def _gather(_typing: Any, total: Any, panel: Any, rows: Any, weights: Any, start: Any, stop: Any) -> Any:
-    """`total += weights[start:stop] @ panel[rows[start:stop]]`, summed in vector registers."""
-    paired = panel.dtype == types.uint32
+@jit_inline
+def put(panel: Panel, row: int, lane: int, value: float) -> None:
+    """Set a lane that is still zero."""
+    panel[row, lane % WORDS] |= half_of(value) << lane // WORDS * 16
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def check(index: Any, array: Any) -> None:
-            if context.enable_boundscheck:
-                cgutils.do_boundscheck(context, builder, index, builder.extract_value(array.shape, 0))
 
-        arrays = [context.make_array(signature.args[i])(context, builder, arguments[i]) for i in range(4)]
-        total, panel, rows, weights = (array.data for array in arrays)
-        total, panel = (
-            builder.bitcast(total, _FLOATS.as_pointer()),
-            builder.bitcast(panel, _INTS.as_pointer()),
-        )
-        places = [builder.gep(total, [_INT(half)]) for half in range(1 + paired)]
-        sums = [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in places]
-        with cgutils.for_range(builder, arguments[5], arguments[4]) as loop:
-            check(loop.index, arrays[2])
-            row, weight = (builder.load(builder.gep(array, [loop.index])) for array in (rows, weights))
-            check(builder.sext(row, loop.index.type), arrays[1])
-            if paired:  # such panels outgrow the cache
-                ahead = builder.add(loop.index, loop.index.type(_AHEAD))
-                ahead = builder.select(builder.icmp_signed("<", ahead, arrays[2].nitems), ahead, loop.index)
-                coming = builder.gep(panel, [builder.load(builder.gep(rows, [ahead]))])
-                for offset in range(0, 4 * LANES, _CACHE_LINE):
-                    _emit_prefetch(builder, coming, _INT(offset))
-            weight = builder.insert_element(_FLOATS(None), weight, _INT(0))
-            weight = builder.shuffle_vector(weight, weight, _INTS(None))
-            words = builder.load(builder.gep(panel, [row]), align=4)
-            halves = [words]
-            if paired:
-                weight = builder.fmul(weight, _FLOATS(2.0**_EXPONENT_SHIFT))
-                halves = [
-                    builder.and_(builder.ashr(half, _INTS(3)), _INTS(_HALF_BITS))
-                    for half in (builder.shl(words, _INTS(16)), words)
-                ]
-            for running, half in zip(sums, halves, strict=True):
-                product = builder.fmul(weight, builder.bitcast(half, _FLOATS), flags=["contract"])
-                builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
-        for running, place in zip(sums, places, strict=True):
-            builder.store(builder.fadd(builder.load(place, align=4), builder.load(running)), place, align=4)
-
-    contiguous = all(array.layout == "C" for array in (total, panel, rows, weights))
-    if (
-        contiguous
-        and total.dtype == weights.dtype == types.float32
-        and (paired or panel.dtype == total.dtype)
-    ):
-        return types.void(total, panel, rows, weights, types.int64, types.int64), generate
+@intrinsic  # type: ignore[untyped-decorator]
+def gather(_typing: Any, total: Any, panel: Any, rows: Any, weights: Any, start: Any, stop: Any) -> Any:
+    """`total += weights[start:stop] @ panel[rows[start:stop]]`, in float32."""
+    arrays = total, panel, rows, weights
+    kinds = [(array.dtype, array.layout) for array in arrays]
+    if kinds == [(kind, "C") for kind in (types.float32, types.uint32, types.int32, types.float32)]:
+        return types.void(*arrays, types.int64, types.int64), _generate_gather
     return None
 
 
-def _emit_prefetch(builder: Any, base: Any, offset: Any) -> None:
-    address = builder.gep(builder.bitcast(base, cgutils.voidptr_t), [offset])
+def _generate_gather(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    total, panel, rows, weights = (
+        context.make_array(signature.args[place])(context, builder, arguments[place]) for place in range(4)
+    )
+
+    def address(array: Any, index: Any, item: Any) -> Any:
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, index, builder.extract_value(array.shape, 0))
+        return builder.gep(builder.bitcast(array.data, item.as_pointer()), [index])
+
+    def panel_row(entry: Any) -> Any:
+        return address(panel, builder.sext(builder.load(address(rows, entry, _INT)), entry.type), _INTS)
+
+    sums = [cgutils.alloca_once_value(builder, _FLOATS(None)) for _ in range(2)]
+    with cgutils.for_range(builder, arguments[5], arguments[4]) as loop:
+        ahead = builder.add(loop.index, loop.index.type(_AHEAD))
+        ahead = builder.select(builder.icmp_signed("<", ahead, rows.nitems), ahead, loop.index)
+        _prefetch_row(builder, panel_row(ahead))
+
+        weight = builder.load(address(weights, loop.index, _FLOATS.element))
+        weight = builder.fmul(weight, _FLOATS.element(2.0**_EXPONENT_SHIFT))
+        weight = builder.insert_element(_FLOATS(None), weight, _INT(0))
+        weight = builder.shuffle_vector(weight, weight, _INTS(None))
+        words = builder.load(panel_row(loop.index), align=4)
+        for running, halves in zip(sums, (builder.shl(words, _INTS(16)), words), strict=True):
+            values = builder.bitcast(builder.and_(builder.ashr(halves, _INTS(3)), _INTS(_HALF_MASK)), _FLOATS)
+            product = builder.fmul(weight, values, flags=["contract"])
+            builder.store(builder.fadd(builder.load(running), product, flags=["contract"]), running)
+    for half, running in enumerate(sums):
+        place = builder.gep(builder.bitcast(total.data, _FLOATS.as_pointer()), [_INT(half)])
+        builder.store(builder.fadd(builder.load(place, align=4), builder.load(running)), place, align=4)
+
+
+def _prefetch_row(builder: Any, row: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, keep close, data
-
-
-gather = intrinsic(_gather)
+    for offset in range(0, ROW_BYTES, _CACHE_LINE):
+        line = builder.gep(builder.bitcast(row, cgutils.voidptr_t), [_INT(offset)])
+        builder.call(function, [line, _INT(0), _INT(3), _INT(1)])  # to read, keep close, data

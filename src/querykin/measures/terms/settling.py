@@ -17,7 +17,7 @@ from querykin.core.workers import spans
 from querykin.measures.job import Job
 from querykin.measures.terms.drafts import Draft, Terms, drafts
 from querykin.measures.terms.entries import keys_for
-from querykin.measures.terms.machine import PAIRED_LANES
+from querykin.measures.terms.machine import LANES
 from querykin.measures.terms.sweeps import Sweepers
 
 _TOLERANCE = 0.015
@@ -26,8 +26,8 @@ _MISSES = 0.012
 """The share of the places that may be left with the wrong term."""
 _FASTEST_RATE = 0.3
 """Without a pilot, a sweep is never trusted to have shrunk the error to less than this share."""
-_HEAD_TERMS = PAIRED_LANES
-_PILOT_TERMS = 4 * PAIRED_LANES
+_HEAD_TERMS = LANES
+_PILOT_TERMS = 4 * LANES
 _PILOT_TOLERANCE = 0.02
 """Looser than `_TOLERANCE`, as it goes by the worst case in the whole pilot."""
 _LARGEST_SECOND_CHANGE = 0.135
@@ -54,7 +54,7 @@ def settled_keys(sweepers: Sweepers, terms: Terms, job: Job) -> Longs:
             with sweepers.borrow() as sweeper:
                 return finish(drafts(sweeper.settle(panel), terms, panel), job.damping)
 
-        blocks = job.workers.map(block, spans(len(sources), PAIRED_LANES))
+        blocks = job.workers.map(block, spans(len(sources), LANES))
         outcome = _Outcome(*map(np.concatenate, zip(*blocks, strict=True)))
         keys[sources] = outcome.keys
         return outcome

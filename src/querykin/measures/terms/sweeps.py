@@ -15,7 +15,7 @@ import numpy as np
 from querykin.core.arrays import Doubles, Floats, Longs
 from querykin.core.jit import jit
 from querykin.measures.terms.folksonomy import Folksonomy, Kind
-from querykin.measures.terms.machine import LANES, PAIRED_LANES, Pairs, empty_panel, gather, half_of
+from querykin.measures.terms.machine import LANES, ROW_BYTES, WORDS, Panel, empty_panel, gather, half_of, put
 
 _GENTLE_SWEEPS = 3
 _PANEL_BYTES = 4 * 2**30
@@ -36,14 +36,16 @@ class Sweeper:
 
     def __init__(self, graph: Folksonomy, damping: float) -> None:
         self._graph, self._damping = graph, damping
-        self._steps = empty_panel(len(graph.degrees), np.uint32)
-        self._sums = empty_panel(2 * graph.readers, np.float32).reshape(-1, PAIRED_LANES)
+        self._steps = empty_panel(len(graph.degrees))
+        self._sums = empty_panel(2 * graph.readers).view(np.float32).reshape(-1, LANES)
+        self._of_terms = np.empty((2, graph.terms, LANES), np.float32)
 
     def settle(self, sources: Longs) -> Iterator[Swept]:
         """The state after each sweep, with a lane for each of these term nodes."""
         graph, damping, steps, sums = self._graph, self._damping, self._steps, self._sums
         kinds = graph.users, graph.resources
-        swept = Swept(*np.zeros((2, graph.terms, PAIRED_LANES), np.float32), *np.zeros((2, PAIRED_LANES)))
+        self._of_terms[:] = 0
+        swept = Swept(*self._of_terms, *np.zeros((2, LANES)))
         swept.values[sources, np.arange(len(sources))] = 1
         swept.value_masses[: len(sources)] = graph.degrees[sources]
 
@@ -71,7 +73,7 @@ class Sweepers:
 
     def __init__(self, graph: Folksonomy, damping: float) -> None:
         self._graph, self._damping = graph, damping
-        self._turns = Semaphore(max(2, _PANEL_BYTES // (2 * PAIRED_LANES * len(graph.degrees))))
+        self._turns = Semaphore(max(2, _PANEL_BYTES // (ROW_BYTES * len(graph.degrees))))
         self._idle: list[Sweeper] = []
 
     @contextmanager
@@ -86,19 +88,18 @@ class Sweepers:
 
 
 @jit
-def _seed(kind: Kind, readers: int, degrees: Doubles, onward: float, sources: Longs, steps: Pairs) -> None:
+def _seed(kind: Kind, readers: int, degrees: Doubles, onward: float, sources: Longs, steps: Panel) -> None:
     indptr, nodes, weights, _ = kind.outward
     for first in range(0, len(indptr) - 1, readers):
         for lane in range(len(sources)):
             row = first + sources[lane]
             for edge in range(indptr[row], indptr[row + 1]):
-                step = half_of(onward * weights[edge] / degrees[nodes[edge]])
-                steps[nodes[edge], lane % LANES] |= step << lane // LANES * 16
+                put(steps, nodes[edge], lane, onward * weights[edge] / degrees[nodes[edge]])
 
 
 @jit
 def _relax_kind(
-    kind: Kind, first_edges: Longs, degrees: Doubles, onward: float, again: float, steps: Pairs, sums: Floats
+    kind: Kind, first_edges: Longs, degrees: Doubles, onward: float, again: float, steps: Panel, sums: Floats
 ) -> None:
     """A node's step is `onward` times its neighbours' mean step, plus `again` times its own last one.
 
@@ -108,20 +109,20 @@ def _relax_kind(
     chunk_indptr, chunk_ends, chunk_weights, _ = kind.outward
     count, readers = len(indptr) - 1, len(sums)
     itself, own_weight = np.zeros(1, np.int32), np.zeros(1, np.float32)
-    total = np.zeros(PAIRED_LANES, np.float32)
+    total = np.zeros(LANES, np.float32)
     for first in range(0, count, kind.chunk):
         for row in range(first, min(first + kind.chunk, count)):
             node = np.uint64(kind.first + row)
             if node < readers:
-                for lane in range(PAIRED_LANES):
+                for lane in range(LANES):
                     total[lane], sums[node, lane] = sums[node, lane], 0
             gather(total, steps, ends, weights, first_edges[row], indptr[row + 1])
             itself[0], own_weight[0] = node, again / onward * degrees[node]
             gather(total, steps, itself, own_weight, 0, 1)
             share = np.float32(onward / degrees[node])
+            for lane in range(WORDS):
+                steps[node, lane] = half_of(share * total[lane]) | half_of(share * total[WORDS + lane]) << 16
             for lane in range(LANES):
-                steps[node, lane] = half_of(share * total[lane]) | half_of(share * total[LANES + lane]) << 16
-            for lane in range(PAIRED_LANES):
                 total[lane] = 0
         for reader in range(readers):
             row = first // kind.chunk * readers + reader
@@ -133,20 +134,20 @@ def _relax_kind(
 
 @jit
 def _relax_terms(
-    degrees: Doubles, onward: float, again: float, steps: Pairs, sums: Floats, swept: Swept
+    degrees: Doubles, onward: float, again: float, steps: Panel, sums: Floats, swept: Swept
 ) -> None:
     values, own_steps, value_masses, step_masses = swept
-    for lane in range(PAIRED_LANES):
+    for lane in range(LANES):
         step_masses[lane] = 0
     for term in range(len(values)):
         degree, share = degrees[term], np.float32(onward / degrees[term])
-        for lane in range(PAIRED_LANES):
+        for lane in range(LANES):
             own_steps[term, lane] = share * sums[term, lane] + np.float32(again) * own_steps[term, lane]
             sums[term, lane] = 0
-        for lane in range(PAIRED_LANES):
+        for lane in range(LANES):
             values[term, lane] += own_steps[term, lane]
             step_masses[lane] += degree * own_steps[term, lane]
-        for lane in range(LANES):
-            steps[term, lane] = half_of(own_steps[term, lane]) | half_of(own_steps[term, LANES + lane]) << 16
-    for lane in range(PAIRED_LANES):
+        for lane in range(WORDS):
+            steps[term, lane] = half_of(own_steps[term, lane]) | half_of(own_steps[term, WORDS + lane]) << 16
+    for lane in range(LANES):
         value_masses[lane] += step_masses[lane]
