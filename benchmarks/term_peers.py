@@ -40,7 +40,7 @@ def cosine_peers(counts, top):
         "similaripy": lambda: similaripy.cosine(counts, k=top, verbose=False, num_threads=cores),
         "sparse_dot_topn": dot_topn,
         "implicit": lambda: all_pairs_knn(
-            unit_rows(counts).T.astype(np.float64), top, num_threads=cores, show_progress=False
+            unit_rows(counts).T.tocsr().astype(np.float64), top, num_threads=cores, show_progress=False
         ),
     } | ({"dense numpy": dense} if counts.shape[1] <= DENSE_WIDTH else {})
 
