@@ -19,9 +19,9 @@ from scipy.special import expit
 import querykin
 from querykin.core.arrays import Lists, offsets_of
 from querykin.core.workers import Workers
-from querykin.meaning.fusion.candidates import Tray, gather
+from querykin.meaning.fusion.candidates import THOROUGH, Tray, gather
 from querykin.meaning.fusion.fused import WEIGHTS_FILE, fused, index_of, judge_of
-from querykin.meaning.fusion.judging import SIGNALS, Desk, judge_pair
+from querykin.meaning.fusion.judging import SIGNALS, examine
 from querykin.meaning.fusion.learning import learn
 from querykin.meaning.fusion.ranking import members_of
 from querykin.meaning.words import ranges
@@ -30,8 +30,7 @@ from querykin.model.remeasuring import measurer_of
 
 FOLDS = 5
 MIN_USERS = 2
-_CANDIDATES = 40
-_PENALTY = 0.1
+_PENALTY = 1.0
 _OTHER = "other"
 
 
@@ -54,14 +53,15 @@ class Examples:
             value = weight @ (np.logaddexp(0, log_odds) - right * log_odds) + _PENALTY * weights @ weights / 2
             return value, signals.T @ (weight * (expit(log_odds) - right)) + _PENALTY * weights
 
-        return minimize(loss, np.zeros(len(SIGNALS)), jac=True, method="L-BFGS-B").x
+        bounds = [(least if least > 0 else None, least if least < 0 else None) for least in SIGNALS.values()]
+        return minimize(loss, np.zeros(len(SIGNALS)), jac=True, bounds=bounds).x
 
 
 class Labelled:
     """A log whose queries have intents, with each family of intents in one fold."""
 
     def __init__(self, log: Path, intents: Path) -> None:
-        model = querykin.mine(log, methods="cosine", min_users=MIN_USERS, quiet=True)
+        model = querykin.mine(log, methods="cosine,session", min_users=MIN_USERS, quiet=True)
         self.graph = measurer_of(model.store).graph
         queries = self.graph.queries
         self.cut = Cut.of(model.store.settings.top, queries.offered, queries.frequency)
@@ -75,18 +75,21 @@ class Labelled:
                 self.folds[query] = zlib.crc32(intent.partition("|")[0].encode()) % FOLDS
 
     def examples(self, learning) -> Examples:
-        judge = judge_of(learning, np.zeros(len(SIGNALS)))
+        judge, sources = judge_of(learning), np.flatnonzero(self.folds >= 0)
         members = members_of(learning.reading_of, len(learning.readings), self.cut)
         index = index_of(learning, judge, members.degrees() > 0)
-        tray, desk, rows = Tray.of(index, _CANDIDATES), Desk.empty(), []
-        for source in np.flatnonzero(self.folds >= 0):
-            reading = learning.reading_of[source]
-            for place in range(gather(index, judge.profiles, tray, reading)):
-                judge_pair(judge, desk, reading, tray.found[place], tray.found_dots[place])
-                targets = [query for query in members.row(tray.found[place])[0] if query in self.intents]
-                for target in targets:
-                    right = self.intents[source] == self.intents[target]
-                    rows.append((desk.signals.copy(), right, 1 / len(targets), self.folds[[source, target]]))
+        readings, efforts = (
+            learning.reading_of[sources].astype(np.int64),
+            np.full(len(sources), THOROUGH, np.uint8),
+        )
+        found = gather(index, judge.profiles, Tray.of(index, self.cut.top), readings, efforts)
+        pairs = zip(np.repeat(sources, np.diff(found.offsets)), found.sides[:, 1], strict=True)
+        rows = []
+        for (source, reading), signals in zip(pairs, examine(judge, found).signals.T, strict=True):
+            targets = [query for query in members.row(reading)[0] if query in self.intents]
+            for target in targets:
+                right = self.intents[source] == self.intents[target]
+                rows.append((signals, right, 1 / len(targets), self.folds[[source, target]]))
         return Examples(*map(np.array, zip(*rows, strict=True)))
 
     def held_out_lists(self, learning, examples: Examples, unused: tuple[str, ...] = ()) -> Lists:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Longs
-from querykin.meaning.fusion.kernels import kernel
+from querykin.core.jit import kernel
 
 _HALF_PROOF = 3.0
 """The telling clicks at which a comparison counts half."""
@@ -46,9 +46,62 @@ class Agreements(NamedTuple):
 
 
 def agreements(profiles: Profiles, one: Any, other: Any) -> Agreements:
-    table = np.zeros((len(Agreements._fields), len(one)))
-    _fill_agreements(profiles, one.astype(np.int64), other.astype(np.int64), table)
-    return Agreements(*table)
+    one, other = one.astype(np.int64), other.astype(np.int64)
+    dots, landed, landed_back = overlaps(profiles.clicks, one, other)
+    totals, other_totals = (np.maximum(profiles.sizes[side, 0], 1e-9) for side in (one, other))
+    collisions = dots / (totals * other_totals)
+    return Agreements(
+        *agree(profiles, one, other, dots), collisions, landed / totals, landed_back / other_totals
+    )
+
+
+def agree(profiles: Profiles, one: Longs, other: Longs, dots: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """Three figures from 0 to 1: the agreement, its weight, and whether it is all that chance allows.
+
+    The agreement is a cosine of the two intents rather than of their samples: a row's length comes from
+    the chance that two different clicks of it collide. A row with few clicks borrows that chance from
+    the other row, and that one from the log.
+    """
+    sizes, other_sizes, noise = profiles.sizes[one].T, profiles.sizes[other].T, profiles.noise
+    (few, few_squares), (many, many_squares) = np.where(
+        sizes[0] < other_sizes[0], [sizes, other_sizes], [other_sizes, sizes]
+    )
+    clicked, few, many = few > 0, np.maximum(few, 1), np.maximum(many, 1)
+    focus = (np.maximum(many_squares - many, 0) + 1) / (many * (many - 1) + 1 / noise.collision)
+    own_focus = (np.maximum(few_squares - few, 0) + 1) / (few * (few - 1) + 1 / focus)
+    agreement = np.minimum(1, dots / (few * many * np.sqrt(focus * own_focus) * noise.agreement))
+    telling = few / (1 + 1 / (many * focus))
+    bar = 0.96 * telling / (telling + 0.8)
+    keeps = np.clip((agreement - bar) / (0.1 * bar) + 0.7, 0, 1)
+    return agreement, clicked * telling / (telling + _HALF_PROOF), keeps
+
+
+def overlaps(matrix: Csr, one: Longs, other: Longs) -> Doubles:
+    """Three rows: the dot product of each pair, and each side's sum over the columns that they share."""
+    table = np.zeros((3, len(one)))
+    _fill_overlaps(matrix, np.ascontiguousarray(one), np.ascontiguousarray(other), table)
+    return table
+
+
+@kernel
+def _fill_overlaps(matrix: Csr, one: Longs, other: Longs, table: Doubles) -> None:
+    indptr, columns, values = matrix.indptr, matrix.indices, matrix.values
+    for pair in range(len(one)):
+        flipped = indptr[one[pair] + 1] - indptr[one[pair]] > indptr[other[pair] + 1] - indptr[other[pair]]
+        short, long = (other[pair], one[pair]) if flipped else (one[pair], other[pair])
+        low, end = indptr[long], indptr[long + 1]
+        for entry in range(indptr[short], indptr[short + 1]):
+            step = 1
+            while low + step < end and columns[low + step] <= columns[entry]:
+                low, step = low + step, 2 * step
+            while step > 1:
+                step >>= 1
+                if low + step < end and columns[low + step] <= columns[entry]:
+                    low += step
+            if columns[low] == columns[entry]:
+                table[0, pair] += np.float64(values[entry]) * values[low]
+                table[1 + flipped, pair] += values[entry]
+                table[2 - flipped, pair] += values[low]
 
 
 @kernel
@@ -57,58 +110,3 @@ def _fill_sizes(clicks: Csr, sizes: Doubles) -> None:
         for entry in range(clicks.indptr[row], clicks.indptr[row + 1]):
             sizes[row, 0] += clicks.values[entry]
             sizes[row, 1] += np.float64(clicks.values[entry]) ** 2
-
-
-@kernel
-def _fill_agreements(profiles: Profiles, one: Longs, other: Longs, table: Doubles) -> None:
-    for pair in range(len(one)):
-        total, other_total = profiles.sizes[one[pair], 0], profiles.sizes[other[pair], 0]
-        if total and other_total:
-            dot, landed, landed_back = overlap(profiles.clicks, one[pair], other[pair])
-            table[0, pair], table[1, pair], table[2, pair] = agree(profiles, one[pair], other[pair], dot)
-            table[3, pair] = dot / (total * other_total)
-            table[4, pair], table[5, pair] = landed / total, landed_back / other_total
-
-
-@kernel
-def overlap(clicks: Csr, one: int, other: int) -> tuple[float, float, float]:
-    """The dot product of two rows, and each one's clicks on the resources that they share."""
-    flipped = clicks.indptr[one + 1] - clicks.indptr[one] > clicks.indptr[other + 1] - clicks.indptr[other]
-    short, long = (other, one) if flipped else (one, other)
-    low, end = clicks.indptr[long], clicks.indptr[long + 1]
-    dot = of_short = of_long = 0.0
-    for entry in range(clicks.indptr[short], clicks.indptr[short + 1]):
-        resource, step = clicks.indices[entry], 1
-        while low + step < end and clicks.indices[low + step] <= resource:
-            low, step = low + step, 2 * step
-        while step > 1:
-            step //= 2
-            if low + step < end and clicks.indices[low + step] <= resource:
-                low += step
-        if low < end and clicks.indices[low] == resource:
-            dot += np.float64(clicks.values[entry]) * clicks.values[low]
-            of_short += clicks.values[entry]
-            of_long += clicks.values[low]
-    return (dot, of_long, of_short) if flipped else (dot, of_short, of_long)
-
-
-@kernel
-def agree(profiles: Profiles, one: int, other: int, dot: float) -> tuple[float, float, float]:
-    """Three figures from 0 to 1: the agreement, its weight, and whether it is all that chance allows.
-
-    The agreement is a cosine of the two intents rather than of their samples: a row's length comes from
-    the chance that two different clicks of it collide. A row with few clicks borrows that chance from
-    the other row, and that one from the log.
-    """
-    sizes, noise = profiles.sizes, profiles.noise
-    few, many = (one, other) if sizes[one, 0] < sizes[other, 0] else (other, one)
-    count, total = sizes[few, 0], sizes[many, 0]
-    if count == 0:
-        return 0.0, 0.0, 0.0
-    focus = (sizes[many, 1] - total + 1) / (total * (total - 1) + 1 / noise.collision)
-    own_focus = (sizes[few, 1] - count + 1) / (count * (count - 1) + 1 / focus)
-    agreement = min(1.0, dot / (count * total * np.sqrt(focus * own_focus) * noise.agreement))
-    telling = count / (1 + 1 / (total * focus))
-    bar = 0.96 * telling / (telling + 0.8)
-    keeps = min(1.0, max(0.0, (agreement - bar) / (0.1 * bar) + 0.7))
-    return agreement, telling / (telling + _HALF_PROOF), keeps

@@ -4,17 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs, offsets_of
+from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Floats, Ids, Longs, offsets_of
+from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.agreement import Profiles
-from querykin.meaning.fusion.comparison import bit_count
-from querykin.meaning.fusion.corpus import leading
-from querykin.meaning.fusion.kernels import kernel
+from querykin.meaning.fusion.corpus import ordered
+from querykin.meaning.fusion.forms import bit_count
 from querykin.meaning.hashing import Keys
+from querykin.meaning.words import ranges
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, tie_rank_of
 
-COLUMN_READ = 128
-RESOURCES_READ = 16
+HASTY, BRISK, THOROUGH = range(3)
+"""How hard to look. In haste, a candidate must share most of its clicks or of its letters."""
+_COLUMN_READ = (16, 32, 128)
+_RESOURCES_READ = 16
 _LINKS_READ = 32
+ALIKE_FROM = 0.45
+_CLOSE_CLICKS = 0.6
 
 
 class Index(NamedTuple):
@@ -23,109 +28,139 @@ class Index(NamedTuple):
     seated: Ids
     """The reading in each seat."""
     columns: Csr
-    """Resources by the seats that click them most, in no order."""
-    cut_short: Bools
-    """Whether a resource has more."""
+    """Resources by the seats that click them, with the most clicks first if there are many."""
+    column_sketches: Keys
     links: Csr
     """Readings by the seats that they are retyped or reworded as."""
     sketches: Keys
-    """By reading: the pairs of letters in its words."""
-    seat_sketches: Keys
+    """By reading."""
     seat_scales: Floats
     """One over the length of the row of clicks."""
 
     @classmethod
     def of(cls, profiles: Profiles, offered: Bools, links: Csr, sketches: Keys) -> "Index":
         seated = np.flatnonzero(offered).astype(np.int32)
-        columns = Csr.of(profiles.clicks.scipy()[seated].T)
         scales = (1 / np.sqrt(np.maximum(profiles.sizes[seated, 1], 1))).astype(np.float32)
-        cut_short = columns.degrees() > COLUMN_READ
+        # One entry more than is read tells that a column was not read to its end.
+        columns = _trimmed(Csr.of(profiles.clicks.scipy()[seated].T), _COLUMN_READ[THOROUGH] + 1, scales)
         links = _trimmed(Csr.of(links.scipy()[:, seated]), _LINKS_READ, scales)
-        return cls(
-            seated,
-            _trimmed(columns, COLUMN_READ, scales),
-            cut_short,
-            links,
-            sketches,
-            sketches[seated],
-            scales,
-        )
+        return cls(seated, columns, sketches[seated][columns.indices], links, sketches, scales)
 
 
 def _trimmed(matrix: Csr, most: int, scales: Floats) -> Csr:
     """Keep each row's greatest values and, among equal ones, the readings that do least else."""
     degrees = matrix.degrees()
-    long = np.flatnonzero(np.repeat(degrees > most, degrees))
-    rows = np.repeat(np.flatnonzero(degrees > most), degrees[degrees > most])
-    kept = np.ones(len(matrix.indices), np.bool_)
-    kept[long] = False
-    kept[long[leading(rows, matrix.values[long] + scales[matrix.indices[long]], most)]] = True
+    rows = np.flatnonzero(degrees > _COLUMN_READ[HASTY])
+    long = ranges(matrix.indptr[rows], degrees[rows])[1]
+    order = np.arange(len(matrix.indices))
+    merits = matrix.values[long] + scales[matrix.indices[long]]
+    order[long] = long[ordered(np.repeat(rows, degrees[rows]), merits)]
+    kept = order[ranges(matrix.indptr[:-1], np.minimum(degrees, most))[1]]
     return Csr(offsets_of(np.minimum(degrees, most)), matrix.indices[kept], matrix.values[kept], matrix.width)
 
 
 class Tray(NamedTuple):
     """Scratch space."""
 
-    dots: Doubles
-    """By seat; zero between uses."""
+    places: Ids
+    """By seat: its place among those seen, from 1; zero between uses."""
     seen: Ids
+    dots: Doubles
+    sketches: Keys
     resources: Longs
-    shortlist: Longs
-    found: Ids
-    found_dots: Doubles
+    narrow: Longs
+    wide: Longs
 
     @classmethod
-    def of(cls, index: Index, size: int) -> "Tray":
-        seen = np.zeros(RESOURCES_READ * COLUMN_READ + _LINKS_READ + 1, np.int32)
-        size = min(size, len(seen))
-        keys = empty_keys(1, RESOURCES_READ), empty_keys(1, size)
-        return cls(np.zeros(len(index.seated)), seen, *keys, np.zeros(size, np.int32), np.zeros(size))
+    def of(cls, index: Index, top: int) -> "Tray":
+        most = _RESOURCES_READ * _COLUMN_READ[THOROUGH] + _LINKS_READ + 1
+        seen = np.zeros(most, np.int32), np.zeros(most), np.zeros(most, np.uint64)
+        keys = (empty_keys(1, size) for size in (_RESOURCES_READ, top + 2, 2 * top + 20))
+        return cls(np.zeros(len(index.seated), np.int32), *seen, *keys)
+
+
+class Candidates(NamedTuple):
+    offsets: Longs
+    """Where each source's pairs start."""
+    sides: Longs
+    """Pairs by source and target."""
+    dots: Doubles
+    """Of their clicks, or -1 if not all were read."""
+    likeness: Doubles
+    """The share of pairs of letters in common."""
+    thorough: Bools
+
+
+def gather(index: Index, profiles: Profiles, tray: Tray, sources: Longs, efforts: Bytes) -> Candidates:
+    room = int(np.where(efforts == THOROUGH, tray.wide.size, tray.narrow.size).sum())
+    arrays = np.empty((room, 2), np.int64), np.empty(room), np.empty(room), np.empty(room, np.bool_)
+    found = Candidates(np.zeros(len(sources) + 1, np.int64), *arrays)
+    _gather(index, profiles, tray, sources, efforts, found)
+    return Candidates(found.offsets, *(column[: found.offsets[-1]] for column in arrays))
 
 
 @kernel
-def gather(index: Index, profiles: Profiles, tray: Tray, source: int) -> int:
-    """Fill the tray's `found`, with dot products where the reading was complete and else -1."""
-    clicks, columns, dots = profiles.clicks, index.columns, tray.dots
-    first, degree = clicks.indptr[source], clicks.indptr[source + 1] - clicks.indptr[source]
-    if degree > RESOURCES_READ:
-        clear(tray.resources, 0)
-        for place in range(degree):
-            keep_best(tray.resources, 0, key_of(np.float64(clicks.values[first + place]), place))
-    seen, complete = 0, degree <= RESOURCES_READ
-    for place in range(min(degree, RESOURCES_READ)):
-        entry = first + (tie_rank_of(tray.resources[0, place]) if degree > RESOURCES_READ else place)
-        resource, value = clicks.indices[entry], np.float64(clicks.values[entry])
-        complete &= degree == 1 or not index.cut_short[resource]
-        for other in range(columns.indptr[resource], columns.indptr[resource + 1]):
-            tray.seen[seen] = seat = columns.indices[other]
-            seen += dots[seat] == 0
-            dots[seat] += value * columns.values[other]
-    # A link is marked by the sign, and is worth as much as full agreement.
-    for entry in range(index.links.indptr[source], index.links.indptr[source + 1]):
-        tray.seen[seen] = seat = index.links.indices[entry]
-        seen += dots[seat] == 0
-        dots[seat] = -1
+def _gather(
+    index: Index, profiles: Profiles, tray: Tray, sources: Longs, efforts: Bytes, found: Candidates
+) -> None:
+    clicks, columns, count = profiles.clicks, index.columns, 0
+    for row in range(len(sources)):
+        source, effort = sources[row], efforts[row]
+        first, degree = clicks.indptr[source], clicks.indptr[source + 1] - clicks.indptr[source]
+        if degree > _RESOURCES_READ:
+            _clear(tray.resources)
+            for place in range(degree):
+                keep_best(tray.resources, 0, key_of(np.float64(clicks.values[first + place]), place))
+        seen, complete = np.int64(0), degree <= _RESOURCES_READ
+        for place in range(min(degree, _RESOURCES_READ)):
+            entry = first + (tie_rank_of(tray.resources[0, place]) if degree > _RESOURCES_READ else place)
+            start, end = columns.indptr[clicks.indices[entry]], columns.indptr[clicks.indices[entry] + 1]
+            complete &= degree == 1 or end - start <= _COLUMN_READ[effort]
+            for other in range(start, min(end, start + _COLUMN_READ[effort])):
+                seat = columns.indices[other]
+                seen = _see(tray, seen, seat, index.column_sketches[other])
+                tray.dots[tray.places[seat]] += np.float64(clicks.values[entry]) * columns.values[other]
+        for entry in range(index.links.indptr[source], index.links.indptr[source + 1]):
+            seat = index.links.indices[entry]
+            seen = _see(tray, seen, seat, index.sketches[index.seated[seat]])
+            tray.dots[tray.places[seat]] = -1
 
-    clear(tray.shortlist, 0)
-    sketch, scale = index.sketches[source], 1 / np.sqrt(max(profiles.sizes[source, 1], 1))
-    for place in range(seen):
-        seat = tray.seen[place]
-        cosine = dots[seat] * scale * index.seat_scales[seat] if dots[seat] > 0 else 0.5
-        other_sketch = index.seat_sketches[seat]
-        likeness = bit_count(sketch & other_sketch) / (bit_count(sketch | other_sketch) + 1)
-        keep_best(tray.shortlist, 0, key_of(cosine + likeness, np.int64(seat)))
-    count = 0
-    for key in tray.shortlist[0]:
-        if key != EMPTY and index.seated[tie_rank_of(key)] != source:
-            tray.found[count] = index.seated[tie_rank_of(key)]
-            tray.found_dots[count] = dots[tie_rank_of(key)] if complete else -1
-            count += 1
-    for place in range(seen):
-        dots[tray.seen[place]] = 0
-    return count
+        shortlist = tray.wide if effort == THOROUGH else tray.narrow
+        sketch, scale = index.sketches[source], 1 / np.sqrt(max(profiles.sizes[source, 1], 1.0))
+        _clear(shortlist)
+        for place in range(1, seen + 1):
+            seat, dot, likeness = tray.seen[place], tray.dots[place], _likeness(sketch, tray.sketches[place])
+            cosine = dot * scale * index.seat_scales[seat] if dot > 0 else _CLOSE_CLICKS
+            if effort != HASTY or cosine >= _CLOSE_CLICKS or likeness >= ALIKE_FROM:
+                keep_best(shortlist, 0, key_of(cosine + likeness, np.int64(seat)))
+        for key in shortlist[0]:
+            if key != EMPTY and index.seated[tie_rank_of(key)] != source:
+                place = tray.places[tie_rank_of(key)]
+                found.sides[count, 0], found.sides[count, 1] = source, index.seated[tie_rank_of(key)]
+                found.dots[count] = tray.dots[place] if complete else -1
+                found.likeness[count] = _likeness(sketch, tray.sketches[place])
+                found.thorough[count] = effort == THOROUGH
+                count += 1
+        found.offsets[row + 1] = count
+        for place in range(1, seen + 1):
+            tray.places[tray.seen[place]] = 0
 
 
-@kernel
-def clear(keys: Longs, row: int) -> None:
+@helper
+def _likeness(sketch: np.uint64, other: np.uint64) -> float:
+    return bit_count(sketch & other) / (bit_count(sketch | other) + 1)
+
+
+@helper
+def _see(tray: Tray, seen: int, seat: int, sketch: np.uint64) -> int:
+    if tray.places[seat]:
+        return seen
+    tray.places[seat], tray.seen[seen + 1] = seen + 1, seat
+    tray.dots[seen + 1], tray.sketches[seen + 1] = 0, sketch
+    return seen + 1
+
+
+@helper
+def _clear(keys: Longs) -> None:
     for place in range(keys.shape[1]):
-        keys[row, place] = EMPTY
+        keys[0, place] = EMPTY

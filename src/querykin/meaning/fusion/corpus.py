@@ -1,6 +1,7 @@
 """Texts with their clicks, and the pooling of those that read alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,9 @@ from scipy.sparse import csr_array
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, offsets_of
 from querykin.meaning.hashing import BASE, Keys
 from querykin.meaning.words import Words, ranges
+
+_FAVOURITES = 12
+_LONGEST_ROW = 256
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,14 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.users)
+
+    @cached_property
+    def favourites(self) -> Csr:
+        """Each text's most clicked resources, the first one first."""
+        clicks = self.clicks
+        best = leading(np.repeat(np.arange(clicks.height), clicks.degrees()), clicks.values, _FAVOURITES)
+        indptr = offsets_of(np.minimum(clicks.degrees(), _FAVOURITES))
+        return Csr(indptr, clicks.indices[best], clicks.values[best], clicks.width)
 
     def busiest(self, count: int) -> tuple[Self, Longs]:
         """The `count` most typed texts, and their places here."""
@@ -35,15 +47,25 @@ class Corpus:
         """One text for each distinct run of `words`, and where each text went. Empty ones stay apart."""
         groups, firsts = distinct(text_keys(words, apart=True))
         size = len(firsts)
-        if size == len(self):
-            return type(self)(words, self.clicks, self.users, self.retypes), groups
-        clicks = _regrouped(self.clicks, groups, self.clicks.indices, (size, self.clicks.width))
+        clicks = _heads(_regrouped(self.clicks, groups, self.clicks.indices, (size, self.clicks.width)))
         retypes = _regrouped(self.retypes, groups, groups[self.retypes.indices], (size, size))
         return type(self)(chosen(words, firsts), clicks, np.bincount(groups, self.users), retypes), groups
 
 
 def _regrouped(matrix: Csr, groups: Ids, columns: Ids, shape: tuple[int, int]) -> Csr:
     return Csr.of(csr_array((matrix.values, (np.repeat(groups, matrix.degrees()), columns)), shape=shape))
+
+
+def _heads(clicks: Csr) -> Csr:
+    """Long rows are cut to their most clicked resources, which bounds the cost of comparing two."""
+    degrees = clicks.degrees()
+    rows = np.flatnonzero(degrees > _LONGEST_ROW)
+    long = ranges(clicks.indptr[rows], degrees[rows])[1]
+    kept = np.ones(len(clicks.indices), np.bool_)
+    kept[long] = False
+    kept[long[leading(np.repeat(rows, degrees[rows]), clicks.values[long], _LONGEST_ROW)]] = True
+    indptr = offsets_of(np.minimum(degrees, _LONGEST_ROW))
+    return Csr(indptr, clicks.indices[kept], clicks.values[kept], clicks.width)
 
 
 def links(sources: Any, targets: Any, shape: tuple[int, int], values: Any = None) -> Csr:
@@ -72,6 +94,12 @@ def distinct(keys: Keys) -> tuple[Ids, Longs]:
     first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
     is_first = first == np.arange(len(keys))
     return (np.cumsum(is_first, dtype=np.int32) - 1)[first], np.flatnonzero(is_first)
+
+
+def ascending_distinct(numbers: Any) -> Any:
+    """Several times as fast as `np.unique`, which hashes."""
+    numbers = np.sort(numbers)
+    return numbers[ranks_within(numbers) == 0]
 
 
 def scrambled(numbers: Any) -> Keys:
@@ -119,9 +147,15 @@ def places_among(ascending: Any, keys: Any) -> Longs:
 
 
 def leading(groups: Any, merits: Any, count: int = 1) -> Longs:
-    """The places of each group's `count` greatest merits, by group and then best first."""
-    order = np.lexsort((-merits, groups))
+    """The places of each group's `count` greatest merits, by group and then best first. Groups are ids."""
+    order = ordered(groups, merits)
     return order[ranks_within(groups[order]) < count]
+
+
+def ordered(groups: Any, merits: Any) -> Longs:
+    """By group, and then from the greatest merit down. One key sorts several times as fast as two."""
+    bits = merits.astype(np.float32).view(np.int32).astype(np.int64)
+    return np.argsort((groups.astype(np.int64) << 32) - (bits ^ (bits >> 31) & 0x7FFFFFFF), kind="stable")
 
 
 def ranks_within(grouped: Any) -> Longs:

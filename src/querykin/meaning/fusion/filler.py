@@ -11,7 +11,7 @@ from querykin.meaning.fusion.trials import Trials
 
 _LONGEST_DROP = 3
 _PRIOR_WEIGHT, _PRIOR = 0.7, 0.3
-_FILLER_FROM = 0.75
+_FILLER_FROM = 0.8
 _LEAST_VARIETY = 6
 """Filler keeps the clicks of queries for this many different resources. A word that keeps them only for
 a few belongs to those, as a brand does."""
@@ -43,7 +43,7 @@ def learn_filler(trials: Trials, numbers: Bools) -> tuple[Droppings, tuple[Ids, 
         changed = np.bincount(word, weight * (1 - keeps) * blame, size)
         harmless = (kept + _PRIOR * _PRIOR_WEIGHT) / (kept + changed + _PRIOR_WEIGHT)
 
-    own = blame >= 0.3
+    own = (keeps >= 0.5) | (blame > 0.5)
     outcomes = trials.tallied(
         size, word[own].astype(np.int64), longer[trial[own]], shorter[trial[own]], found.at(trial[own])
     )

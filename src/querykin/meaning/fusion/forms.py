@@ -6,13 +6,16 @@ import numpy as np
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Ids, Longs, Texts, offsets_of
-from querykin.meaning.fusion.kernels import kernel
+from querykin.core.jit import helper, kernel
+from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPACING, SPELLING
 from querykin.meaning.hashing import BASE, Keys
 from querykin.meaning.spelling import LONGEST_WORD, edit_distance
 from querykin.meaning.words import positions_in
 
 UNLIKE, JOINED, NUMERAL, SHORT_NUMERAL, PLURAL, TYPO, INITIALS, CONTRACTION, CUT = range(9)
 """`SHORT_NUMERAL` is one that may well be something else: v or 05 for 5, and 12 for 2012."""
+
+KIND_OF_FORM = np.array([0, SPACING, SPELLING, SPELLING, INFLECTION, SPELLING, *[ABBREVIATION] * 3], np.uint8)
 
 _NUMBER_WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -83,7 +86,17 @@ def _mark_pairs(alphabet: Alphabet) -> None:
             before = alphabet.letters[place]
 
 
-@kernel
+@helper
+def bit_count(bits: np.uint64) -> int:
+    """LLVM turns this into one instruction."""
+    count = 0
+    while bits:
+        bits &= bits - np.uint64(1)
+        count += 1
+    return count
+
+
+@helper
 def form_of(alphabet: Alphabet, one: Ids, other: Ids, scratch: Longs) -> tuple[int, int]:
     """Both sides must have the same numbers, whatever else they share."""
     if len(one) == 0 or len(other) == 0:
@@ -94,16 +107,12 @@ def form_of(alphabet: Alphabet, one: Ids, other: Ids, scratch: Longs) -> tuple[i
     other_size, other_numbers = _spell(alphabet, other, scratch[-2])
     if numbers != other_numbers or max(size, other_size) > LONGEST_WORD:
         return UNLIKE, 0
-    if size > other_size:
-        return _likeness(alphabet, scratch[-2, :other_size], scratch[-1, :size], len(other), one, scratch)
-    return _likeness(alphabet, scratch[-1, :size], scratch[-2, :other_size], len(one), other, scratch)
-
-
-@kernel
-def _likeness(
-    alphabet: Alphabet, short: Longs, long: Longs, short_words: int, words: Ids, scratch: Longs
-) -> tuple[int, int]:
-    """`words` are those of the long side."""
+    flipped = size > other_size
+    short, long = (
+        scratch[-1 - flipped, : min(size, other_size)],
+        scratch[flipped - 2, : max(size, other_size)],
+    )
+    short_words, words = (len(other), one) if flipped else (len(one), other)
     shared = 0
     while shared < len(short) and short[shared] == long[shared]:
         shared += 1
@@ -116,7 +125,7 @@ def _likeness(
         if shared == len(short):
             return (CUT if short_words == 1 and len(words) == 1 and shared >= 3 else UNLIKE), 0
         form = _abbreviation_form(alphabet, short, words, long)
-        if form != UNLIKE:
+        if form != UNLIKE and (short_words == 1 or (short_words == len(short) and form == INITIALS)):
             return form, 0
     if surplus <= allowed and not (surplus >= 2 and _ends_with(long, short)):  # men and women; do and undo
         edits = edit_distance(short, long, scratch)
@@ -125,7 +134,7 @@ def _likeness(
     return UNLIKE, 0
 
 
-@kernel
+@helper
 def _numeral_form(alphabet: Alphabet, one: int, other: int) -> int:
     low, high = alphabet.values[one], alphabet.values[other]
     if low > high:
@@ -139,7 +148,7 @@ def _numeral_form(alphabet: Alphabet, one: int, other: int) -> int:
     return NUMERAL
 
 
-@kernel
+@helper
 def _spell(alphabet: Alphabet, words: Ids, letters: Longs) -> tuple[int, int]:
     """Write the letters that fit. Returns how many there are, and a hash of the numbers among the words."""
     size = numbers = 0
@@ -152,7 +161,7 @@ def _spell(alphabet: Alphabet, words: Ids, letters: Longs) -> tuple[int, int]:
     return size, numbers
 
 
-@kernel
+@helper
 def _is_plural(short: Longs, long: Longs) -> bool:
     """Given what follows the letters that both start with."""
     if long[-1] != _S or len(long) > 3 or (len(long) > 1 and long[-2] != _E):
@@ -164,7 +173,7 @@ def _is_plural(short: Longs, long: Longs) -> bool:
     return bool((short[0] == _Y and long[0] == _I) or (short[0] == _F and long[0] == _V))
 
 
-@kernel
+@helper
 def _ends_with(long: Longs, short: Longs) -> bool:
     matched = 0
     while matched < len(short) and short[-1 - matched] == long[-1 - matched]:
@@ -172,7 +181,7 @@ def _ends_with(long: Longs, short: Longs) -> bool:
     return matched == len(short)
 
 
-@kernel
+@helper
 def _abbreviation_form(alphabet: Alphabet, short: Longs, words: Ids, long: Longs) -> int:
     initials = 0
     for word in words:
@@ -180,11 +189,13 @@ def _abbreviation_form(alphabet: Alphabet, short: Longs, words: Ids, long: Longs
     last_initial = alphabet.letters[alphabet.offsets[words[-1]]]
     if initials == len(short) >= 2 and short[-1] == last_initial:
         return INITIALS if initials == len(words) else CONTRACTION
-    if not 2 <= len(short) <= min(5, 0.6 * len(long)):
+    # Else letters are left out, but neither the first word nor the last.
+    if not 2 <= len(short) <= min(5 if len(words) == 1 else len(words) + 1, 0.6 * len(long)):
         return UNLIKE
-    found, reaches_last = 0, len(words) == 1
+    found = 0
     for letter in long:
-        if found < len(short) and letter == short[found]:
-            reaches_last |= found > 0 and letter == last_initial
-            found += 1
+        found += found < len(short) and letter == short[found]
+    reaches_last = len(words) == 1
+    for place in range(1, len(short)):
+        reaches_last |= short[place] == last_initial
     return CONTRACTION if found == len(short) and reaches_last else UNLIKE

@@ -1,131 +1,193 @@
-"""One pair of readings: its signals, the confidence that both want the same, and its relation."""
+"""Pairs of readings: their signals, the confidence that both want the same, and their relation."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from querykin.core.arrays import Csr, Doubles, Ids, Longs
-from querykin.meaning.fusion.agreement import Profiles, agree, overlap
-from querykin.meaning.fusion.comparison import MOST_WORDS, WordFacts, pair_off, rest_of
-from querykin.meaning.fusion.forms import form_scratch
-from querykin.meaning.fusion.kernels import kernel
-from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED, SIBLING, SYNONYM
-
-SAME_FROM = 0.8
-
-SIGNALS = (
-    "bias",
-    "words left over",
-    "cost of the words left over",
-    "words left on both sides",
-    "cost of the cheaper side",
-    "number on one side",
-    "numbers that differ",
-    "filler left over",
-    "share of words paired",
-    "no word paired",
-    "paired by look",
-    "paired as synonyms",
-    "order differs",
-    "longer form is the usual one",
-    "agreement of clicks",
-    "clicks proven alike",
-    "clicks proven apart",
-    "alike with no word paired",
-    "retyped",
+from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Longs
+from querykin.core.jit import helper, kernel
+from querykin.meaning.fusion.agreement import Profiles, agree, overlaps
+from querykin.meaning.fusion.candidates import ALIKE_FROM, Candidates
+from querykin.meaning.fusion.comparison import (
+    MOST_WORDS,
+    Pairing,
+    Pairs,
+    WordFacts,
+    pair_known,
+    rests_of,
+    span_of,
 )
+from querykin.meaning.fusion.forms import form_scratch
+from querykin.meaning.fusion.lookalikes import pair_lookalikes
+from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED, SIBLING, SYNONYM
+from querykin.meaning.hashing import Keys
+
+_HARMLESS_COST = 0.5
+SAME_FROM = 0.75
+_UNACCOUNTED = 0.65
+_RELATED_AT_MOST = 0.2
+"""Among pairs that are hardly the same, those with more in common come first."""
+
+SIGNALS = {
+    "bias": 0,
+    "words left over": -0.1,
+    "cost of the words left over": -0.1,
+    "words left on both sides": -0.1,
+    "cost of the cheaper side": 0,
+    "number on one side": -0.1,
+    "numbers that differ": -0.1,
+    "filler left over": -0.1,
+    "share of words paired": 0.1,
+    "no word paired": -0.1,
+    "doubt in look-alikes": -1,
+    "doubt in synonyms": -1,
+    "order differs": -0.1,
+    "letters in common": 0.1,
+    "agreement of clicks": 0.1,
+    "clicks proven alike": 0.1,
+    "clicks proven apart": -0.1,
+    "extra words belong to these results": 0.1,
+    "retyped": 0.1,
+}
+"""Each with the least weight that it may be given, so that a quirk of one log cannot turn it round."""
 
 
 class Judge(NamedTuple):
     offsets: Longs
     words: Ids
     users: Doubles
+    sketches: Keys
+    """The pairs of letters in each reading, filler apart."""
     profiles: Profiles
     retypes: Csr
     facts: WordFacts
-    weights: Doubles
 
 
-class Desk(NamedTuple):
-    """Scratch space."""
-
+class Findings(NamedTuple):
     signals: Doubles
-    marks: Ids
-    table: Longs
+    """`SIGNALS` by pairs."""
+    kinship: Doubles
+    accounted: Bools
+    """Whether the log accounts for every difference. If not, no score makes a pair the same."""
+    kind: Bytes
+    otherwise: Bytes
+    """The relation of a pair that is not the same."""
 
-    @classmethod
-    def empty(cls) -> "Desk":
-        return cls(np.zeros(len(SIGNALS)), np.zeros((2, MOST_WORDS), np.int32), form_scratch())
+    def verdicts(self, weights: Doubles) -> tuple[Doubles, Bytes]:
+        """Each pair's score and relation."""
+        log_odds = sum(weight * signal for weight, signal in zip(weights, self.signals, strict=True))
+        sameness = expit(log_odds) * np.where(self.accounted, 1, _UNACCOUNTED)
+        scores = sameness + (1 - sameness) * _RELATED_AT_MOST * self.kinship
+        return scores, np.where(sameness >= SAME_FROM, self.kind, self.otherwise)
 
 
-@kernel
-def judge_pair(judge: Judge, desk: Desk, source: int, target: int, dot: float) -> tuple[float, int]:
-    """`dot` is that of their clicks, or negative if it is not yet known. Leaves the signals on the desk."""
-    facts, offsets, signals = judge.facts, judge.offsets, desk.signals
-    one = judge.words[offsets[source] : min(offsets[source + 1], offsets[source] + MOST_WORDS)]
-    other = judge.words[offsets[target] : min(offsets[target + 1], offsets[target] + MOST_WORDS)]
-    pairing = pair_off(facts, one, other, desk.marks, desk.table)
-    own, far = rest_of(facts, one, desk.marks[0]), rest_of(facts, other, desk.marks[1])
-    if dot < 0:
-        dot = overlap(judge.profiles.clicks, source, target)[0]
-    agreement, weight, keeps = agree(judge.profiles, source, target, dot)
+def examine(judge: Judge, found: Candidates) -> Findings:
+    facts, profiles, (source, target) = judge.facts, judge.profiles, found.sides.T
+    pairs, pairing = Pairs(found.sides, judge.offsets, judge.words), Pairing.empty(len(source))
+    pair_known(facts, pairs, pairing)
+    tried = np.flatnonzero(pairing.unpaired.all(axis=1) & (found.thorough | (found.likeness >= ALIKE_FROM)))
+    pair_lookalikes(facts, pairs, tried, pairing, form_scratch())
+    rests = rests_of(facts, pairs, pairing.unpaired)
+    words, numbers, cost, _, filler, paired, rarity = (rest[:, 0] + rest[:, 1] for rest in rests)
+    (own, far), strangers = rests.words.T > 0, paired == 0
 
-    paired = own.paired_rarity + far.paired_rarity
-    strangers, both = paired == 0, own.words > 0 and far.words > 0
-    usual = 0.0
-    if not (both or strangers) and own.words + far.words:
-        longer, shorter = (source, target) if own.words else (target, source)
-        usual = judge.users[longer] / (judge.users[longer] + judge.users[shorter])
-    retyped = _retypes(judge.retypes, source, target) + _retypes(judge.retypes, target, source)
-    signals[0] = 1
-    signals[1] = own.words + far.words > 0
-    signals[2] = np.log1p(own.cost + far.cost)
-    signals[3] = both
-    signals[4] = np.log1p(min(own.cost, far.cost))
-    signals[5] = (own.numbers > 0) != (far.numbers > 0)
-    signals[6] = own.numbers > 0 and far.numbers > 0
-    signals[7] = own.filler + far.filler > 0
-    signals[8] = 0 if strangers else paired / (own.rarity + far.rarity)
-    signals[9] = strangers
-    signals[10] = pairing.guessed
-    signals[11] = pairing.swapped
-    signals[12] = pairing.reordered
-    signals[13] = usual
-    signals[14] = agreement if weight else 0.5
-    signals[15] = weight * keeps
-    signals[16] = weight * np.sqrt(1 - agreement * agreement)
-    signals[17] = strangers * weight * keeps
-    signals[18] = retyped / (min(judge.users[source], judge.users[target]) + 1)
-    log_odds = 0.0
-    for signal in range(len(signals)):
-        log_odds += judge.weights[signal] * signals[signal]
-    score = 1 / (1 + np.exp(-log_odds))
-
-    # Each difference must be accounted for by the log, whatever the score.
-    shown = weight * keeps
-    accounted = (
-        max(len(one), len(other)) < MOST_WORDS
-        and own.numbers + far.numbers == 0
-        and not strangers
-        and not pairing.risky
-        and (shown > 0 or not (pairing.guessed or pairing.reordered))
-        and (max(own.worst, far.worst) < 0.5 or shown > 0.5)
-        and not both
+    dots = found.dots.copy()
+    dots[dots < 0] = overlaps(profiles.clicks, source[dots < 0], target[dots < 0])[0]
+    agreement, weight, keeps = agree(profiles, source, target, dots)
+    belonging, retyped = np.zeros((2, len(source)))
+    _fill_belonging(
+        facts, pairs, profiles, pairing.unpaired, np.flatnonzero((dots > 0) & (words > 0)), belonging
     )
-    if accounted and score >= SAME_FROM:
-        plain = own.words + far.words + own.filler + far.filler == 0 and not pairing.reordered
-        return score, pairing.kind if plain and pairing.kind else SYNONYM
-    if strangers:
-        return score, RELATED
-    if both:
-        return score, SIBLING if own.words <= 2 and far.words <= 2 else RELATED
-    return score, BROADER if own.words else NARROWER if far.words else RELATED
+    _fill_retypes(judge.retypes, found.sides, retyped)
+    retyped /= np.minimum(judge.users[source], judge.users[target]) + 1
+    shared, numbered = paired / np.maximum(rarity, 1e-9), rests.numbers.T > 0
+    signals = {
+        "bias": np.ones(len(source)),
+        "words left over": words > 0,
+        "cost of the words left over": np.log1p(cost),
+        "words left on both sides": own & far,
+        "cost of the cheaper side": np.log1p(np.minimum(*rests.cost.T)),
+        "number on one side": numbered[0] != numbered[1],
+        "numbers that differ": numbered[0] & numbered[1],
+        "filler left over": filler > 0,
+        "share of words paired": shared,
+        "no word paired": strangers,
+        "doubt in look-alikes": pairing.guessed,
+        "doubt in synonyms": pairing.swapped,
+        "order differs": pairing.reordered,
+        "letters in common": found.likeness,
+        "agreement of clicks": np.where(weight > 0, agreement, 0.5),
+        "clicks proven alike": weight * keeps,
+        "clicks proven apart": weight * np.sqrt(1 - agreement**2),
+        "extra words belong to these results": belonging,
+        "retyped": retyped,
+    }
+    lengths = judge.offsets[found.sides + 1] - judge.offsets[found.sides]
+    accounted = (
+        ~(strangers | (own & far) | pairing.risky | (numbers > 0) | (np.maximum(*lengths.T) > MOST_WORDS))
+        & ((keeps > 0.5) | (retyped > 0.2) | ~((pairing.guessed > 0) | pairing.reordered))
+        & ((np.maximum(*rests.worst.T) < _HARMLESS_COST) | (weight * keeps > 0.5))
+    )
+    reworded = (words + filler > 0) | pairing.reordered | (pairing.kind == 0)
+    relation = np.select(
+        [strangers, own & far & (np.maximum(*rests.words.T) <= 2), own & far, own, far],
+        [_by_reach(profiles, source, target, dots, weight), SIBLING, RELATED, BROADER, NARROWER],
+        RELATED,
+    )
+    return Findings(
+        np.array([signals[name] for name in SIGNALS], np.float64),
+        np.minimum(1, 0.3 * agreement * (1 + weight) + 0.4 * shared + 2 * retyped),
+        accounted,
+        np.where(reworded, np.uint8(SYNONYM), pairing.kind),
+        relation.astype(np.uint8),
+    )
+
+
+def _by_reach(profiles: Profiles, source: Longs, target: Longs, dots: Doubles, weight: Doubles) -> Longs:
+    """One reading is narrower if the other's clicks often go to its results, and to many more."""
+    relations, proven = np.full(len(dots), RELATED), np.flatnonzero(weight >= 0.6)
+    (total, squares), (other_total, other_squares) = (
+        profiles.sizes[side[proven]].T for side in (source, target)
+    )
+    collision = dots[proven] / (total * other_total)
+    focus, other_focus = squares / total**2, other_squares / other_total**2
+    relations[proven[(focus > 2 * other_focus) & (collision > 0.8 * other_focus)]] = BROADER
+    relations[proven[(other_focus > 2 * focus) & (collision > 0.8 * focus)]] = NARROWER
+    return relations
 
 
 @kernel
-def _retypes(retypes: Csr, first: int, then: int) -> float:
-    low, high = retypes.indptr[first], retypes.indptr[first + 1]
+def _fill_belonging(
+    facts: WordFacts, pairs: Pairs, profiles: Profiles, unpaired: Longs, tried: Longs, belonging: Doubles
+) -> None:
+    """How surely every unpaired word leads where the other reading does, as the rest of a title would."""
+    homes = facts.homes
+    for pair in tried:
+        least = 1.0
+        for side in range(2):
+            text, other = pairs.words[span_of(pairs, pair, side)], pairs.sides[pair, 1 - side]
+            for place in range(len(text)):
+                if least > 0 and unpaired[pair, side] >> place & 1 and not facts.filler[text[place]]:
+                    share, typical = 0.0, profiles.sizes[other, 1] / profiles.sizes[other, 0]
+                    for entry in range(homes.indptr[text[place]], homes.indptr[text[place] + 1]):
+                        clicks = _entry(profiles.clicks, other, np.int64(homes.indices[entry]))
+                        share += homes.values[entry] * min(1.0, clicks / typical)
+                    least = min(least, share)
+        belonging[pair] = least
+
+
+@kernel
+def _fill_retypes(retypes: Csr, sides: Longs, counts: Doubles) -> None:
+    for pair in range(len(sides)):
+        for side in range(2):
+            counts[pair] += _entry(retypes, sides[pair, side], sides[pair, 1 - side])
+
+
+@helper
+def _entry(matrix: Csr, row: int, column: int) -> float:
+    low, high = matrix.indptr[row], matrix.indptr[row + 1]
     while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if retypes.indices[middle] <= then else (low, middle)
-    return float(retypes.values[low]) if low < high and retypes.indices[low] == then else 0.0
+        middle = (low + high) >> 1
+        low, high = (middle, high) if matrix.indices[middle] <= column else (low, middle)
+    return np.float64(matrix.values[low]) if low < high and matrix.indices[low] == column else 0.0

@@ -9,6 +9,7 @@ from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph
 from querykin.meaning.fusion.agreement import Noise, Profiles, agreements
 from querykin.meaning.fusion.corpus import Corpus, chosen, leading, links, without
+from querykin.meaning.fusion.dictionary import listed_words
 from querykin.meaning.fusion.filler import Droppings, learn_filler
 from querykin.meaning.fusion.forms import NOT_A_NUMBER, Alphabet
 from querykin.meaning.fusion.phrases import Phrases
@@ -36,8 +37,10 @@ class Learning:
     reading_of: Ids
     changes: Changes
     """By query, as `reading_of` is."""
+    busiest: Longs
     phrases: Phrases
     """Those of the busiest readings."""
+    in_dictionary: Bools
     droppings: Droppings
     synonyms: Synonyms
     rewordings: Csr
@@ -63,10 +66,10 @@ def learn(graph: ClickGraph, workers: Workers) -> Learning:
     busiest, rows = readings.busiest(TEACHING_QUERIES)
     phrases, numbers = Phrases.of(busiest), alphabet.values != NOT_A_NUMBER
     droppings, (longer, shorter) = learn_filler(Trials(phrases, noise), numbers)
-    bare = phrases
+    bare, in_dictionary = phrases, listed_words(phrases)
     if droppings.filler.any():
         bare = Phrases.of(busiest.pooled(without(busiest.words, droppings.filler))[0])
-    synonyms = learn_synonyms(Trials(bare, noise), alphabet.digits)
+    synonyms = learn_synonyms(Trials(bare, noise), alphabet, in_dictionary, workers)
 
     one, other = phrases.find(synonyms.one), phrases.find(synonyms.other)
     _, first, second = phrases.shared_contexts(*(side[(one >= 0) & (other >= 0)] for side in (one, other)))
@@ -74,7 +77,7 @@ def learn(graph: ClickGraph, workers: Workers) -> Learning:
     rewordings = links(np.r_[first, second], np.r_[second, first], (len(readings),) * 2)
     return Learning(
         typed, typed_rows, alphabet, noise, respellings, readings, reading_of, changes,
-        phrases, droppings, synonyms, rewordings,
+        rows, phrases, in_dictionary, droppings, synonyms, rewordings,
     )  # fmt: skip
 
 

@@ -10,7 +10,7 @@ from querykin.meaning.fusion.corpus import distinct, leading, links, places_amon
 from querykin.meaning.fusion.learning import Learning
 from querykin.meaning.fusion.phrases import Phrases, keys_of
 from querykin.meaning.fusion.readings import likenesses
-from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPELLING, SYNONYM, Lexicon, Swaps
+from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPELLING, Lexicon, Swaps
 from querykin.meaning.fusion.terms import Audience, Terms, collect_terms
 from querykin.meaning.fusion.trials import Trials
 
@@ -81,16 +81,21 @@ def _synonyms(terms: Terms, learning: Learning) -> Swaps:
     items, synonyms = terms.vocabulary, learning.synonyms
     fit = np.flatnonzero(items.offered & ~terms.changes.misspelt & (np.diff(terms.readings.offsets) > 0))
     keys = text_keys(terms.readings)[fit]
-    usual = leading(keys, items.frequency[fit])
+    usual = leading(distinct(keys)[0], items.frequency[fit])
+    usual = usual[np.argsort(keys[usual])]
 
     def written(rows: Ids) -> Longs:
         return np.r_[fit[usual], -1][places_among(keys[usual], keys_of(rows))]  # type: ignore[no-any-return]
 
     one, other = written(synonyms.one), written(synonyms.other)
+    sizes = np.diff(items.texts.offsets)
+    one, other = np.where(
+        (synonyms.kind == ABBREVIATION) & (sizes[one] > sizes[other]), [other, one], [one, other]
+    )
     swaps = Swaps(
         one,
         other,
-        np.full(len(one), SYNONYM, np.uint8),
+        synonyms.kind,
         synonyms.confidence.astype(np.float32),
         synonyms.kept_count,
         synonyms.changed_count,

@@ -42,6 +42,8 @@ class Phrases:
     """Where each phrase's uses start in `texts` and `contexts`."""
     texts: Ids
     contexts: Keys
+    neighbors: Ids
+    """Uses by sides: the word before and the word after, or -1."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
@@ -57,7 +59,13 @@ class Phrases:
         examples = order[offsets[:-1]] if len(keys) else order
         rows = padded(words.ids, start[examples], length[examples]) if len(keys) else np.full((1, 4), -1)
         rows = rows.astype(np.int32)
-        return cls(corpus, keys_of(rows), rows, offsets, text[order].astype(np.int32), contexts[order])
+        ids = np.r_[words.ids, np.int32(-1)]
+        beside = (
+            ids[np.where(start > first, start - 1, -1)],
+            ids[np.where(start + length < end, start + length, -1)],
+        )
+        uses = text[order].astype(np.int32), contexts[order], np.stack(beside, axis=1)[order]
+        return cls(corpus, keys_of(rows), rows, offsets, *uses)
 
     def __len__(self) -> int:
         return len(self.keys)

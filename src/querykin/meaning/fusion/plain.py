@@ -14,6 +14,8 @@ _SIGNS = {
     r"(\w)\+$": r"\1 plus",
     "%": " percent ",
     r"\p{Sc}": " money ",
+    "<": " less ",
+    ">": " more ",
     "&": " and ",
 }
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Csr, Ids, Lists, Longs, offsets_of
-from querykin.core.workers import Workers, per_thread, spans
-from querykin.meaning.fusion.candidates import Index, Tray, gather
-from querykin.meaning.fusion.judging import Desk, Judge, judge_pair
-from querykin.meaning.fusion.kernels import kernel
+from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Lists, Longs, offsets_of
+from querykin.core.jit import helper, kernel
+from querykin.core.workers import Workers, per_thread, spans_by_cost
+from querykin.meaning.fusion.candidates import Candidates, Index, Tray, gather
+from querykin.meaning.fusion.judging import Judge, examine
 from querykin.meaning.fusion.readings import Changes, kind_between, trust_between
 from querykin.meaning.fusion.structures import ABBREVIATION, SPACING, SPELLING
 from querykin.measures.job import Cut
@@ -16,7 +16,11 @@ from querykin.measures.selection import EMPTY, empty_keys, join_lists, key_of, l
 
 RESTATES_FROM = 0.6
 """A query that scores this much is no fresh suggestion, even if it is not called the same."""
-_BLOCK_KEYS = 200_000
+_JUDGED = 0.97
+"""No judgement is as sure as one reading."""
+_BLOCK_PAIRS = 60_000
+_COSTS = np.array([0.3, 1, 4], np.float32)
+"""By effort."""
 
 
 class Queries(NamedTuple):
@@ -25,6 +29,8 @@ class Queries(NamedTuple):
     members: Csr
     """Readings by their offered queries, the busiest first."""
     presentable: Bools
+    efforts: Bytes
+    """By reading."""
 
 
 class Block(NamedTuple):
@@ -39,22 +45,31 @@ class Block(NamedTuple):
         return lists_of(self.keys, cut)._replace(relations=self.relations[self.keys != EMPTY])
 
 
-def rank_queries(
-    judge: Judge, index: Index, queries: Queries, sources: Ids, cut: Cut, workers: Workers
-) -> tuple[Lists, Lists, Bools]:
-    """The sources' lists; their suggestions, where those differ; and where they do."""
-    scratch = per_thread(lambda: (Tray.of(index, 2 * cut.top + 20), Desk.empty()))
+class Ranker(NamedTuple):
+    judge: Judge
+    index: Index
+    weights: Doubles
+    cut: Cut
+    workers: Workers
 
-    def rank_block(start: int, stop: int) -> tuple[Lists, Lists, Bools]:
-        best, fresh = Block.empty(stop - start, cut.top), Block.empty(stop - start, cut.top)
-        _rank(judge, index, queries, cut.tie_rank, *scratch(), sources[start:stop], best, fresh)
-        differs = (best.keys != fresh.keys).any(axis=1)
-        fresh.keys[~differs] = EMPTY
-        return best.lists(cut), fresh.lists(cut), differs
+    def rank(self, queries: Queries, sources: Longs) -> tuple[Lists, Lists, Bools]:
+        """The sources' lists; their suggestions, where those differ; and where they do."""
+        cut, tray = self.cut, per_thread(lambda: Tray.of(self.index, self.cut.top))
 
-    blocks = workers.map(rank_block, spans(len(sources), _BLOCK_KEYS // cut.top))
-    lists, suggestions = (join_lists([block[part] for block in blocks]) for part in (0, 1))
-    return lists, suggestions, np.concatenate([np.zeros(0, np.bool_), *(block[2] for block in blocks)])
+        def rank_block(start: int, stop: int) -> tuple[Lists, Lists, Bools]:
+            readings = queries.reading_of[sources[start:stop]].astype(np.int64)
+            found = gather(self.index, self.judge.profiles, tray(), readings, queries.efforts[readings])
+            scores, relations = examine(self.judge, found).verdicts(self.weights)
+            best, fresh = Block.empty(stop - start, cut.top), Block.empty(stop - start, cut.top)
+            _select(queries, cut.tie_rank, sources[start:stop], found, scores, relations, best, fresh)
+            differs = (best.keys != fresh.keys).any(axis=1)
+            fresh.keys[~differs] = EMPTY
+            return best.lists(cut), fresh.lists(cut), differs
+
+        costs = _COSTS[queries.efforts[queries.reading_of[sources]]]
+        blocks = self.workers.map(rank_block, spans_by_cost(costs, _BLOCK_PAIRS / cut.top))
+        lists, suggestions = (join_lists([block[part] for block in blocks]) for part in (0, 1))
+        return lists, suggestions, np.concatenate([np.zeros(0, np.bool_), *(block[2] for block in blocks)])
 
 
 def members_of(reading_of: Ids, readings: int, cut: Cut) -> Csr:
@@ -65,42 +80,43 @@ def members_of(reading_of: Ids, readings: int, cut: Cut) -> Csr:
 
 
 @kernel
-def _rank(
-    judge: Judge,
-    index: Index,
+def _select(
     queries: Queries,
     tie_rank: Ids,
-    tray: Tray,
-    desk: Desk,
-    sources: Ids,
+    sources: Longs,
+    found: Candidates,
+    scores: Doubles,
+    relations: Bytes,
     best: Block,
     fresh: Block,
 ) -> None:
     members, changes, top = queries.members, queries.changes, best.keys.shape[1]
     for row in range(len(sources)):
         query = sources[row]
-        reading = queries.reading_of[query]
-        for candidate in range(-1, gather(index, judge.profiles, tray, reading)):
-            target, score, relation = reading, 1.0, SPACING
-            if candidate >= 0:
-                target = tray.found[candidate]
-                score, relation = judge_pair(judge, desk, reading, target, tray.found_dots[candidate])
-                score = min(score, 0.96)
+        # The query's own reading comes before its first pair.
+        for pair in range(found.offsets[row] - 1, found.offsets[row + 1]):
+            target, score, relation = np.int64(queries.reading_of[query]), 1.0, np.int64(SPACING)
+            if pair >= found.offsets[row]:
+                target, score, relation = (
+                    found.sides[pair, 1],
+                    _JUDGED * scores[pair],
+                    np.int64(relations[pair]),
+                )
             first = members.indptr[target]
             for entry in range(first, min(members.indptr[target + 1], first + top + 1)):
-                other = members.indices[entry]
+                other = np.int64(members.indices[entry])
                 if other == query:
                     continue
                 kind = relation
                 if SPELLING <= relation <= ABBREVIATION:
                     kind = kind_between(changes, query, other, relation)
-                key = key_of(score * trust_between(changes, query, other), tie_rank[other])
+                key = key_of(score * trust_between(changes, query, other), np.int64(tie_rank[other]))
                 _keep(best, row, key, kind)
                 if queries.presentable[other] and relation < SPELLING and score < RESTATES_FROM:
                     _keep(fresh, row, key, kind)
 
 
-@kernel
+@helper
 def _keep(block: Block, row: int, key: int, relation: int) -> None:
     place = block.keys.shape[1] - 1
     if key > block.keys[row, place]:

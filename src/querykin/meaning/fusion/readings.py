@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bools, Bytes, Floats, Ids, Longs, offsets_of
+from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.corpus import chosen, places_among
-from querykin.meaning.fusion.kernels import kernel
 from querykin.meaning.fusion.phrases import as_words, keys_of, padded
 from querykin.meaning.fusion.respelling import Respellings
 from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, LONGEST_PHRASE, SPACING, SPELLING
@@ -78,7 +78,7 @@ def _spliced(words: Words, texts: Longs, starts: Longs, lengths: Longs, replacem
     return Words(words.vocabulary, words.offsets + offsets_of(growth), ids)
 
 
-@kernel
+@helper
 def kind_between(changes: Changes, one: int, other: int, least: int) -> int:
     """The most telling kind of respelling in which two texts differ."""
     for kind in (ABBREVIATION, SPELLING, INFLECTION):
@@ -87,10 +87,10 @@ def kind_between(changes: Changes, one: int, other: int, least: int) -> int:
     return SPACING
 
 
-@kernel
+@helper
 def trust_between(changes: Changes, one: int, other: int) -> float:
     """Each respelling is at most a little in doubt, and two texts often share it."""
-    return 0.999 * float(np.sqrt(changes.trust[one] * changes.trust[other]))
+    return 0.99 * float(np.sqrt(changes.trust[one] * changes.trust[other]))
 
 
 def likenesses(changes: Changes, one: Longs, other: Longs) -> tuple[Bytes, Floats]:
@@ -103,5 +103,5 @@ def likenesses(changes: Changes, one: Longs, other: Longs) -> tuple[Bytes, Float
 @kernel
 def _fill_likenesses(changes: Changes, one: Longs, other: Longs, kinds: Bytes, confidence: Floats) -> None:
     for pair in range(len(one)):
-        kinds[pair] = kind_between(changes, one[pair], other[pair], SPACING)
+        kinds[pair] = kind_between(changes, one[pair], other[pair], np.int64(SPACING))
         confidence[pair] = trust_between(changes, one[pair], other[pair])

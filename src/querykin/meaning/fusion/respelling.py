@@ -9,21 +9,23 @@ from querykin.core.arrays import Bytes, Doubles, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.meaning.fusion import forms
 from querykin.meaning.fusion.agreement import Noise
-from querykin.meaning.fusion.corpus import leading
-from querykin.meaning.fusion.forms import Alphabet, forms_of
+from querykin.meaning.fusion.corpus import ascending_distinct, leading
+from querykin.meaning.fusion.forms import KIND_OF_FORM, Alphabet, forms_of
 from querykin.meaning.fusion.phrases import Phrases, joined
-from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPACING, SPELLING
+from querykin.meaning.fusion.proposals import Proposals, pair_keys, proposals_of
+from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION
 from querykin.meaning.fusion.trials import Trials, combined, measured_noise
 from querykin.meaning.spelling import near_spellings
 from querykin.meaning.wordnet.database import shipped_wordnet
 from querykin.meaning.wordnet.grounding import Grounding
 from querykin.meaning.words import positions_in
 
+ESTABLISHED_USERS = 30
+"""A word that so many type is no slip, whether or not a dictionary has it."""
 ACCEPTED = 0.85
 _STANDARD_WORDS = 30_000
 
-KIND_OF_FORM = np.array([0, SPACING, SPELLING, SPELLING, INFLECTION, SPELLING, *[ABBREVIATION] * 3], np.uint8)
-_LOG_ODDS_OF_FORM = np.array([-np.inf, 3, 4, -np.inf, 3, 0, -1, -3, -3])
+_LOG_ODDS_OF_FORM = np.array([-np.inf, 3, 4, -np.inf, 3, -0.7, -1.5, -4, -3.5])
 """Before any evidence, by form."""
 
 
@@ -37,7 +39,8 @@ class Respellings(NamedTuple):
 
 
 def learn_respellings(phrases: Phrases, alphabet: Alphabet, workers: Workers) -> tuple[Respellings, Noise]:
-    one, other, form, edits = _lookalikes(phrases, alphabet, workers)
+    exact, beside = proposals_of(phrases, workers)
+    one, other, form, edits = _lookalikes(phrases, [exact, beside], alphabet, workers)
     trivial = np.isin(form, (forms.JOINED, forms.PLURAL))
     trials = Trials(phrases, measured_noise(phrases, one[trivial], other[trivial]))
     involved, places = np.unique(np.r_[one, other], return_inverse=True)
@@ -47,7 +50,8 @@ def learn_respellings(phrases: Phrases, alphabet: Alphabet, workers: Workers) ->
     letters = np.r_[np.diff(alphabet.offsets), 0][phrases.words[involved]].sum(axis=1)
 
     # The standard side is the long form, the digits, or else the more used, a listed word counting more.
-    standing = phrases.users[involved] * np.where(wordnet.covered, 3, 1)
+    users = phrases.users[involved]
+    standing = users + wordnet.covered * np.minimum(2 * users, ESTABLISHED_USERS)
     flipped = np.select(
         [KIND_OF_FORM[form] == ABBREVIATION, form == forms.NUMERAL],
         [letters[first] > letters[second], alphabet.digits[phrases.words[one, 0]]],
@@ -56,7 +60,8 @@ def learn_respellings(phrases: Phrases, alphabet: Alphabet, workers: Workers) ->
     first, second = np.where(flipped, [second, first], [first, second])
     variant, standard = involved[first], involved[second]
 
-    outcomes, (landing, landing_back) = trials.outcomes(variant, standard), trials.landings(variant, standard)
+    outcomes = trials.outcomes(variant, standard)
+    landing, landing_back, apart = trials.landings(variant, standard)
     rarity = np.log(phrases.users[standard] / phrases.users[variant])
     is_word, typo = wordnet.covered[first], form == forms.TYPO
     shortened = KIND_OF_FORM[form] == ABBREVIATION
@@ -77,12 +82,16 @@ def learn_respellings(phrases: Phrases, alphabet: Alphabet, workers: Workers) ->
         _LOG_ODDS_OF_FORM[form]
         + typo * typo_odds
         - 2.5 * (is_word & np.isin(form, (forms.CONTRACTION, forms.CUT)))
+        - 4.0 * (np.isin(form, (forms.CONTRACTION, forms.CUT)) & (rarity < -1) & ~wordnet.covered[second])
         - 2.0 * ((form == forms.PLURAL) & (_has_own_entry(texts)[longer] | (letters[longer] <= 3)))
         - 3.0 * ((form == forms.JOINED) & (letters[longer] <= 3))
         + 5 * np.sqrt(synonymy) * (typo | shortened)
         + 0.7 * np.minimum(outcomes.contexts, 2)
+        + 1.5 * np.log1p(np.minimum(beside.count(variant, standard), 6))
+        + 6 * np.minimum(trials.company(variant, standard), 0.4)
         + combined(outcomes.log_odds(), landing)
         + 1.5 * np.log1p(np.minimum(outcomes.retyped, 5))
+        - 8 * apart * (is_word & (typo | shortened))
         - 10 * trials.together(variant, standard)
         - 20 * (wordnet.opposition(first, second) > 0)
     )
@@ -95,18 +104,23 @@ def learn_respellings(phrases: Phrases, alphabet: Alphabet, workers: Workers) ->
     return Respellings(*rows, kind[best], np.minimum(expit(log_odds[best]), 0.995)), trials.noise
 
 
-def _lookalikes(phrases: Phrases, alphabet: Alphabet, workers: Workers) -> tuple[Longs, Longs, Longs, Longs]:
+def _lookalikes(
+    phrases: Phrases, proposed: list[Proposals], alphabet: Alphabet, workers: Workers
+) -> tuple[Longs, Longs, Longs, Longs]:
     """Pairs that resemble each other and share neither their first nor their last word."""
-    sources = Trials(phrases, Noise()).proposals()[:2], *_by_writing(phrases, alphabet, workers)
-    low, high = np.sort(np.concatenate(sources, axis=1), axis=0)
-    pairs = np.unique(low << 32 | high)
+    sources = *(proposals.sides for proposals in proposed), *_by_writing(phrases, alphabet, workers)
+    pairs = ascending_distinct(pair_keys(*np.concatenate(sources, axis=1)))
     one, other = pairs >> 32, pairs & 0xFFFFFFFF
     firsts, lasts = phrases.words[:, 0], phrases.words[np.arange(len(phrases)), phrases.lengths - 1]
     minimal = (firsts[one] != firsts[other]) & (lasts[one] != lasts[other])
     one, other = one[minimal], other[minimal]
     form, edits = forms_of(alphabet, phrases.words[one], phrases.words[other])
     # Longer pairs of typos are learnt word by word.
-    simple = (form != forms.TYPO) | (phrases.lengths[one] + phrases.lengths[other] <= 3)
+    words = phrases.lengths[one] + phrases.lengths[other]
+    lone_letter = np.r_[np.diff(alphabet.offsets) == 1, False][
+        np.c_[phrases.words[one], phrases.words[other]]
+    ]
+    simple = (form != forms.TYPO) | ((words + edits * (words > 2) <= 4) & ~lone_letter.any(axis=1))
     kept = (form != forms.UNLIKE) & simple
     return one[kept], other[kept], form[kept], edits[kept]
 

@@ -5,12 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from querykin.core.arrays import Bools, Doubles, Ids, Longs
-from querykin.meaning.fusion.corpus import scrambled
+from querykin.core.arrays import Bools, Bytes, Doubles, Ids, Longs
+from querykin.core.workers import Workers
+from querykin.meaning.fusion.corpus import ascending_distinct, scrambled
+from querykin.meaning.fusion.dictionary import listed_phrases
+from querykin.meaning.fusion.edges import END, START, dangling
+from querykin.meaning.fusion.forms import KIND_OF_FORM, UNLIKE, Alphabet, forms_of
 from querykin.meaning.fusion.phrases import Phrases
+from querykin.meaning.fusion.proposals import proposals_of
 from querykin.meaning.fusion.respelling import ACCEPTED
+from querykin.meaning.fusion.structures import ABBREVIATION, SYNONYM
 from querykin.meaning.fusion.trials import Outcomes, Trials, combined
 from querykin.meaning.wordnet.grounding import Grounding
+
+_USUAL_SENSE = 0.15
 
 
 class Synonyms(NamedTuple):
@@ -18,43 +26,85 @@ class Synonyms(NamedTuple):
 
     one: Ids
     other: Ids
+    kind: Bytes
     confidence: Doubles
     kept_count: Ids
     changed_count: Ids
 
 
-def learn_synonyms(trials: Trials, numbers: Bools) -> Synonyms:
-    phrases = trials.phrases
-    one, other, contexts = trials.proposals()
+def learn_synonyms(trials: Trials, alphabet: Alphabet, in_dictionary: Bools, workers: Workers) -> Synonyms:
+    phrases, numbers = trials.phrases, alphabet.digits
+    exact, beside = proposals_of(phrases, workers)
+    listed = listed_phrases(phrases, in_dictionary)
+    pairs = np.r_[exact.pairs, beside.pairs]
+    pairs = pairs[listed[pairs >> 32] & listed[pairs & 0xFFFFFFFF]]
+    pairs = ascending_distinct(np.r_[pairs, exact.pairs[exact.contexts > 1]])
+    one, other = pairs >> 32, pairs & 0xFFFFFFFF
     number_keys = (scrambled(phrases.words) * np.r_[numbers, False][phrases.words]).sum(axis=1)
-    worth_trying = (number_keys[one] == number_keys[other]) & (contexts > 1)
+    lasts = phrases.words[np.arange(len(phrases)), phrases.lengths - 1]
+    whole = ~dangling(phrases, START, numbers)[phrases.words[:, 0]] & ~dangling(phrases, END, numbers)[lasts]
+    whole &= ~np.r_[numbers, True][phrases.words].all(axis=1)
+    worth_trying = (number_keys[one] == number_keys[other]) & whole[one] & whole[other]
     one, other = one[worth_trying], other[worth_trying]
     one, other = np.where(phrases.users[one] > phrases.users[other], [other, one], [one, other])
-
-    involved, places = np.unique(np.r_[one, other], return_inverse=True)
-    wordnet = Grounding(phrases.spelled(involved).arrow().to_pylist())
-    first, second = places[: len(one)], places[len(one) :]
-    outcomes, (landing, landing_back) = trials.outcomes(one, other), trials.landings(one, other)
+    synonymy, opposed = _in_wordnet(phrases, one, other)
     nested = _holds(phrases, one, other) | _holds(phrases, other, one)
+    # WordNet lists "screen" for "screen door", which is no use. "mower" keeps the head of "lawn mower".
+    synonymy *= (synonymy >= _USUAL_SENSE) & ~(nested & (lasts[one] != lasts[other]))
+    letters = np.r_[np.diff(alphabet.offsets), 0][phrases.words].sum(axis=1)
+    worth_trying = (
+        (exact.count(one, other) > 1) & (np.minimum(letters[one], letters[other]) > 1) | (synonymy > 0)
+    ) & ~opposed
+    one, other, synonymy, nested = (column[worth_trying] for column in (one, other, synonymy, nested))
+
+    outcomes, (landing, landing_back, _) = trials.outcomes(one, other), trials.landings(one, other)
+    in_company = 1.2 * np.log1p(np.minimum(beside.count(one, other), 6)) + 6 * np.minimum(
+        trials.company(one, other), 0.4
+    )
     log_odds = (
-        -6.5
-        + 6 * np.sqrt(wordnet.synonymy(first, second))
-        + 1.5 * np.minimum(outcomes.variety, 3)
+        np.where(nested, -7, -6.5)
+        + (synonymy > 0) * (4 * np.sqrt(synonymy) + 5 * synonymy + in_company)
+        + 1.8 * np.minimum(outcomes.variety, 3)
         + combined(outcomes.log_odds(), np.minimum(landing, landing_back))
         + 4 * outcomes.retyped / (phrases.users[one] + 5)
         - 30 * trials.together(one, other) * ~nested
-        - 20 * (wordnet.opposition(first, second) > 0)
     )
-    accepted = np.flatnonzero((expit(log_odds) >= ACCEPTED) & (outcomes.variety > 0))
+    accepted = np.flatnonzero(expit(log_odds) >= ACCEPTED)
     kept = accepted[_of_right_length(phrases, one[accepted], other[accepted], outcomes.at(accepted))]
     confidence = np.minimum(expit(log_odds[kept]), 0.98)
     return Synonyms(
         phrases.words[one[kept]],
         phrases.words[other[kept]],
+        _kinds(alphabet, phrases.words[one[kept]], phrases.words[other[kept]]),
         confidence,
         outcomes.kept_count[kept],
         outcomes.changed_count[kept],
     )
+
+
+def _in_wordnet(phrases: Phrases, one: Longs, other: Longs) -> tuple[Doubles, Bools]:
+    """The synonymy of each pair, and whether it is one of opposites. Two forms of one word are neither."""
+    involved, places = np.unique(np.r_[one, other], return_inverse=True)
+    wordnet = Grounding(phrases.spelled(involved).arrow().to_pylist())
+    first, second = places[: len(one)], places[len(one) :]
+    listed = wordnet.covered[first] & wordnet.covered[second]
+    first, second = first[listed], second[listed]
+    synonymy, opposed = np.zeros(len(one)), np.zeros(len(one), np.bool_)
+    synonymy[listed] = wordnet.synonymy(first, second) * ~wordnet.share_base(first, second)
+    opposed[listed] = wordnet.opposition(first, second) > 0
+    return synonymy, opposed
+
+
+def _kinds(alphabet: Alphabet, one: Ids, other: Ids) -> Bytes:
+    """A respelling that holds only in some contexts turns up here, as do units such as "in" and "v"."""
+    lengths = np.diff(alphabet.offsets)
+    initials = [alphabet.letters[alphabet.offsets[rows[:, 0]]] for rows in (one, other)]
+    tiny = np.minimum(lengths[one[:, 0]], lengths[other[:, 0]]) <= 2
+    unit = (one[:, 1] < 0) & (other[:, 1] < 0) & tiny & (initials[0] == initials[1])
+    form, edits = forms_of(alphabet, one, other)
+    return np.select(
+        [unit, (form != UNLIKE) & (edits < 2)], [ABBREVIATION, KIND_OF_FORM[form].astype(int)], SYNONYM
+    ).astype(np.uint8)
 
 
 def _holds(phrases: Phrases, one: Longs, other: Longs) -> Bools:

@@ -8,12 +8,9 @@ import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Ids, Longs
 from querykin.meaning.fusion.agreement import Agreements, Noise, Profiles, agreements
-from querykin.meaning.fusion.corpus import leading, links, ranks_within, scrambled
-from querykin.meaning.fusion.phrases import EMPTY_PHRASE, Phrases
-from querykin.meaning.words import ranges
+from querykin.meaning.fusion.corpus import links
+from querykin.meaning.fusion.phrases import Phrases
 
-_RESOURCES_TRIED = 12
-_RIVALS = 6
 _TELLING = 0.1
 """The least weight at which a context is counted for people to read."""
 
@@ -49,52 +46,6 @@ class Trials:
     def _profiles(self) -> Profiles:
         return Profiles.of(self.phrases.corpus.clicks, self.noise)
 
-    @cached_property
-    def _favourites(self) -> Csr:
-        """Each text's most clicked resources, the first one first."""
-        clicks = self.phrases.corpus.clicks
-        best = leading(np.repeat(np.arange(clicks.height), clicks.degrees()), clicks.values, _RESOURCES_TRIED)
-        indptr = np.r_[0, np.cumsum(np.minimum(clicks.degrees(), _RESOURCES_TRIED))]
-        return Csr(indptr, clicks.indices[best], clicks.values[best], clicks.width)
-
-    def proposals(self) -> tuple[Longs, Longs, Longs]:
-        """Pairs of phrases that lead from one context to one resource, and in how many contexts they do.
-
-        A phrase is paired with the busiest few only. A retyped query counts as a resource of both texts.
-        """
-        phrases, corpus = self.phrases, self.phrases.corpus
-        goals = self._goals()
-        uses = np.arange(phrases.offsets[EMPTY_PHRASE + 1], len(phrases.texts))
-        uses = uses[_repeated(phrases.contexts[uses])]
-        texts = phrases.texts[uses]
-        counts = goals.degrees()[texts]
-        uses, entries = np.repeat(uses, counts), ranges(goals.indptr[texts], counts)[1]
-        groups = phrases.contexts[uses] + scrambled(goals.indices[entries])
-        shared = _repeated(groups)
-        uses, entries, groups = uses[shared], entries[shared], groups[shared]
-        order = np.lexsort((-corpus.users[phrases.texts[uses]], -goals.values[entries], groups))
-        uses, ranks = uses[order], ranks_within(groups[order])
-        rivals = np.minimum(ranks, _RIVALS)
-        one, other = np.repeat(uses, rivals), uses[ranges(np.arange(len(uses)) - ranks, rivals)[1]]
-        low, high = np.sort([phrases.owners[one], phrases.owners[other]], axis=0)
-        pairs = low << 32 | high
-        _, once = np.unique(phrases.contexts[one] + scrambled(pairs), return_index=True)
-        pairs, contexts = np.unique(pairs[once], return_counts=True)
-        return pairs >> 32, pairs & 0xFFFFFFFF, contexts
-
-    def _goals(self) -> Csr:
-        favourites, retypes = self._favourites, self.phrases.corpus.retypes
-        first = np.repeat(np.arange(retypes.height), retypes.degrees())
-        best = leading(first, retypes.values, _RIVALS)
-        first, then = first[best], retypes.indices[best]
-        meant = np.unique(then)
-        return links(
-            np.r_[np.repeat(np.arange(favourites.height), favourites.degrees()), first, meant],
-            np.r_[favourites.indices, then + favourites.width, meant + favourites.width],
-            (favourites.height, favourites.width + favourites.height),
-            np.r_[favourites.values, retypes.values[best], self.phrases.corpus.users[meant]],
-        )
-
     def compared(self, one: Any, other: Any) -> tuple[Longs, Ids, Ids, Agreements]:
         """Each context of each pair: the pair, the two texts and the agreement of their clicks."""
         pair, first, second = self.phrases.shared_contexts(one, other)
@@ -109,7 +60,8 @@ class Trials:
 
         telling = found.weight >= _TELLING
         kept = telling & (found.keeps >= 0.5)
-        leaders = self._favourites.indices[self._favourites.indptr[second[kept]]]
+        favourites = self.phrases.corpus.favourites
+        leaders = favourites.indices[favourites.indptr[second[kept]]]
         led, times = np.unique(pair[kept] << 32 | leaders, return_counts=True)
         retyped = self.phrases.corpus.retypes.scipy()[first, second] if len(pair) else np.zeros(0)
         return Outcomes(
@@ -122,8 +74,11 @@ class Trials:
             total(retyped),
         )
 
-    def landings(self, one: Any, other: Any) -> tuple[Doubles, Doubles]:
-        """Log odds that all clicks with the first phrase go where those with the second do; and back."""
+    def landings(self, one: Any, other: Any) -> tuple[Doubles, Doubles, Doubles]:
+        """Log odds that all clicks with the first phrase go where those with the second do; and back.
+
+        The third figure, from 0 to 1, is how surely the two differ in where most of their clicks go.
+        """
         involved, places = np.unique(np.r_[one, other], return_inverse=True)
         clicks = self.phrases.corpus.clicks
         profiles = Profiles.of(Csr.of(self.phrases.holders(involved).scipy() @ clicks.scipy()), self.noise)
@@ -139,7 +94,25 @@ class Trials:
             surprise = np.clip(np.log((landing + 1e-9) / (chance + 1e-9)), 0, 4)
             return reached * surprise - 5 * reachable * found.weight * (1 - reached) ** 2
 
-        return log_odds(found.landing, chance[second]), log_odds(found.landing_back, chance[first])
+        apart = reachable * found.weight * np.maximum(0, 1 - 2 * found.agreement)
+        return log_odds(found.landing, chance[second]), log_odds(found.landing_back, chance[first]), apart
+
+    def company(self, one: Any, other: Any) -> Doubles:
+        """How alike the words beside two phrases are: a cosine in which the rarer neighbours count more."""
+        phrases = self.phrases
+        involved, places = np.unique(np.r_[one, other], return_inverse=True)
+        uses, which = phrases.uses(involved)
+        use, side = np.nonzero(phrases.neighbors[uses] >= 0)
+        words = phrases.corpus.words
+        width = 2 * len(words.vocabulary)
+        beside = links(which[use], phrases.neighbors[uses[use], side] * 2 + side, (len(involved), width))
+        rarity = np.log1p(len(words.ids) / np.bincount(words.ids)[beside.indices // 2])
+        profiles = Profiles.of(
+            beside._replace(values=(np.sqrt(beside.values) * rarity).astype(np.float32)), self.noise
+        )
+        first, second = places[: len(one)], places[len(one) :]
+        scales = profiles.sizes[:, 0] / np.sqrt(profiles.sizes[:, 1] + 1e-9)
+        return agreements(profiles, first, second).collision * scales[first] * scales[second]
 
     def together(self, one: Any, other: Any) -> Doubles:
         """The share of the less used phrase's users who typed both in one text."""
@@ -169,11 +142,3 @@ def measured_noise(phrases: Phrases, one: Any, other: Any) -> Noise:
     *_, found = Trials(phrases, noise).compared(one, other)
     typical = np.median(np.r_[found.agreement[found.weight > 0.7], np.ones(3)])
     return noise._replace(agreement=float(max(typical, 0.7)))
-
-
-def _repeated(keys: Any) -> Any:
-    order = np.argsort(keys)
-    equal = keys[order[1:]] == keys[order[:-1]]
-    repeated = np.zeros(len(keys), np.bool_)
-    repeated[order[1:][equal]] = repeated[order[:-1][equal]] = True
-    return repeated

@@ -12,7 +12,7 @@ from querykin.meaning.fusion.corpus import distinct, links, places_among, ranks_
 from querykin.meaning.fusion.learning import Learning
 from querykin.meaning.fusion.lexicon import Terminology
 from querykin.meaning.fusion.readings import likenesses
-from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED, SIBLING, SYNONYM
+from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED, SIBLING
 from querykin.meaning.fusion.trials import Trials
 from querykin.meaning.wordnet.grounding import Grounding
 from querykin.meaning.words import positions_in
@@ -117,7 +117,7 @@ def _mark_same(
     """Two spellings of one term are the same, and so are any spellings of two synonyms."""
     terms, swaps = terminology.terms, terminology.swaps
     reading = distinct(text_keys(terms.readings, apart=True))[0].astype(np.int64)
-    synonyms = swaps.at(swaps.relation == SYNONYM)
+    synonyms = swaps.at(reading[swaps.variant] != reading[swaps.standard])
     one, other = reading[synonyms.variant], reading[synonyms.standard]
     known = np.r_[one << 32 | other, other << 32 | one]
     order = np.argsort(known)
@@ -126,4 +126,4 @@ def _mark_same(
     relations[same], confidence = likenesses(terms.changes, source[same], target[same])
     scores[same] = 0.97 * confidence
     scores[found >= 0] *= np.tile(synonyms.confidence, 2)[order[found[found >= 0]]]
-    relations[found >= 0] = SYNONYM
+    relations[found >= 0] = np.tile(synonyms.relation, 2)[order[found[found >= 0]]]
