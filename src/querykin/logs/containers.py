@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 
 from querykin.core.errors import QuerykinError
+from querykin.core.workers import Workers
 from querykin.logs.delimited import open_delimited
 from querykin.logs.engine import Engine
 from querykin.logs.header import HEAD_ROWS, find_header
@@ -92,12 +93,15 @@ def _leaves(keys: tuple[str, ...], fields: list[tuple[str, Any]]) -> Iterator[tu
 def _sheets(engine: Engine, source: Source, wanted: Wanted) -> list[Table]:
     import fastexcel
 
-    try:
+    def load() -> dict[str, Any]:
         book = fastexcel.read_excel(source.content.read_bytes())
-        sheets = {
+        return {
             title: book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string", eager=True)
             for title in book.sheet_names
         }
+
+    try:
+        sheets = Workers(engine.threads).run(load)
     except fastexcel.FastExcelError as error:
         raise QuerykinError(
             f"{source.name} cannot be read as a workbook: {first_line(error)}. Save it again as xlsx or CSV."

@@ -31,7 +31,9 @@ def open_delimited(file: TextFile, wanted: Wanted) -> Table:
             f"{MAX_LINE_BYTES // 2**20} MiB. Remove it, or check that the file has one row on each line."
         )
     head = file.head.decode(errors="replace")
-    readings = {separator: _first_rows(head, separator) for separator in _SEPARATORS}
+    top = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    present = [separator for separator in _SEPARATORS if any(separator in line for line in top)] or [","]
+    readings = {separator: _cells(top, separator) for separator in present}
     if not all(any("".join(row).strip() for row in rows) for rows in readings.values()):
         raise EmptyFileError(f"{file.name} is empty. Export it again.")
     headers = {separator: find_header(rows, wanted) for separator, rows in readings.items()}
@@ -56,9 +58,8 @@ def open_delimited(file: TextFile, wanted: Wanted) -> Table:
     return Table(file.name, scan, dict.fromkeys(header.names, "VARCHAR"), file.path, header.rows_above)
 
 
-def _first_rows(head: str, separator: str) -> list[list[str]]:
+def _cells(lines: list[str], separator: str) -> list[list[str]]:
     """Line by line, so that a stray quote spoils only its own row."""
-    lines = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
     cut = (line[: csv.field_size_limit()].replace(separator, "\x1f") for line in lines)
     return [next(csv.reader([line], delimiter="\x1f", skipinitialspace=True)) for line in cut]
 

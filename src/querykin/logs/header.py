@@ -26,7 +26,7 @@ def find_header(rows: list[list[str]], wanted: Wanted) -> Header:
     agreement = widths[width] if width > 1 else 0
     first = next(index for index, row in filled if len(row) == width)
     if wanted.accepts:
-        for index, row in filled:
+        for index, row in (pair for pair in filled if len(pair[1]) > 1):
             if wanted.accepts(names := _names(row, width)) and _heads(names, rows[index + 1 :], wanted):
                 return Header(names, index + 1, (True, agreement))
         for names in (list(wanted.names), numbered_names(width)):

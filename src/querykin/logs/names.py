@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Within a role the first name found wins, so a product id beats a `url` that may be the search page's.
 _USUAL_NAMES = {
@@ -28,6 +29,7 @@ _USUAL_NAMES = {
 USUAL_NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
