@@ -19,7 +19,7 @@ _TOLERANCE = 1e-5
 def _blocks(matrices: TermMatrices) -> list[Any]:
     """In float64, since float32 drifts when it sums a hub's million equal values."""
     blocks = matrices.by_user, matrices.by_resource, matrices.post_sizes
-    return [block.scipy().astype(np.float64) for block in blocks]
+    return [block._replace(values=block.values.astype(float)).scipy() for block in blocks]
 
 
 def exact_lifts(matrices: TermMatrices, damping: float) -> Doubles:
