@@ -68,7 +68,7 @@ def test_ubi(shared, tmp_path):
     assert "No pairs" in summary.stderr and "privacy floor" in summary.stderr
 
 
-@pytest.mark.parametrize("method", ["cosine", "simrank"])
+@pytest.mark.parametrize("method", ["simrank", "fused", "vote"])
 def test_ten_thousand_clicks_of_one_user_count_as_one(shared, tmp_path, method):
     def lists(repeats):
         extra = tmp_path / "extra.csv"

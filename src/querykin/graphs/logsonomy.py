@@ -44,14 +44,13 @@ def build_logsonomy(engine: Engine, log: Log, settings: Settings) -> Logsonomy:
     terms, resources, users = side_by_side(jobs, engine.threads)
     lengths, public_clicks = column("length"), column("public_clicks")
     count = len(terms.texts)
-    (posts, typists) = side_by_side(
+    (posts, tagged, chosen, frequency), typists = side_by_side(
         [
             partial(_posts, users.ids, resources, terms, lengths, settings.max_terms),
             partial(_typists, users.ids if has_users else None, terms.ids, lengths, public_clicks, count),
         ],
         engine.threads,
     )
-    posts, tagged, chosen, frequency = posts
     texts = chosen_texts(terms.texts, chosen)
     floor = settings.privacy_floor(log.tagging)
     vocabulary = vocabulary_from(texts, frequency, typists[chosen], _personal(engine, texts), floor)
@@ -60,11 +59,12 @@ def build_logsonomy(engine: Engine, log: Log, settings: Settings) -> Logsonomy:
 
 def _clicks(log: Log, has_users: bool) -> str:
     """`public_clicks` leaves out personal queries, so that the pieces of a phone number are not offered."""
-    words = "string_split(query, ' ')" if has_users else "list_distinct(string_split(query, ' '))"
-    clicks = "true" if has_users else "clicks"
+    words, personal = "string_split(query, ' ')", looks_personal("query")
+    public_clicks = f"NOT {personal}"  # Users are counted once each, so a flag will do.
+    if not has_users:
+        words, public_clicks = f"list_distinct({words})", f"CASE WHEN {personal} THEN 0 ELSE clicks END"
     return f"""SELECT {"user_id" if has_users else "query"} AS user_id, resource,
-            {"[query]" if log.tagging else words} AS terms,
-            CASE WHEN {looks_personal("query")} THEN false ELSE {clicks} END AS public_clicks
+            {"[query]" if log.tagging else words} AS terms, {public_clicks} AS public_clicks
         FROM events WHERE resource IS NOT NULL AND clicks > 0"""
 
 
