@@ -1,12 +1,13 @@
 """From the scores of groups to the lists of queries.
 
-A *cell* is a set of queries that get the same list but for themselves: a group, or a single query where
-entities tell a group's members apart. Cells are ranked, each with one place to spare.
+A *cell* is a set of queries that get the same list but for themselves: a group, or those of its members that
+name the same entities. Cells are ranked, each with one place to spare.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Lists, Longs, offsets_of
 from querykin.core.jit import helper, kernel
@@ -15,7 +16,8 @@ from querykin.core.workers import Workers, spans
 from querykin.measures.job import Cut
 from querykin.measures.selection import keep_best, key_of, score_of, tie_rank_of
 from querykin.measures.simrank import evidence
-from querykin.measures.simrank.groups import Groups
+from querykin.measures.simrank.groups import Groups, match_rows
+from querykin.measures.simrank.matrices import unsorted
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
 
 NO_EVIDENCE, LINK_EVIDENCE, ENTITY_EVIDENCE = range(3)
@@ -44,20 +46,22 @@ def group_cells(groups: Groups, cut: Cut, factors: Doubles | None = None, rule: 
     return Cells(groups.of_query, ids[:-1].astype(np.int32), ids, members, rule, Csr.of(groups.shares))
 
 
-def query_cells(groups: Groups, cut: Cut, entities: Csr) -> Cells:
-    linked = np.flatnonzero(groups.of_query >= 0)
-    keys = np.sort(groups.of_query[linked].astype(np.int64) << 32 | cut.tie_rank[linked])
-    queries, of_query = cut.by_tie_rank[keys & 0xFFFFFFFF], np.full_like(groups.of_query, -1)
-    of_query[queries] = np.arange(len(queries))
-    members, labels = _members(of_query, len(queries), cut, None), Csr.of(entities.scipy()[queries])
-    return Cells(
-        of_query,
-        groups.of_query[queries],
-        offsets_of(groups.sum().astype(np.int64)),
-        members,
-        ENTITY_EVIDENCE,
-        labels,
+def entity_cells(groups: Groups, cut: Cut, entities: Csr) -> Cells:
+    count, linked = groups.shares.shape[0], groups.of_query >= 0
+    in_group = Csr(offsets_of(linked), groups.of_query[linked], np.ones(linked.sum(), np.float32), count)
+    named = entities._replace(values=np.ones_like(entities.values)).scipy()
+    traits = unsorted(sp.hstack([in_group.scipy(), named], format="csr"))
+    is_group = np.arange(traits.width) < count
+    numbers, firsts = match_rows(traits, np.ones(traits.height), is_group, cut.by_tie_rank)
+    order = np.sort(groups.of_query[firsts].astype(np.int64) << 32 | np.arange(len(firsts))) & 0xFFFFFFFF
+    place = np.full(len(firsts) + 1, -1, np.int32)
+    place[order] = np.arange(len(firsts))
+    of_query, group = place[numbers], groups.of_query[firsts[order]]
+    starts, members = (
+        offsets_of(np.bincount(group, minlength=count)),
+        _members(of_query, len(group), cut, None),
     )
+    return Cells(of_query, group, starts, members, ENTITY_EVIDENCE, Csr.of(named[firsts[order]]))
 
 
 def _members(of_query: Ids, count: int, cut: Cut, factors: Doubles | None) -> Shelves:

@@ -47,15 +47,9 @@ class Groups:
 
 def group_queries(weights: Csr, order: Ids) -> Groups:
     """Numbers follow `order` wherever the graph leaves them free."""
-    matrix = weights.scipy()
-    totals = matrix.astype(np.float64) @ np.ones(weights.width)
-    marks = np.empty(weights.height, np.uint64)
-    _fingerprint(weights, totals, np.bincount(weights.indices, minlength=weights.width) > 1, marks)
-    linked = order[marks[order] != 0]
-    of_query, firsts = np.full(weights.height, -1, np.int32), np.empty(len(linked), np.int32)
-    table = np.full(2 << len(linked).bit_length(), -1, np.int32)
-    firsts = firsts[: _match(weights, totals, linked, marks[linked], table, of_query, firsts)]
-
+    matrix, shared = weights.scipy(), np.bincount(weights.indices, minlength=weights.width) > 1
+    totals = matrix @ np.ones(weights.width)
+    of_query, firsts = match_rows(weights, totals, shared, order)
     shares = matrix[firsts]
     shares.data = (shares.data / np.repeat(totals[firsts], np.diff(shares.indptr))).astype(np.float32)
     rows, count = Csr.of(shares), len(firsts)
@@ -66,6 +60,16 @@ def group_queries(weights: Csr, order: Ids) -> Groups:
     group_starts, stop_starts = starts[:, : components + 1].copy()
     private = private[: stop_starts[-1]]
     return Groups(place[of_query], totals, shares[visit], stop_of, private, group_starts, stop_starts)
+
+
+def match_rows(weights: Csr, totals: Doubles, shared: Bools, order: Ids) -> tuple[Ids, Ids]:
+    """Number the sets of proportional rows, and name the first of each. Rows with no `shared` column get -1."""
+    marks = np.empty(weights.height, np.uint64)
+    _fingerprint(weights, totals, shared, marks)
+    linked = order[marks[order] != 0]
+    numbers, firsts = np.full(weights.height, -1, np.int32), np.empty(len(linked), np.int32)
+    table = np.full(1 << (3 * len(linked) // 2).bit_length(), -1, np.int32)
+    return numbers, firsts[: _match(weights, totals, linked, marks[linked], table, numbers, firsts)]
 
 
 @kernel

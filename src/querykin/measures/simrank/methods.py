@@ -6,7 +6,7 @@ import numpy as np
 
 from querykin.core.arrays import Csr, Lists
 from querykin.measures.job import Job, QueryLinks
-from querykin.measures.simrank.cells import LINK_EVIDENCE, group_cells, query_cells
+from querykin.measures.simrank.cells import LINK_EVIDENCE, entity_cells, group_cells
 from querykin.measures.simrank.engine import rank
 from querykin.measures.simrank.groups import group_queries
 from querykin.measures.simrank.matrices import scaled
@@ -27,7 +27,7 @@ def w_simrank(links: QueryLinks, job: Job) -> Lists:
 def e_simrank(links: QueryLinks, job: Job) -> Lists:
     assert links.entities is not None
     groups = group_queries(links.clicks, job.cut.by_tie_rank)
-    cells = query_cells(groups, job.cut, links.entities)
+    cells = entity_cells(groups, job.cut, links.entities)
     return rank(projected_walk(groups, job.decay, job.workers), cells, job)
 
 

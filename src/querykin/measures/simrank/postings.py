@@ -6,14 +6,15 @@ import numpy as np
 
 from querykin.core.arrays import Ids, Longs
 from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, spans_by_cost
 from querykin.measures.selection import key_of, score_of
 from querykin.measures.simrank.cells import ENTITY_EVIDENCE, Cells
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
 from querykin.measures.simrank.vectors import Vectors, square
 
-DEPTH = 22
 _CROWDS_PER_TARGET = 2
+_SIGNATURE_BITS = 16
 
 
 class Postings(NamedTuple):
@@ -21,14 +22,14 @@ class Postings(NamedTuple):
 
     by_feature: Shelves
     by_entity: Shelves
-    """A full shelf may lack the targets that share a source's entities, so those have shelves of their own."""
+    """A full shelf may lack the targets that share a source's entities, so these have their own."""
     depth: int
 
 
 def postings_of(
-    targets: Vectors, width: int, cells: Cells, first: int, top: int, workers: Workers
+    targets: Vectors, width: int, cells: Cells, first: int, depth: int, workers: Workers
 ) -> Postings:
-    depth, starts = top + DEPTH, cells.starts[first : first + len(targets.indptr)]
+    starts = cells.starts[first : first + len(targets.indptr)]
     nothing = empty_shelves(np.zeros(0, np.int64), depth)
     counts = np.zeros(width, np.int32)
     _by_feature(targets, cells, starts, 0, width, counts, nothing)
@@ -53,24 +54,36 @@ def _factor(cells: Cells, cell: int) -> float:
     return score_of(cells.members.keys[start]) if start < cells.members.offsets[cell + 1] else 0.0
 
 
+@helper
+def signature_of(cells: Cells, cell: int) -> int:
+    """Bits for a key's lowest digits of strength. Cells with any entity evidence have one in common."""
+    start, stop = cells.labels.indptr[cell], cells.labels.indptr[cell + 1]
+    bits = np.int64(start == stop)
+    for at in range(start, stop):
+        bits |= 2 << (cells.labels.indices[at] * 0x9E3779B1 >> 8) % (_SIGNATURE_BITS - 1)
+    return int(bits << 32)
+
+
 @kernel
 def _by_feature(
     targets: Vectors, cells: Cells, starts: Longs, low: int, high: int, counts: Ids, shelves: Shelves
 ) -> None:
     """Fill the shelves of the features from `low` to `high`; without shelves, count what they need."""
+    signed, last = cells.rule == ENTITY_EVIDENCE, len(targets.features) - 1
+    digits = ~(2**_SIGNATURE_BITS - 1 << 32) if signed else -1
     for group in range(len(starts) - 1):
         for cell in range(starts[group], starts[group + 1]):
-            factor = _factor(cells, cell)
+            factor, signature = _factor(cells, cell), signature_of(cells, cell) if signed else 0
             for at in range(targets.indptr[group], targets.indptr[group + 1] if factor else 0):
                 feature = targets.features[at]
                 if len(shelves.offsets) == 1:
                     counts[feature] += 1
-                elif low <= feature < high:
-                    shelve(
-                        shelves,
-                        feature,
-                        key_of(factor * np.sqrt(square(targets.lanes, at)), cell - starts[0]),
-                    )
+                    continue
+                prefetch(shelves.offsets, targets.features[min(at + 32, last)])
+                prefetch(shelves.keys, shelves.offsets[targets.features[min(at + 16, last)] + 1] - 1)
+                if low <= feature < high:
+                    key = key_of(factor * np.sqrt(square(targets.lanes, at)), cell - starts[0])
+                    shelve(shelves, feature, key & digits | signature)
 
 
 @helper

@@ -27,8 +27,8 @@ def projected_walk(groups: Groups, decay: float, workers: Workers) -> Walk:
     resource_pairs, query_pairs = (int(np.square(side.degrees()).sum()) for side in (rows, columns))
     if min(resource_pairs, query_pairs) > MAX_ENTRIES:
         raise QuerykinError(
-            f"Liu's query graph of this log needs {min(resource_pairs, query_pairs):,} entries, and w-simrank "
-            f"and e-simrank take at most {MAX_ENTRIES:,}. Raise --min-clicks, or use simrank."
+            f"Liu's query graph of this log needs {min(resource_pairs, query_pairs):,} entries, and "
+            f"w-simrank and e-simrank take at most {MAX_ENTRIES:,}. Raise --min-clicks, or use simrank."
         )
     if query_pairs <= resource_pairs:  # few queries with many resources each, as with tags: W is the smaller
         half = shares @ with_values(shares, np.ones(shares.nnz)).T

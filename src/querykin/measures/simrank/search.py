@@ -11,14 +11,25 @@ from querykin.core.prefetch import prefetch
 from querykin.core.workers import per_thread
 from querykin.measures.job import Job
 from querykin.measures.selection import score_of, tie_rank_of
-from querykin.measures.simrank.cells import NO_EVIDENCE, Cells, bar_of, evidence_for, offer
+from querykin.measures.simrank.cells import ENTITY_EVIDENCE, NO_EVIDENCE, Cells, bar_of, evidence_for, offer
 from querykin.measures.simrank.factors import Factors, pair_factors, visit_factors
-from querykin.measures.simrank.postings import Postings, entity_shelf, entity_shelves, postings_of
+from querykin.measures.simrank.postings import (
+    Postings,
+    entity_shelf,
+    entity_shelves,
+    postings_of,
+    signature_of,
+)
 from querykin.measures.simrank.shelves import Shelves
 from querykin.measures.simrank.vectors import LANES, Tally, add_product, clear, fetch, square, tallies
 from querykin.measures.simrank.walks import Walk
 
-_FAINT = 0.004
+_SPARE, _DIFFUSE_SPARE = 16, 96
+"""How many more targets a shelf holds than a list."""
+_OF_BEST = 0.004
+"""Shelves are read down to this share of the most that one promises any target,"""
+_OF_LAST = 0.3
+"""or this share of the most that one promises enough targets to fill the list."""
 _STRIDE = 0.6
 
 
@@ -37,7 +48,8 @@ def sparse_ranker(
     """Factor one component, whose groups start at `first`. The result fills the keys of a run of cells."""
     size = cells.starts[first + len(offered)] - cells.starts[first] + 1
     factors = (pair_factors if walk.paired else visit_factors)(walk, offered, job.workers)
-    postings = postings_of(factors.targets, len(factors.weights), cells, first, job.cut.top, job.workers)
+    depth = job.cut.top + (_DIFFUSE_SPARE if len(factors.background) else _SPARE)
+    postings = postings_of(factors.targets, len(factors.weights), cells, first, depth, job.workers)
     tally = tallies(len(factors.weights))
     candidates = per_thread(
         lambda: _Candidates(*(np.zeros(size, kind) for kind in (np.float32, np.int32) * 2 + (np.float32,)))
@@ -46,8 +58,19 @@ def sparse_ranker(
 
 
 @helper
-def _score(factors: Factors, source: Tally, group: int) -> float:
-    targets, total = factors.targets, 0.0
+def _background(factors: Factors, one: int, other: int) -> float:
+    lengths, total = factors.background, 0.0
+    for lane in range(LANES if len(lengths) else 0):
+        total += (
+            lengths[one, lane] * lengths[other, lane]
+            - lengths[one, LANES + lane] * lengths[other, LANES + lane]
+        )
+    return max(total, 0.0)
+
+
+@helper
+def _score(factors: Factors, source: Tally, own: int, group: int) -> float:
+    targets, total = factors.targets, _background(factors, own, group)
     for at in range(targets.indptr[group], targets.indptr[group + 1]):
         place = np.uint64(at)
         slot = source.slot[np.uint32(targets.features[place])]  # -1 is the slot of zeros
@@ -63,6 +86,7 @@ def _score(factors: Factors, source: Tally, group: int) -> float:
 def _scan(
     shelves: Shelves,
     shelf: int,
+    signature: int,
     weight: float,
     rest: float,
     faint: float,
@@ -75,38 +99,62 @@ def _scan(
         promise, cell = weight * score_of(key), np.uint32(tie_rank_of(key))
         if promise < faint:
             break
-        candidates.found[count] = cell
-        count += candidates.promise[cell] == 0
-        candidates.promise[cell] += max(promise - rest, faint)
+        if key & signature:
+            candidates.found[count] = cell
+            count += candidates.promise[cell] == 0
+            candidates.promise[cell] += max(promise - rest, 0.01 * faint)
     return count
 
 
-@kernel
-def _gather(
-    postings: Postings, cells: Cells, cell: int, own: int, source: Tally, size: int, candidates: _Candidates
-) -> tuple[int, float]:
-    """Returns the number of candidates, and the most that full shelves give a target that is not on them."""
-    shelves, strongest, count, unseen = postings.by_feature, 0.0, 0, 0.0
+@helper
+def _faintest(postings: Postings, cells: Cells, own: int, top: int, source: Tally, size: int) -> float:
+    """The least that a shelf must promise a target to be read that far."""
+    shelves, strongest, last = postings.by_feature, 0.0, 0.0
     for at in range(size):
         prefetch(shelves.keys, shelves.offsets[source.features[at]])
     for at in range(size):
         head, end = shelves.offsets[source.features[at]], shelves.offsets[source.features[at] + 1]
+        weight = np.sqrt(square(source.lanes, at))
+        if head + top < end and cells.rule == NO_EVIDENCE:
+            last = max(last, weight * score_of(shelves.keys[head + top]))
         head += head < end and tie_rank_of(shelves.keys[head]) == own
         if head < end:
-            strongest = max(strongest, np.sqrt(square(source.lanes, at)) * score_of(shelves.keys[head]))
-    faint = max(_FAINT * strongest, 1e-30)
+            strongest = max(strongest, weight * score_of(shelves.keys[head]))
+    return max(_OF_BEST * strongest, _OF_LAST * last, 1e-20)
+
+
+@kernel
+def _gather(
+    postings: Postings,
+    cells: Cells,
+    cell: int,
+    own: int,
+    top: int,
+    source: Tally,
+    size: int,
+    candidates: _Candidates,
+) -> tuple[int, float]:
+    """Returns the number of candidates, and the most that full shelves give a target that is not on them."""
+    shelves, faint, count, unseen = (
+        postings.by_feature,
+        _faintest(postings, cells, own, top, source, size),
+        0,
+        0.0,
+    )
+    signed = cells.rule == ENTITY_EVIDENCE
+    signature = signature_of(cells, cell) if signed else -1
     for at in range(size):
         feature, weight, rest = source.features[at], np.sqrt(square(source.lanes, at)), 0.0
         if shelves.offsets[feature + 1] - shelves.offsets[feature] == postings.depth:
             rest = weight * score_of(shelves.keys[shelves.offsets[feature + 1] - 1])
-            unseen += rest
-            for which in range(
-                entity_shelves(cells, cell) if len(postings.by_entity.keys) and rest > faint else 0
-            ):
+            unseen += rest if rest > faint else 0.0
+            for which in range(entity_shelves(cells, cell) if signed and rest > faint else 0):
                 shelf = entity_shelf(cells, cell, which, feature, len(postings.by_entity.offsets) - 1)
-                count = _scan(postings.by_entity, shelf, weight, rest, faint, candidates, count)
-        count = _scan(shelves, feature, weight, rest, faint, candidates, count)
-    return count, unseen
+                count = _scan(postings.by_entity, shelf, -1, weight, rest, faint, candidates, count)
+        count = _scan(
+            shelves, feature, signature, weight, rest if rest > faint else 0.0, faint, candidates, count
+        )
+    return count, unseen + 2 * faint
 
 
 @helper
@@ -116,7 +164,7 @@ def _load(factors: Factors, source: Tally, group: int) -> tuple[int, float]:
     for at in range(size):
         for lane in range(LANES):
             source.lanes[at, lane] *= factors.weights[source.features[at]]
-    twin = _score(factors, source, group) if factors.twins[group] else 0.0
+    twin = _score(factors, source, group, group) if factors.twins[group] else 0.0
     return size, factors.twins[group] / twin if twin > 0 else 1.0
 
 
@@ -153,8 +201,10 @@ def _search(
             clear(source, size)
             loaded = cells.group[cell]
             size, scale = _load(factors, source, loaded - first)
-        count, unseen = _gather(postings, cells, cell, cell - base, source, size, candidates)
-        highest = 0.0
+        count, unseen = _gather(
+            postings, cells, cell, cell - base, keys.shape[1] - 1, source, size, candidates
+        )
+        highest, unseen = 0.0, unseen + _background(factors, loaded - first, loaded - first)
         for at in range(count):
             candidates.bounds[at] = candidates.promise[candidates.found[at]] + unseen
             candidates.promise[candidates.found[at]] = 0.0
@@ -186,7 +236,7 @@ def _search(
                 target = base + batch[at]
                 if cells.group[target] != scored:
                     scored = cells.group[target]
-                    score = scale * _score(factors, source, scored - first)
+                    score = scale * _score(factors, source, loaded - first, scored - first)
                 offer(
                     cells,
                     keys,

@@ -1,8 +1,8 @@
 """Where the walker from each stop goes, over all time, as one short row.
 
-With G the two steps from stop to stop, the stops' scores are the sum over t of cᵗ Gᵗ E Gᵗᵀ. In G's eigenvalues
-that is 1 / (1 - c x y), which four products f(x) f(y) of polynomials match closely. So the scores are the sum
-of four f(G) E f(G)ᵀ, and a row of the four f(G) holds all that a walker does.
+With G the two steps from stop to stop and E the worth of meeting, the stops' scores are the sum over t of
+cᵗ Gᵗ E Gᵗᵀ. In G's eigenvalues that is 1 / (1 - c x y), which four products f(x) f(y) of polynomials match
+closely. So the scores are the sum of four f(G) E f(G)ᵀ. The four are the *lanes* of a row.
 """
 
 from typing import Any, NamedTuple
@@ -28,6 +28,10 @@ from querykin.measures.simrank.vectors import (
 )
 from querykin.measures.simrank.walks import Walk
 
+LEAST = 0.004
+_FEW_EDGES = 100_000
+_DIFFUSE = 0.05
+"""A graph is diffuse if wide groups have more than this share of its edges."""
 _FIT = 0.0075
 _MAX_DEGREE = 24
 _NODES = np.cos(np.pi * (np.arange(200) + 0.5) / 200)
@@ -44,11 +48,11 @@ def pair_polynomials(decay: float, lowest: float) -> Doubles:
     for degree in range(LANES - 1, _MAX_DEGREE + 1):
         basis, triangle = np.linalg.qr(chebyshev.chebvander(_NODES, degree) * weights[:, None])
         values, vectors = np.linalg.eigh(basis.T @ (weights[:, None] * wanted * weights) @ basis)
-        terms = np.linalg.solve(triangle, vectors[:, -LANES:] * np.sqrt(np.abs(values[-LANES:])))
+        terms = np.linalg.solve(triangle, (vectors * np.sqrt(np.abs(values)))[:, : -LANES - 1 : -1])
         fitted = chebyshev.chebval(_NODES, terms)
         if np.abs(unit[:, None] * (fitted.T @ fitted - wanted) * unit)[np.ix_(x > 0, x > 0)].max() < _FIT:
             break
-    return terms
+    return np.asarray(terms * np.sign(fitted[0, 0]))
 
 
 def visit_polynomial(decay: float) -> Doubles:
@@ -58,9 +62,9 @@ def visit_polynomial(decay: float) -> Doubles:
 
 
 class Chain:
-    """G, multiplied out except through the *wide* groups, which have so many stops that they would fill it."""
+    """G, multiplied out except through *wide* groups, whose many stops would fill it."""
 
-    def __init__(self, walk: Walk, faint: float) -> None:
+    def __init__(self, walk: Walk) -> None:
         out, back, degrees = walk.groups.step.scipy(), walk.stops.step.scipy(), walk.groups.step.degrees()
         counts = np.bincount(degrees)
         pairs = np.cumsum(counts * np.arange(len(counts)) ** 2)
@@ -68,7 +72,10 @@ class Chain:
         self.to_wide, self.from_wide = back[:, self.is_wide], out[self.is_wide]
         self.to_narrow = only(back, ~self.is_wide[back.indices])
         self.direct, self.lowest = self.to_narrow @ out, walk.lowest
-        self.faint = faint
+        self.is_diffuse = bool(self.to_wide.nnz > _DIFFUSE * back.nnz)
+        self.least = LEAST * (0.5 if self.is_diffuse or back.nnz < _FEW_EDGES else 1)
+        """A walker is not followed to where it has less chance of being than this."""
+        self.faint = self.least / 2
         """Walkers who step to a wide group with less chance than this meet only if they share a stop."""
 
     def leaving(self) -> Any:
@@ -81,8 +88,23 @@ class Chain:
         """For two stops, the chance that their walkers step to one narrow group, times its weight."""
         return scaled(self.to_narrow, columns=weights) @ self.to_narrow.T
 
+    def dense_series(self, terms: Doubles, vector: Doubles, forwards: bool) -> Doubles:
+        """The polynomials of G, each times one vector, with nothing dropped."""
+
+        def step(values: Doubles) -> Any:
+            if forwards:
+                moved = values @ self.direct + values @ self.to_wide @ self.from_wide
+            else:
+                moved = self.direct @ values + self.to_wide @ (self.from_wide @ values)
+            return (2 * moved - (1 + self.lowest) * values) / (1 - self.lowest)
+
+        basis = [vector, step(vector)]
+        while len(basis) < len(terms):
+            basis.append(2 * step(basis[-1]) - basis[-2])
+        return np.column_stack(basis) @ terms
+
     def series(self, terms: Doubles, seeds: Any, least: Floats, workers: Workers, moves: Any = 1) -> Vectors:
-        """The polynomials of G times `seeds`, by Clenshaw's recurrence. A walker leaves only where `moves`."""
+        """The polynomials of G times `seeds`, by Clenshaw's recurrence. Walkers go on where `moves`."""
         size, width = seeds.shape
         stretch, shift = 4 / (1 - self.lowest), 2 * (1 + self.lowest) / (1 - self.lowest)
         factors = np.full(size, stretch) * moves

@@ -11,7 +11,7 @@ from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, per_thread, spans_by_cost
 
 LANES = 4
-LONGEST = 128
+LONGEST = 256
 """The most entries that a row keeps."""
 _BLOCK = 30_000
 _AHEAD = 6
@@ -34,6 +34,11 @@ class Tally(NamedTuple):
 
 def no_vectors(rows: int) -> Vectors:
     return Vectors(np.zeros(rows + 1, np.int64), np.empty(0, np.int32), np.empty((0, LANES), np.float32))
+
+
+def lane_of(vectors: Vectors, lane: int, width: int) -> Any:
+    """One lane as a scipy matrix."""
+    return Csr(vectors.indptr, vectors.features, vectors.lanes[:, lane].copy(), width).scipy()
 
 
 def tallies(width: int) -> Callable[[], Tally]:
