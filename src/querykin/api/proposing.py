@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from querykin.core.errors import QuerykinError
+from querykin.core.workers import Workers
 from querykin.meaning.catalog import Catalog
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
@@ -13,7 +14,10 @@ from querykin.rules.stored import PART, Proposals
 
 
 def propose_rules(
-    mined: Store, catalog: Catalog | None, replaces: str | os.PathLike[str] | None
+    mined: Store,
+    catalog: Catalog | None,
+    replaces: str | os.PathLike[str] | None,
+    workers: Workers | None = None,
 ) -> Proposals | None:
     """`mined` needs only the facts `methods` and `tagging`. None without a method that names relations."""
     graph, lexicon = mined.graph, mined.lexicon
@@ -23,7 +27,7 @@ def propose_rules(
     if shelf and shelf.rows.max() < 0:
         shelf = None
     lists = {name: mined.lists(name) for name in DEFAULTS.values() if name in mined.facts["methods"]}
-    searches = Searches(graph, mined.facts["tagging"], shelf)
+    searches = Searches(graph, mined.facts["tagging"], shelf, workers=workers or Workers())
     return Proposals.of(propose(searches, lexicon, lists, _rule_ids(replaces)), shelf)
 
 

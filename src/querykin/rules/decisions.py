@@ -137,7 +137,7 @@ def _parse(line: str) -> list[Decision]:
             "this is not a JSON object. Mend it, or read a sheet or synonyms with `querykin decide import`."
         )
     if fields.get("format") == _FORMAT:
-        if fields.get("version") != _VERSION:
+        if str(fields.get("version")) != str(_VERSION):
             raise QuerykinError(
                 f"the file has version {fields.get('version')}, and this querykin reads version {_VERSION}. "
                 "Upgrade querykin."

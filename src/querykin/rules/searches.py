@@ -1,14 +1,16 @@
 """What a model's log and catalogue say about any term."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts
+from querykin.core.workers import Workers, spans
 from querykin.graphs.structures import ClickGraph
 from querykin.meaning.words import Words, positions_in
 from querykin.rules.phrases import count_phrases
@@ -17,9 +19,11 @@ from querykin.rules.replay.search import TitleIndex
 from querykin.rules.rule import Evidence, Link
 from querykin.rules.tokens import loses_meaning, split_at_spaces, tokenize
 
-HEAD_QUERIES = 100_000
+_HEAD_QUERIES = 100_000
 ENOUGH_CHANCES = 10
 _SHOWN = 3
+_FEW_TERMS = 200
+_BLOCK_QUERIES = 400_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Searches:
     shelf: Shelf | None
     offered_only: bool = False
     """Leave out the queries under the privacy floor, to answer for terms that anyone may have chosen."""
+    workers: Workers = field(default_factory=Workers)
 
     @cached_property
     def volumes(self) -> Longs:
@@ -69,7 +74,7 @@ class Searches:
 
     @cached_property
     def head(self) -> Longs:
-        return busiest(self.volumes, HEAD_QUERIES)
+        return busiest(self.volumes, _HEAD_QUERIES)
 
     @cached_property
     def texts(self) -> Texts:
@@ -97,8 +102,7 @@ class Searches:
 
     def touched_by(self, links: list[Link]) -> Longs:
         """How many searches hold a term that each rule acts on."""
-        queries, volumes = self._whole_log
-        touched = _touching(links, queries, self._split) @ volumes.astype(np.float64)
+        touched = self._touched_in_log(links)
         if (lossy := with_symbols(links)).any() and not self.tagging:
             touched[lossy] = (self._touching_head(links) @ self.volumes[self.head].astype(np.float64))[lossy]
         return np.asarray(touched, np.int64)
@@ -138,13 +142,21 @@ class Searches:
             for n, results in enumerate(largest(shown @ self.clicks, _SHOWN))
         ]
 
-    @cached_property
-    def _whole_log(self) -> tuple[Words, Longs]:
-        counted, texts = self.volumes > 0, self.graph.queries.texts
-        if len(self.head) == np.count_nonzero(counted):
-            return self.words, self.volumes[self.head]
-        texts = texts if counted.all() else Texts.of(texts.arrow().filter(counted))
-        return self._split(texts), self.volumes[counted]
+    def _touched_in_log(self, links: list[Link]) -> Any:
+        texts, typed = self.graph.queries.texts.arrow(), self._split(Texts.of(_typed_terms(links)))
+        tokens = typed.vocabulary.arrow().take(typed.ids[typed.offsets[:-1][np.diff(typed.offsets) > 0]])
+        starts = tokens.unique().to_pylist()
+        pattern = "|".join(map(re.escape, starts)) if len(starts) <= _FEW_TERMS else None
+
+        def count(start: int, stop: int) -> Any:
+            block, volumes = texts[start:stop], self.volumes[start:stop]
+            kept = volumes > 0
+            if pattern is not None:  # much quicker than splitting every query
+                kept &= np.array(pc.match_substring_regex(block, pattern))
+            queries = self._split(Texts.of(block.filter(kept)))
+            return _touching(typed, queries) @ volumes[kept].astype(np.float64)
+
+        return sum(self.workers.map(count, spans(len(texts), _BLOCK_QUERIES)))
 
     def _name(self, resource: int) -> str:
         if self.shelf and self.shelf.rows[resource] >= 0:
@@ -153,10 +165,11 @@ class Searches:
 
     def _touching_head(self, links: list[Link]) -> Any:
         """A term such as c++ is looked for as typed, not as the token that is left of it."""
-        touching = _touching(links, self.words, self._split)
+        typed = Texts.of(_typed_terms(links))
+        touching = _touching(self._split(typed), self.words)
         if self.tagging or not (lossy := with_symbols(links)[:, None]).any():
             return touching
-        as_typed = _touching(links, split_at_spaces(self.texts), split_at_spaces)
+        as_typed = _touching(split_at_spaces(typed), split_at_spaces(self.texts))
         return csr_array(touching.multiply(~lossy) + as_typed.multiply(lossy))
 
     def _split(self, texts: Texts) -> Words:
@@ -166,9 +179,13 @@ class Searches:
         return Words(Texts.of(tags.dictionary), np.arange(len(texts) + 1), np.array(tags.indices))
 
 
-def _touching(links: list[Link], queries: Words, split: Callable[[Texts], Words]) -> Any:
-    terms = [link.arrows[end][0] for link in links for end in (0, -1)]
-    holding = count_phrases(split(Texts.of(terms)), queries)
+def _typed_terms(links: list[Link]) -> list[str]:
+    """Two for each rule: a one-way rule's source twice."""
+    return [link.arrows[end][0] for link in links for end in (0, -1)]
+
+
+def _touching(typed: Words, queries: Words) -> Any:
+    holding = count_phrases(typed, queries)
     return (holding[::2] + holding[1::2]).sign()
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from querykin.core.errors import QuerykinError
 from querykin.core.spreadsheets import without_formula_guard
+from querykin.core.text import fold
 from querykin.model.table_files import write_table
 from querykin.rules.decisions import editing
 from querykin.rules.rule import Decision, Link, Rule
@@ -55,7 +56,7 @@ def read_sheet(path: Path, encoding: str | None = None) -> list[Decision]:
     for verdict, rule, note, proposed in zip(*(column.to_pylist() for column in columns), strict=True):
         try:
             for entry in _row(
-                verdict.strip().lower(), rule.strip(), proposed.strip(), bool(names["proposed"])
+                fold(verdict).rstrip(".!"), rule.strip(), proposed.strip(), bool(names["proposed"])
             ):
                 decision = Decision(entry.verdict, entry.link, note=note.strip() or entry.note)
                 earlier = decisions.setdefault(decision.key, decision)

@@ -18,7 +18,7 @@ def without_refused(pairs: Any, decisions: list[Decision]) -> Any:
     """The ranks of the rows that stay are left as they are."""
     rejected = [decision.link.pair for decision in decisions if decision.verdict == "reject"]
     keys = pa.array([f"{a}\n{b}" for pair in rejected for a, b in (pair, pair[::-1])], pa.large_string())
-    runs = (f"{_GAP}+".join(map(_literal, run.split())) for run in sorted(Blocklist(decisions).runs))
+    runs = (f"{_GAP}+".join(map(re.escape, run.split())) for run in sorted(Blocklist(decisions).runs))
     blocked = "|".join(runs)
     if not (rejected or blocked):
         return pairs
@@ -33,7 +33,3 @@ def without_refused(pairs: Any, decisions: list[Decision]) -> Any:
             yield batch.filter(~refused)
 
     return pa.RecordBatchReader.from_batches(pairs.schema, batches())
-
-
-def _literal(word: str) -> str:
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word)

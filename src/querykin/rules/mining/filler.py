@@ -28,7 +28,7 @@ def filler_words(
     varied = np.diff(clicks.indptr) >= _LEAST_TOPICS
     chosen = busiest(missed * (varied & (missed >= _LEAST_MISSED_SHARE * total)), _MOST_WORDS)
     stops = [Link(words[n], "", "drop") for n in chosen]
-    rewriter = Rewriter([*stops, *links], keep_one=False)
+    rewriter, trial = Rewriter([*stops, *links], keep_one=False), trial.affordable()
     rules, queries = Rewriter(stops).touched(trial.queries)
     dropped, kept = trial.rerun(rewriter, queries, None), trial.rerun(rewriter, queries, rules)
     rescued = (kept.results == 0) & (dropped.results > 0)

@@ -28,7 +28,7 @@ def tried(searches: Searches, trial: Trial, rules: list[Rule]) -> list[Rule]:
         if rule.ships() and rule.kind != "narrower" and not unsafe
     }
     links = [link for links in ways.values() for link in links]
-    effects = trial.effects(links)
+    effects = trial.affordable().effects(links)
     outcomes = dict(zip(links, map(_Tried, links, effects.gained, effects.broke, effects.net), strict=True))
     in_titles = searches.products([rule.link.source for rule in rules]) or []
     return [

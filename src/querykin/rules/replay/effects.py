@@ -14,6 +14,8 @@ from querykin.rules.replay.rewriting import Rewriter
 from querykin.rules.replay.search import Outcome, TitleIndex
 from querykin.rules.rule import Link
 
+_MOST_CANDIDATES = 20_000_000
+
 
 class Effects(NamedTuple):
     """For each rule, the difference that it makes beside all the others."""
@@ -50,6 +52,14 @@ class Trial:
         return Effects(
             *(np.bincount(owners, clicks.data * share, len(links)).astype(float) for share in shares)
         )
+
+    def affordable(self) -> "Trial":
+        """The first queries, as many as can be tried in a few seconds however large the catalogue."""
+        holders = self.index.holders(self.queries.vocabulary).astype(np.float64)[self.queries.ids]
+        rarest = np.full(self.clicks.shape[0], np.inf)
+        np.minimum.at(rarest, self.queries.owners(), np.where(holders > 0, holders, np.inf))
+        first = np.flatnonzero(np.cumsum(np.nan_to_num(rarest, posinf=0)) <= _MOST_CANDIDATES)
+        return Trial(self.index, select(self.queries, first), self.clicks[first])
 
     def rerun(self, rewriter: Rewriter, queries: Longs, without: Longs | None) -> Outcome:
         return self.index.search(

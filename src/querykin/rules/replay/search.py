@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from querykin.core.arrays import Doubles, Longs, Texts, offsets_of
 from querykin.core.text import fold_all
-from querykin.meaning.words import Words, ranges
+from querykin.meaning.words import Words, positions_in, ranges
 from querykin.rules.phrases import count_phrases, look_up
 from querykin.rules.tokens import tokenize
 
@@ -52,6 +52,15 @@ class TitleIndex:
         """A sparse matrix of phrases by titles, 1 where the title has the phrase."""
         return count_phrases(tokenize(Texts.of(phrases)), self.words).sign()
 
+    def holders(self, tokens: Texts) -> Longs:
+        """How many titles have each token."""
+        return np.asarray(self._holders[positions_in(tokens, self.words.vocabulary)])
+
+    @cached_property
+    def _holders(self) -> Longs:
+        """With a last 0, for a token of no title."""
+        return np.bincount(self.words.counts().indices, minlength=len(self.words.vocabulary) + 1)
+
     def search(self, searches: Clauses, wanted: Any) -> Outcome:
         """`wanted` is a sparse matrix of searches by titles: the titles whose rank is of interest."""
         scores, width = self._clause_scores(searches), len(self.titles)
@@ -89,9 +98,7 @@ class TitleIndex:
         """Clauses by titles. Single words score as one word, the commonest; with a phrase, scores add up."""
         phrases, options = tokenize(searches.phrases), searches.alternatives
         counts = count_phrases(phrases, self.words)
-        tokens = np.arange(len(phrases.vocabulary) + 1)
-        alone = count_phrases(Words(phrases.vocabulary, tokens, tokens[:-1].astype(np.int32)), self.words)
-        holders = np.diff(alone.indptr)
+        holders = self.holders(phrases.vocabulary)
         token_idf = np.log1p((len(self.titles) - holders + 0.5) / (holders + 0.5))
         idf = np.bincount(phrases.owners(), token_idf[phrases.ids], minlength=counts.shape[0])
         has_phrase = options @ (np.diff(phrases.offsets) > 1) > 0
