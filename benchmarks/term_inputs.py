@@ -12,6 +12,17 @@ def mined_posts(log, **options):
     return model.store.logsonomy.posts
 
 
+def aol_posts(bench, scale, seed=0, max_terms=10_000):
+    """Those of the generated `aol` log, kept beside it."""
+    path = bench.folder / f"aol-{scale:g}-seed{seed}-{max_terms}-posts.npz"
+    if not path.exists():
+        part = path.with_suffix(".part.npz")
+        np.savez(part, *mined_posts(bench.log("aol", scale, seed), max_terms=max_terms))
+        part.rename(path)
+    fields = list(np.load(path).values())
+    return Posts(*fields[:4], *map(int, fields[4:]))
+
+
 def _skewed(rng, count, size, offset):
     """Numbers below `count`, with a chance that falls as 1 / (number + offset)."""
     ranks = offset * ((1 + count / offset) ** rng.random(size, np.float32) - 1)
@@ -24,7 +35,7 @@ def _sorted_distinct(keys):
 
 
 def bookmarks(scale, terms=10_000, topics=3000):
-    """A generated folksonomy the size of del.icio.us's: 101M triples, 476,000 users and 12.7M resources.
+    """A generated folksonomy like del.icio.us in size: some 100M triples, 476,000 users, 12.7M resources.
 
     Most resources are saved once. A tag comes from the resource's topic, the user's habits or common use.
     """
@@ -41,7 +52,7 @@ def bookmarks(scale, terms=10_000, topics=3000):
         ids.astype(np.int32) for ids in np.divmod(_sorted_distinct(user * resources + resource), resources)
     )
 
-    post = np.repeat(np.arange(len(user), dtype=np.int32), 1 + rng.poisson(2.0, len(user)))
+    post = np.repeat(np.arange(len(user), dtype=np.int32), 1 + rng.poisson(2.2, len(user)))
     term, source = _skewed(rng, terms, len(post), 6), rng.integers(10, size=len(post), dtype=np.int8)
     for chosen, owner, owners in ((source < 6, topic_of[resource], topics), (source > 7, user, users)):
         vocabulary = _skewed(rng, terms, owners * 40, 20).reshape(owners, 40)

@@ -1,12 +1,15 @@
 """Other libraries' ways to the term measures. Each starts from the count matrices and uses every core."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
+from benchmarks.harness import timed
 from querykin.core.workers import spans, spans_by_cost, usable_cores
 
+STRIDE = 8
 DENSE_WIDTH = 20_000
 """Dense numpy is left out for wider matrices, on which it would take minutes to hours."""
 
@@ -17,17 +20,30 @@ def unit_rows(counts):
     return sparse.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def cosine_peers(counts, top):
-    """By name. Each finds `top + 1`, as a row's best match is itself."""
+def cosine_seconds(counts, order, top):
+    """Each peer's time, by name. It finds `top + 1`, as a row's best match is itself."""
     import similaripy
     from implicit.nearest_neighbours import all_pairs_knn
     from sparse_dot_topn import sp_matmul_topn
 
     cores, top = usable_cores(), top + 1
 
-    def dot_topn():
+    def scaled(job):
+        """From a sample of the rows in `order`. Setting up, which one row shows, counts only once."""
+        sample = np.sort(order[STRIDE // 2 :: STRIDE])
+        setting_up, in_all = (timed(partial(job, rows)).seconds for rows in (order[-1:], sample))
+        return setting_up + max(in_all - setting_up, 0) * len(order) / len(sample)
+
+    def similari(rows):
+        return similaripy.cosine(counts, k=top, target_rows=rows, verbose=False, num_threads=cores)
+
+    def dot_topn(rows):
         unit = unit_rows(counts)
-        return sp_matmul_topn(unit, unit.T.tocsr(), top, n_threads=cores)
+        return sp_matmul_topn(unit[rows], unit.T.tocsr(), top, n_threads=cores)
+
+    def knn():
+        columns = unit_rows(counts).T.tocsr().astype(np.float64)
+        return all_pairs_knn(columns, top, num_threads=cores, show_progress=False)
 
     def dense():
         unit = unit_rows(counts).toarray()
@@ -37,12 +53,10 @@ def cosine_peers(counts, top):
             return list(pool.map(lambda rows: np.argpartition(rows, -top)[:, -top:].copy(), blocks))
 
     return {
-        "similaripy": lambda: similaripy.cosine(counts, k=top, verbose=False, num_threads=cores),
-        "sparse_dot_topn": dot_topn,
-        "implicit": lambda: all_pairs_knn(
-            unit_rows(counts).T.tocsr().astype(np.float64), top, num_threads=cores, show_progress=False
-        ),
-    } | ({"dense numpy": dense} if counts.shape[1] <= DENSE_WIDTH else {})
+        f"similaripy (from 1 row in {STRIDE})": scaled(similari),
+        f"sparse_dot_topn (from 1 row in {STRIDE})": scaled(dot_topn),
+        "implicit": timed(knn).seconds,
+    } | ({"dense numpy": timed(dense).seconds} if counts.shape[1] <= DENSE_WIDTH else {})
 
 
 class PowerIteration:

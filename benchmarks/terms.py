@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.harness import Row, timed
-from benchmarks.term_inputs import bookmarks, mined_posts
-from benchmarks.term_peers import PowerIteration, cosine_peers, unit_rows
+from benchmarks.term_inputs import aol_posts, bookmarks, mined_posts
+from benchmarks.term_peers import PowerIteration, cosine_seconds, unit_rows
 from querykin.core.workers import Workers
 from querykin.measures.job import Cut, Job
 from querykin.measures.terms import cooccurrence, folkrank, resource_context, tag_context, user_context
@@ -92,11 +92,10 @@ def check_folkrank(lists, truth):
 
 
 def contexts(bench):
-    case = Case(mined_posts(bench.log("aol")))
+    case = Case(aol_posts(bench, bench.scale))
     for name, (measure, matrix) in CONTEXTS.items():
         ours = case.run(measure)
-        peers = cosine_peers(getattr(case.matrices, matrix).scipy(), TOP)
-        seconds = {peer: timed(job).seconds for peer, job in peers.items()}
+        seconds = cosine_seconds(getattr(case.matrices, matrix).scipy(), case.matrices.by_frequency, TOP)
         ratio = min(seconds.values()) / ours.seconds
         accuracy, accurate = case.check_cosines(ours.value, matrix)
         yield Row(
@@ -111,7 +110,7 @@ def contexts(bench):
 
 
 def folkrank_beside_scipy(bench):
-    case = Case(mined_posts(bench.log("aol")))
+    case = Case(aol_posts(bench, bench.scale))
     ours, sample = case.run(folkrank), case.sample(16)
     power = PowerIteration(case.matrices, case.job.damping)
     peer, baseline = timed(lambda: power.from_terms(sample, 1e-9)), power.from_anywhere(1e-9)[-1]
@@ -158,16 +157,18 @@ def all_five(title, posts, folkrank_rows=8):
         yield Row(f"{title}: `{name}`", runs[name], target="accuracy", met=accurate, accuracy=accuracy)
 
 
-def another_seed(bench):
-    return all_five("`aol`, another seed", mined_posts(bench.log("aol", seed=1)))
+def another_seed(bench, share=1):
+    scale = bench.scale * share
+    return all_five(f"`aol` at scale {scale:g}, another seed", aol_posts(bench, scale, seed=1))
 
 
 def many_terms(bench):
-    return all_five("`aol`, 100,000 terms", mined_posts(bench.log("aol"), max_terms=100_000))
+    return all_five("`aol`, 100,000 terms", aol_posts(bench, bench.scale, max_terms=100_000))
 
 
-def many_resources(bench):
-    return all_five("Generated bookmarks", bookmarks(bench.scale))
+def many_resources(bench, share=1):
+    scale = bench.scale * share
+    return all_five(f"Generated bookmarks at scale {scale:g}", bookmarks(scale))
 
 
 def real_logs(bench):
@@ -179,8 +180,9 @@ def real_logs(bench):
 SECTIONS = {
     "term-contexts": contexts,
     "folkrank": folkrank_beside_scipy,
-    "terms-seed": another_seed,
-    "terms-100k": many_terms,
-    "terms-bookmarks": many_resources,
+    "terms-seed-tenth": partial(another_seed, share=0.1),
+    "terms-bookmarks-tenth": partial(many_resources, share=0.1),
     "terms-real": real_logs,
 }
+LONG_SECTIONS = {"terms-seed": another_seed, "terms-100k": many_terms, "terms-bookmarks": many_resources}
+"""Minutes each, so they run only when named."""
