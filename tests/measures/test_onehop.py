@@ -78,6 +78,8 @@ def test_reference_values(method, expected):
         (3, (2000, 4, 4, 1.0), 5),
         (4, (2500, 900, 8, 1.4), 1),
         (5, (700, 20, 6, 1.0), 300),
+        (6, (3000, 600, 5, 1.9), 3),
+        (7, (3000, 8, 4, 0.8), 2),
     ],
 )
 def test_lists_equal_the_plain_twin(method, seed, shape, top):

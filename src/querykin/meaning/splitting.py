@@ -5,18 +5,18 @@ import pyarrow as pa
 
 from querykin.core.arrays import Bytes, Longs, Texts
 from querykin.core.jit import kernel
-from querykin.core.workers import spans_by_cost
+from querykin.core.workers import spans
 from querykin.meaning.hashing import Keys, Numbering, key_of_hash
 from querykin.meaning.words import Words, ranges
 
-_BLOCK_BYTES = 2_000_000
+_BLOCK_TEXTS = 50_000
 _SPACE = ord(" ")
 
 
 def number_words(texts: Texts) -> Words:
     numbering, offsets = Numbering(), np.zeros(len(texts) + 1, np.int64)
     ids, spellings = [np.empty(0, np.int32)], [pa.array([], pa.large_string())]
-    for start, stop in spans_by_cost(np.diff(texts.offsets) + 1, _BLOCK_BYTES):
+    for start, stop in spans(len(texts), _BLOCK_TEXTS):
         ends = texts.offsets[start + 1 : stop + 1] - texts.offsets[start]
         utf8 = np.array(texts.utf8[texts.offsets[start] : texts.offsets[stop]])
         room = (len(utf8) + len(ends)) // 2

@@ -7,25 +7,22 @@ import numpy as np
 from querykin.core.arrays import Bytes, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
-from querykin.core.workers import Workers, spans
 from querykin.meaning.entities.clues import Clues
-from querykin.meaning.entities.linked import CHOICES, EXACT, PART, TYPO
+from querykin.meaning.entities.linked import (
+    BY_CLICKS,
+    BY_CONTEXT,
+    BY_ID,
+    BY_POPULARITY,
+    BY_PRIOR,
+    EXACT,
+    PART,
+    TYPO,
+)
 from querykin.meaning.entities.names import Senses
 from querykin.meaning.entities.spans import Mentions
-from querykin.meaning.entities.sparse import first_from, value_at
 from querykin.meaning.hashing import AHEAD
 from querykin.meaning.words import Words
-
-_CONTEXT, _CLICKS, _PRIOR, _POPULARITY, _ID = map(CHOICES.index, CHOICES[1:])
-_BLOCK_MENTIONS = 50_000
-
-
-class Chosen(NamedTuple):
-    """For each mention."""
-
-    senses: Longs
-    """-1 if it was dropped."""
-    choices: Bytes
+from querykin.measures.entries import first_from, value_at
 
 
 class _Tally(NamedTuple):
@@ -37,23 +34,14 @@ class _Tally(NamedTuple):
 
 
 def choose(
-    mentions: Mentions,
-    groups: Longs,
-    senses: Senses,
-    words: Words,
-    clicks: Csr,
-    clues: Clues,
-    workers: Workers,
-) -> Chosen:
-    chosen = Chosen(np.empty(len(groups), np.int64), np.zeros(len(groups), np.uint8))
-    largest = np.diff(senses.offsets).max(initial=0)
-
-    def choose_block(start: int, stop: int) -> None:
-        tally = _Tally(np.zeros((largest, 2)), np.empty(largest + 2, np.int64))
-        _choose(mentions, groups, senses, words.offsets, words.ids, clicks, clues, tally, start, stop, chosen)
-
-    workers.map(choose_block, spans(len(groups), _BLOCK_MENTIONS))
-    return chosen
+    mentions: Mentions, groups: Longs, senses: Senses, words: Words, clicks: Csr, clues: Clues
+) -> tuple[Longs, Bytes]:
+    """Each mention's sense, or -1 if it is dropped, and what decided."""
+    chosen, choices = np.empty(len(groups), np.int64), np.zeros(len(groups), np.uint8)
+    largest = (senses.offsets[groups + 1] - senses.offsets[groups]).max(initial=0)
+    tally = _Tally(np.zeros((largest, 2)), np.empty(largest + 1, np.int64))
+    _choose(mentions, groups, senses, words.offsets, words.ids, clicks, clues, tally, chosen, choices)
+    return chosen, choices
 
 
 @kernel
@@ -66,12 +54,11 @@ def _choose(
     clicks: Csr,
     clues: Clues,
     tally: _Tally,
-    start: int,
-    stop: int,
-    chosen: Chosen,
+    chosen: Longs,
+    choices: Bytes,
 ) -> None:
-    for mention in range(start, stop):
-        ahead = min(mention + AHEAD, stop - 1)
+    for mention in range(len(groups)):
+        ahead = min(mention + AHEAD, len(groups) - 1)
         prefetch(senses.offsets, groups[ahead])
         prefetch(clues.favorites, groups[ahead])
         for place in range(offsets[mentions.texts[ahead]], offsets[mentions.texts[ahead] + 1]):
@@ -90,16 +77,17 @@ def _choose(
             for edge in range(clicks.indptr[query], clicks.indptr[query + 1]):
                 weight = np.float64(clicks.values[edge])
                 count = _add_row(clues.clicks, clicks.indices[edge], first, end, weight, tally, count)
-            tally.places[count] = clues.favorites[group, 0] - first
-            tally.places[count + 1] = clues.favorites[group, 1] - first
-            best, chosen.choices[mention] = _best_sense(senses, clues, tally, first, count + 2)
+            if count:
+                best, choices[mention] = _best_sense(senses, clues, tally, first, count)
+            else:
+                best, choices[mention] = clues.favorites[group, 0], clues.favorites[group, 1]
 
         # A word that is typed right vouches for the typo beside it.
         if match != EXACT and not (match == TYPO and mentions.lengths[mention] > 1):
             agreeing, telling = _weigh_clicks(clicks, query, clues, best)
             if telling and (2 * agreeing < telling if match == PART else not agreeing):
                 best = -1
-        chosen.senses[mention] = best
+        chosen[mention] = best
 
 
 @helper
@@ -121,19 +109,18 @@ def _best_sense(senses: Senses, clues: Clues, tally: _Tally, first: int, count: 
     """The best of the tallied senses, and the criterion on which it beat its closest rival."""
     best, choice = tally.places[0], 0
     for rival in tally.places[1:count]:
-        if rival == best:
-            continue
-        criterion, lead = _CONTEXT, tally.merits[rival, 0] - tally.merits[best, 0]
+        criterion, lead = BY_CONTEXT, tally.merits[rival, 0] - tally.merits[best, 0]
         if not lead:
-            criterion, lead = _CLICKS, tally.merits[rival, 1] - tally.merits[best, 1]
+            criterion, lead = BY_CLICKS, tally.merits[rival, 1] - tally.merits[best, 1]
         one, other = senses.entities[first + rival], senses.entities[first + best]
         if not lead:
-            criterion, lead = _PRIOR, clues.priors[one] - clues.priors[other]
+            criterion, lead = BY_PRIOR, clues.priors[one] - clues.priors[other]
         if not lead:
-            criterion, lead = _POPULARITY, clues.popularity[one] - clues.popularity[other]
+            criterion, lead = BY_POPULARITY, clues.popularity[one] - clues.popularity[other]
         if not lead:
-            criterion, lead = _ID, other - one
+            criterion, lead = BY_ID, other - one
         best, choice = (rival, criterion) if lead > 0 else (best, max(choice, criterion))
+    choice = max(choice, BY_CONTEXT if tally.merits[best, 0] else BY_CLICKS)  # against those without a clue
     for place in tally.places[:count]:
         tally.merits[place, 0] = tally.merits[place, 1] = 0
     return first + best, choice

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, Texts
+from querykin.core.workers import Workers, spans
 from querykin.graphs.structures import ClickGraph
-from querykin.meaning.entities.linked import Ontology
+from querykin.meaning.entities.linked import BY_ID, BY_POPULARITY, BY_PRIOR, Ontology
 from querykin.meaning.entities.names import Senses, words_of
 from querykin.meaning.entities.ontology import escaped
 from querykin.meaning.entities.sparse import best_of_each, incidence
@@ -27,7 +28,7 @@ class Clues(NamedTuple):
     popularity: Doubles
     """By entity: the clicks on its resources, and those of the queries that name it beyond doubt."""
     favorites: Longs
-    """Each group's first and second sense by prior, popularity and id; a lone sense is both."""
+    """For each group, the sense that wins without any clue, and the place in `CHOICES` of why."""
 
 
 def gather_clues(
@@ -38,30 +39,42 @@ def gather_clues(
     senses: Senses,
     sure: tuple[Ids, Ids],
     doubted: Bools,
+    workers: Workers,
 ) -> Clues:
     """`sure` holds the entities and queries of the links that need no clue; `doubted` the groups that do."""
     clicks, count = graph.clicks.scipy(), len(ontology.ids)
     totals = clicks @ np.ones(clicks.shape[1], np.float32)
     named, own = incidence(*sure, count, graph.clicks.height), _own_resources(ontology, graph.resources)
-    popularity = named @ totals.astype(np.float64) + own @ clicks.sum(axis=0).astype(np.float64)
-    claimed = (named.sum(axis=0) @ clicks + own.sum(axis=0)) > 0
-    named.data /= np.maximum(totals[named.indices], 1)
-
     places = np.flatnonzero(np.repeat(doubted, np.diff(senses.offsets)))
     wanted = incidence(places, senses.entities[places], len(senses.entities), count)
-    standing = np.empty(count)
-    standing[np.lexsort((-np.arange(count), popularity, ontology.priors))] = np.arange(count)
-    groups, merits = np.repeat(np.arange(len(doubted)), np.diff(senses.offsets)), standing[senses.entities]
-    first = best_of_each(groups, merits, len(doubted))
-    merits[first] = -1
-    return Clues(
-        Csr.of(_context(ontology, aliases, vocabulary, wanted).T),
-        Csr.of((wanted @ named @ clicks + wanted @ own).T),
-        claimed,
-        ontology.priors,
-        popularity,
-        np.stack([first, best_of_each(groups, merits, len(doubted))], axis=1),
-    )
+
+    def by_clicks() -> Csr:
+        shares = wanted @ named
+        shares.data /= np.maximum(totals[shares.indices], 1)
+        return Csr.of((shares @ clicks + wanted @ own).T)
+
+    def by_fame() -> tuple[Bools, Doubles, Doubles, Longs]:
+        popularity = named @ totals.astype(np.float64)
+        claimed = named.sum(axis=0) @ clicks > 0
+        if own.nnz:
+            popularity += own @ clicks.sum(axis=0).astype(np.float64)
+            claimed[own.indices] = True
+        return claimed, ontology.priors, popularity, _favorites(senses, ontology.priors, popularity)
+
+    tasks = (lambda: Csr.of(_context(ontology, aliases, vocabulary, wanted).T), by_clicks, by_fame)
+    results: list[Any] = workers.map(lambda task, _: tasks[task](), spans(len(tasks), 1))
+    return Clues(results[0], results[1], *results[2])
+
+
+def _favorites(senses: Senses, priors: Doubles, popularity: Doubles) -> Longs:
+    standing, count = np.empty(len(priors)), len(senses.lengths)
+    standing[np.lexsort((-np.arange(len(priors)), popularity, priors))] = np.arange(len(priors))
+    groups, merits = np.repeat(np.arange(count), np.diff(senses.offsets)), standing[senses.entities]
+    best = best_of_each(groups, merits, count)
+    merits[best] = -1
+    first, second = senses.entities[best], senses.entities[best_of_each(groups, merits, count)]
+    differences = [priors[first] != priors[second], popularity[first] != popularity[second]]
+    return np.stack([best, np.select(differences, [BY_PRIOR, BY_POPULARITY], BY_ID)], axis=1)
 
 
 def _own_resources(ontology: Ontology, resources: Texts) -> Any:

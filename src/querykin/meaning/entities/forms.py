@@ -46,10 +46,10 @@ def find_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Forms:
     words, phrases = corpus.words, name_phrases(corpus, hashes)
     keys, firsts = np.unique(np.concatenate([given.keys, phrases.keys]), return_index=True)
     families = np.concatenate([given.keys, phrases.families])[firsts]
-    mentions = longest_mentions(words, Readings.as_typed(hashes), KeyIndex.of(keys), workers)
-    mentions = _with_versions(words, mentions, phrases.versions)
+    blocks = longest_mentions(words, Readings.as_typed(hashes), KeyIndex.of(keys), workers)
+    mentions = _with_versions(words, Mentions.joined(list(blocks.values())), phrases.versions)
     starts, lengths, texts = mentions.starts, mentions.lengths, mentions.texts
-    forms, form_keys = _numbered(keys_of(words, hashes, starts, lengths)[0])
+    forms, form_keys = _numbered(keys_of(words, hashes, starts, lengths))
 
     public = corpus.offered[texts] | (texts >= len(corpus.queries))
     is_query = corpus.offered[texts] & (lengths == np.diff(words.offsets)[texts])
@@ -63,7 +63,7 @@ def find_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Forms:
     examples, used, renumbered = examples[kept], np.flatnonzero(kept[forms]), np.cumsum(kept) - 1
 
     shown = used[public[used]]
-    spellings, spelling_keys = _numbered(keys_of(typed.words, hashes, starts[shown], lengths[shown])[0])
+    spellings, spelling_keys = _numbered(keys_of(typed.words, hashes, starts[shown], lengths[shown]))
     merits[shown] += 2 * _WHOLE_QUERY_MERIT * (spelling_keys[spellings] == form_keys[forms[shown]])
     shown = shown[best_of_each(spellings, merits[shown], len(spelling_keys))]
     shown = shown[np.argsort(-merits[shown], kind="stable")]

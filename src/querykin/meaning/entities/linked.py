@@ -16,6 +16,7 @@ EXACT, SPACING, TYPO, PART = range(len(MATCHES))
 
 CHOICES = (None, "context", "clicks", "prior", "popularity", "id")
 """What decided between the entities of an ambiguous alias."""
+BY_CONTEXT, BY_CLICKS, BY_PRIOR, BY_POPULARITY, BY_ID = range(1, len(CHOICES))
 
 
 @dataclass(frozen=True)

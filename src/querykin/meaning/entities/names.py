@@ -35,11 +35,11 @@ class Senses(NamedTuple):
         """The group that is spelt in so many words, else the name's first."""
         groups = self.first_groups[names]
         others = np.flatnonzero(self.lengths[groups] != lengths)
-        for step in range(1, np.diff(self.first_groups).max(initial=0)):
-            others = others[self.first_groups[names[others]] + step < self.first_groups[names[others] + 1]]
-            groups[others] += step * (
-                self.lengths[self.first_groups[names[others]] + step] == lengths[others]
-            )
+        while len(others):
+            groups[others] += 1
+            passed = groups[others] == self.first_groups[names[others] + 1]
+            groups[others[passed]] = self.first_groups[names[others[passed]]]
+            others = others[~passed & (self.lengths[groups[others]] != lengths[others])]
         return groups
 
     def followed_by(self, more: "Senses") -> "Senses":
@@ -70,7 +70,7 @@ def folded_words_of(texts: Texts) -> Words:
 def whole_names(aliases: Words, owners: Ids) -> tuple[KeyIndex, Senses]:
     lengths = np.diff(aliases.offsets)
     chosen = np.flatnonzero(lengths)
-    keys, _ = keys_of(aliases, hashes_of(aliases.vocabulary), aliases.offsets[chosen], lengths[chosen])
+    keys = keys_of(aliases, hashes_of(aliases.vocabulary), aliases.offsets[chosen], lengths[chosen])
     return _indexed(keys, owners[chosen], chosen, lengths[chosen], most_entities=len(keys))
 
 
@@ -83,9 +83,9 @@ def part_names(aliases: Words, owners: Ids, wanted: KeyIndex) -> tuple[KeyIndex,
         _, starts = ranges(aliases.offsets[:-1], counts)
         runs.append((starts, np.repeat(np.arange(len(whole)), counts), np.full(len(starts), length)))
     starts, chosen, lengths = map(np.concatenate, zip(*runs, strict=True))
-    keys, sizes = keys_of(aliases, hashes_of(aliases.vocabulary), starts, lengths)
-    lone_number = (lengths == 1) & are_numbers(aliases.vocabulary)[aliases.ids[starts]]
-    kept = np.flatnonzero((sizes >= _SHORTEST_PART_BYTES) & ~lone_number & (places_of(wanted, keys) >= 0))
+    keys = keys_of(aliases, hashes_of(aliases.vocabulary), starts, lengths)
+    telling = (np.diff(aliases.vocabulary.offsets) >= _SHORTEST_PART_BYTES) & ~are_numbers(aliases.vocabulary)
+    kept = np.flatnonzero(((lengths > 1) | telling[aliases.ids[starts]]) & (places_of(wanted, keys) >= 0))
     return _indexed(keys[kept], owners[chosen[kept]], chosen[kept], lengths[kept], _MOST_ENTITIES_OF_A_PART)
 
 

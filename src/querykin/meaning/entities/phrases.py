@@ -61,7 +61,7 @@ def name_phrases(corpus: Corpus, hashes: Keys) -> NamePhrases:
     parts = phrases.seeds | (phrases.holds_seed & phrases.alone & ~numbers[last_words] & is_name[full])
     chosen = np.flatnonzero(is_name | parts)
     families = np.where(is_name[chosen], chosen, full[chosen])
-    keys = [keys_of(words, hashes, phrases.starts[of], phrases.lengths[of])[0] for of in (chosen, families)]
+    keys = [keys_of(words, hashes, phrases.starts[of], phrases.lengths[of]) for of in (chosen, families)]
     numbers[last_words[(phrases.lengths == 2) & holds_last & ~phrases.holds_seed[full[phrases.heads]]]] = (
         False
     )

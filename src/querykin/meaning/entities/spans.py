@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 from querykin.core.arrays import Bools, Bytes, Ids, Longs, Texts
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
-from querykin.core.workers import Workers, spans
+from querykin.core.workers import Span, Workers, spans
 from querykin.meaning.entities.linked import EXACT, TYPO
 from querykin.meaning.hashing import AHEAD, BASE, KeyIndex, Keys, key_of_hash, place_of
 from querykin.meaning.words import Words
 
 _BLOCK_TEXTS = 100_000
 _LONGEST_RUN = 64
-_HASH, _POWER, _BYTES, _IS_NUMBER = range(4)
+_HASH, _POWER, _IS_NUMBER, _NAME = range(4)
+"""The columns of `hashes_of`. The scan fills the last with the word's own place among the names, plus 1."""
 
 
 class Readings(NamedTuple):
@@ -60,16 +61,19 @@ def hashes_of(vocabulary: Texts) -> Keys:
     return hashes
 
 
-def keys_of(words: Words, hashes: Keys, starts: Longs, lengths: Longs | Ids) -> tuple[Keys, Longs]:
-    """The key of each run of words, and its length in bytes."""
-    keys, sizes = np.empty(len(starts), np.uint64), np.empty(len(starts), np.int64)
-    _key_runs(words.ids, hashes, np.array(starts, np.int64), lengths.astype(np.int64), keys, sizes)
-    return keys, sizes
+def keys_of(words: Words, hashes: Keys, starts: Longs, lengths: Longs | Ids) -> Keys:
+    """The key of each run of words."""
+    keys = np.empty(len(starts), np.uint64)
+    _key_runs(words.ids, hashes, np.array(starts, np.int64), lengths.astype(np.int64), keys)
+    return keys
 
 
-def longest_mentions(words: Words, readings: Readings, names: KeyIndex, workers: Workers) -> Mentions:
-    """From left to right in each text, the longest runs whose keys are among the names, without overlaps."""
-    offsets = np.array(words.offsets)
+def longest_mentions(
+    words: Words, readings: Readings, names: KeyIndex, workers: Workers
+) -> dict[Span, Mentions]:
+    """By block of texts, the longest runs that are names, from the left and without overlaps."""
+    offsets, blocks = words.offsets, spans(len(words.offsets) - 1, _BLOCK_TEXTS) or [(0, 0)]
+    _look_up_words(readings.hashes, names)
 
     def scan_block(start: int, stop: int) -> Mentions:
         room = offsets[stop] - offsets[start]
@@ -78,7 +82,13 @@ def longest_mentions(words: Words, readings: Readings, names: KeyIndex, workers:
         count = _scan(offsets, words.ids, readings, names, start, stop, found)
         return Mentions._make(column[:count].copy() for column in found)
 
-    return Mentions.joined(workers.map(scan_block, spans(len(offsets) - 1, _BLOCK_TEXTS) or [(0, 0)]))
+    return dict(zip(blocks, workers.map(scan_block, blocks), strict=True))
+
+
+@kernel
+def _look_up_words(hashes: Keys, names: KeyIndex) -> None:
+    for word in range(len(hashes)):
+        hashes[word, _NAME] = place_of(names, key_of_hash(hashes[word, _HASH])) + 1
 
 
 @kernel
@@ -88,7 +98,6 @@ def _hash_words(offsets: Longs, utf8: Bytes, hashes: Keys) -> None:
         for place in range(offsets[word], offsets[word + 1]):
             hashed, power = hashed * BASE + np.uint64(utf8[place]), power * BASE
         hashes[word, _HASH], hashes[word, _POWER] = hashed, power
-        hashes[word, _BYTES] = offsets[word + 1] - offsets[word]
 
 
 @helper
@@ -99,14 +108,13 @@ def _extended(hashed: np.uint64, hashes: Keys, word: int, previous: int) -> np.u
 
 
 @kernel
-def _key_runs(ids: Ids, hashes: Keys, starts: Longs, lengths: Longs, keys: Keys, sizes: Longs) -> None:
+def _key_runs(ids: Ids, hashes: Keys, starts: Longs, lengths: Longs, keys: Keys) -> None:
     for run in range(len(starts)):
-        hashed, size, previous = np.uint64(0), 0, -1
+        hashed, previous = np.uint64(0), -1
         for place in range(starts[run], starts[run] + lengths[run]):
             hashed = _extended(hashed, hashes, ids[place], previous)
-            size += int(np.int64(hashes[ids[place], _BYTES]))
             previous = ids[place]
-        keys[run], sizes[run] = key_of_hash(hashed), size
+        keys[run] = key_of_hash(hashed)
 
 
 @kernel
@@ -131,7 +139,12 @@ def _scan(
                 typed = _extended(typed, readings.hashes, word, previous)
                 meant = _extended(meant, readings.hashes, correction if correction >= 0 else word, previous)
                 previous = word
-                name, match = place_of(names, key_of_hash(typed)), EXACT
+                name = (
+                    place_of(names, key_of_hash(typed))
+                    if run > 1
+                    else np.int64(readings.hashes[word, _NAME]) - 1
+                )
+                match = EXACT
                 if name < 0 and typos and (run > 1 or readings.plausible[word]):
                     name, match = place_of(names, key_of_hash(meant)), TYPO
                 if name >= 0:

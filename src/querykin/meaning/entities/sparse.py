@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Longs
-from querykin.core.jit import helper, kernel
+from querykin.core.jit import kernel
+from querykin.measures.entries import value_at
 
 
 def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
@@ -48,23 +49,6 @@ def roots(parents: Longs) -> Longs:
     while not np.array_equal(parents, grandparents := parents[parents]):
         parents = grandparents
     return parents
-
-
-@helper
-def first_from(matrix: Csr, row: int, column: int) -> int:
-    """The place of the row's first entry in this column or a later one."""
-    low, high = matrix.indptr[row], matrix.indptr[row + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if matrix.indices[middle] < column else (low, middle)
-    return int(low)
-
-
-@helper
-def value_at(matrix: Csr, row: int, column: int) -> float:
-    place = first_from(matrix, row, column)
-    found = place < matrix.indptr[row + 1] and matrix.indices[place] == column
-    return float(matrix.values[place]) if found else 0.0
 
 
 @kernel

@@ -64,7 +64,7 @@ def _rank(clicks: Csr, measure: int, job: Job) -> Lists:
         rank_rows(rows, columns, cut, scratch(), start, keys)
         return lists_of(keys, cut)
 
-    steps = _scan_steps(rows.clicks, columns.ends - columns.starts)
+    steps = _scan_steps(rows.clicks, columns.ends - columns.starts[:-1])
     blocks = spans_by_cost(steps + cut.top * _BLOCK_STEPS // _BLOCK_KEYS, _BLOCK_STEPS)
     return restored(job.workers.map(rank_block, blocks), blocks, order, job.workers)
 

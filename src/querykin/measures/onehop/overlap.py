@@ -11,8 +11,9 @@ import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs
 from querykin.core.jit import helper, kernel
+from querykin.measures.entries import value_at
 from querykin.measures.job import Cut
-from querykin.measures.onehop.columns import Columns
+from querykin.measures.onehop.columns import Columns, is_hub
 from querykin.measures.onehop.scores import Rows, best_possible, score, size_of
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
 
@@ -45,9 +46,10 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
     for row in range(len(keys)):
         query = start + row
         first, end = clicks.indptr[query], clicks.indptr[query + 1]
-        squares, longest = 0.0, 0
+        squares, longest, meets_hub = 0.0, 0, False
         for entry in range(first, end):
             squares += np.float64(clicks.values[entry]) ** 2
+            meets_hub |= is_hub(columns, clicks.indices[entry])
             longest = max(
                 longest, columns.ends[clicks.indices[entry]] - columns.starts[clicks.indices[entry]]
             )
@@ -58,6 +60,8 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
                 column, value = clicks.indices[entry], np.float64(clicks.values[entry])
                 base, length = columns.starts[column], columns.ends[column] - columns.starts[column]
                 price = _price(length, head, longest, value * value * (end - first) / squares)
+                if meets_hub and not is_hub(columns, column):
+                    price = 0.0  # spare twins show in these columns alone
                 if price <= read_up_to:
                     continue
                 begin, stop = head if read_up_to >= 0 else 0, length if price <= limit else head
@@ -68,12 +72,12 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
                     unread_squares += value * value
                     cheapest = min(cheapest, price)
             if unread_columns == 0 or end - first == 1:
-                _keep_seen(rows, cut, scratch, query, seen, keys, row, True)
+                _keep_seen(rows, columns, cut, scratch, query, seen, keys, row, True)
                 break
             if unread_entries > _SEEN_STEPS * seen:
                 _set_own_row(clicks, scratch, query, 1.0)
                 unread = (unread_entries, unread_columns, size_of(rows.measure, unread_squares))
-                stopped = _try_to_stop(rows, cut, scratch, query, seen, unread, keys, row)
+                stopped = _try_to_stop(rows, columns, cut, scratch, query, seen, unread, keys, row)
                 _set_own_row(clicks, scratch, query, 0.0)
                 if stopped:
                     break
@@ -103,16 +107,36 @@ def _add_column(columns: Columns, first: int, end: int, value: float, scratch: S
 
 
 @helper
+def _dot_so_far(rows: Rows, columns: Columns, scratch: Scratch, query: int, other: int) -> float:
+    if not columns.spare[other]:
+        return float(scratch.dots[other])
+    clicks, dot = rows.clicks, 0.0
+    for entry in range(clicks.indptr[other], clicks.indptr[other + 1]):
+        dot += clicks.values[entry] * value_at(clicks, query, clicks.indices[entry])
+    return dot
+
+
+@helper
 def _keep_seen(
-    rows: Rows, cut: Cut, scratch: Scratch, query: int, seen: int, keys: Longs, row: int, final: bool
+    rows: Rows,
+    columns: Columns,
+    cut: Cut,
+    scratch: Scratch,
+    query: int,
+    seen: int,
+    keys: Longs,
+    row: int,
+    final: bool,
 ) -> None:
     """Rank by the dot products as they stand. Unless `final`, the keys hold ids in place of tie ranks."""
     size, bar = rows.sizes[query], -np.inf
     for place in range(seen):
-        other = np.uint32(scratch.seen[place])
-        value = score(rows.measure, scratch.dots[other], size, rows.sizes[other])
+        other = scratch.seen[place]
+        value = score(
+            rows.measure, _dot_so_far(rows, columns, scratch, query, other), size, rows.sizes[other]
+        )
         if np.float32(value) >= bar and other != query:
-            keep_best(keys, row, key_of(value, cut.tie_rank[other] if final else scratch.seen[place]))
+            keep_best(keys, row, key_of(value, cut.tie_rank[other] if final else other))
             bar = score_of(keys[row, -1])
 
 
@@ -142,6 +166,7 @@ def _clear(keys: Longs, row: int) -> None:
 @helper
 def _try_to_stop(
     rows: Rows,
+    columns: Columns,
     cut: Cut,
     scratch: Scratch,
     query: int,
@@ -154,7 +179,7 @@ def _try_to_stop(
     unread_entries, unread_columns, unread_size = unread
     measure, indptr, size = rows.measure, rows.clicks.indptr, rows.sizes[query]
     _clear(scratch.leaders, 0)
-    _keep_seen(rows, cut, scratch, query, seen, scratch.leaders, 0, False)
+    _keep_seen(rows, columns, cut, scratch, query, seen, scratch.leaders, 0, False)
     for key in scratch.leaders[0]:
         if key != EMPTY:
             leader = tie_rank_of(key)
@@ -169,7 +194,9 @@ def _try_to_stop(
     steps = hopeful = 0
     for place in range(seen):
         other = scratch.seen[place]
-        bound = best_possible(measure, scratch.dots[other], size, rows.sizes[other], unread_size)
+        bound = best_possible(
+            measure, _dot_so_far(rows, columns, scratch, query, other), size, rows.sizes[other], unread_size
+        )
         if np.float32(bound) >= bar and other != query:
             steps += _ROW_FETCH_STEPS + indptr[other + 1] - indptr[other]
             if steps > unread_entries:
