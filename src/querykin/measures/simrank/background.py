@@ -1,6 +1,6 @@
 """What two walkers gain from meeting anywhere at all.
 
-Where queries have many resources, a walker soon spreads too thinly to follow, and much the same way whatever its
+Where queries have many resources, a walker soon spreads too thinly to follow, in much the same way from any
 start. So rows lose mostly one direction, and along a single direction they are cheap to compute in full.
 """
 
@@ -17,7 +17,7 @@ from querykin.measures.simrank.vectors import LANES, Vectors, lane_of
 def background(
     out: Any, chain: Chain, terms: Doubles, seeds: Any, stops: Vectors, overlap: Callable[[Doubles], Doubles]
 ) -> Floats:
-    """Each group's length along that direction, by lane: first in full, then in the entries that were kept."""
+    """Each group's length along that direction, by lane: first in full, then as far as it was kept."""
     width, starts = seeds.shape[1], out.sum(axis=0, dtype=np.float64)
     lost = chain.dense_series(terms, starts, forwards=True)[:, 0] @ seeds - starts @ lane_of(stops, 0, width)
     lost = np.maximum(lost, 0)

@@ -48,7 +48,9 @@ def group_cells(groups: Groups, cut: Cut, factors: Doubles | None = None, rule: 
 
 def entity_cells(groups: Groups, cut: Cut, entities: Csr) -> Cells:
     count, linked = groups.shares.shape[0], groups.of_query >= 0
-    in_group = Csr(offsets_of(linked), groups.of_query[linked], np.ones(linked.sum(), np.float32), count)
+    in_group = Csr(
+        offsets_of(linked.view(np.uint8)), groups.of_query[linked], np.ones(linked.sum(), np.float32), count
+    )
     named = entities._replace(values=np.ones_like(entities.values)).scipy()
     traits = unsorted(sp.hstack([in_group.scipy(), named], format="csr"))
     is_group = np.arange(traits.width) < count

@@ -10,6 +10,7 @@ from querykin.measures.job import Job
 from querykin.measures.selection import empty_keys, join_lists, lists_of
 from querykin.measures.simrank.cells import Cells, query_lists
 from querykin.measures.simrank.dense import dense_ranker
+from querykin.measures.simrank.projection import require_sparse
 from querykin.measures.simrank.search import sparse_ranker
 from querykin.measures.simrank.small import rank_small
 from querykin.measures.simrank.walks import Walk
@@ -22,6 +23,8 @@ DENSE_SIDE = 9_000
 """So is a larger one with at most this many groups or stops,"""
 DENSE_PAIRS = 5e9
 """unless more pairs of cells than this share a stop."""
+_DENSE_DEGREE = 8
+"""With fewer edges a node, the sparse solver does well, and takes over at a quarter of that size."""
 _BLOCK_KEYS = 2**19
 
 
@@ -58,6 +61,8 @@ def _rank_component(walk: Walk, component: int, cells: Cells, job: Job) -> list[
         precise = part.groups.step.height + part.stops.step.height <= EXACT_NODES
         ranker = dense_ranker(part, cells, first, offered, precise, job.workers)
     else:
+        if part.is_projected:
+            require_sparse(part)
         ranker = sparse_ranker(part, cells, first, offered, job)
 
     def block(start: int, stop: int) -> Lists:
@@ -72,7 +77,8 @@ def _suits_dense(walk: Walk, sizes: Longs, offered: Bools) -> bool:
     """The dense solver keeps all scores of the shorter side, and looks at all cells that share a stop."""
     if sizes.sum() <= EXACT_NODES:
         return True
-    if min(walk.groups.step.height, walk.stops.step.height) > DENSE_SIDE:
+    side = min(walk.groups.step.height, walk.stops.step.height)
+    if side > (DENSE_SIDE if len(walk.groups.step.indices) >= _DENSE_DEGREE * side else DENSE_SIDE // 4):
         return False
     links = walk.stops.step.scipy() != 0
     return bool(

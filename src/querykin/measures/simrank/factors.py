@@ -55,11 +55,7 @@ def pair_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     company = with_values(back, back.data * (1 - scaled(back, columns=walk.groups.meets).data)) @ offered
     least = chain.least * np.minimum(chain.leaving() + company, 1).astype(np.float32)
     size = len(least)
-    heirs = (
-        zeros(size, size)
-        if walk.stops.meets.any()
-        else _heirs(chain.overlaps(walk.groups.meets), chain.faint)
-    )
+    heirs = _heirs(chain.overlaps(walk.groups.meets), chain.faint) if walk.is_projected else zeros(size, size)
     seeds = sp.hstack([heirs + identity(size), at_least(chain.to_wide, chain.faint)], format="csr")
     terms = pair_polynomials(walk.decay, walk.lowest)
     stops = chain.series(terms, seeds, least, workers)
@@ -91,7 +87,7 @@ def pair_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     least = np.minimum(lightest / 2, chain.least).astype(np.float32)
     targets = products(unsorted(rows_only(out, offered)), stops, unsorted(onward), least, workers)
     first = out.indptr[:-1]
-    known = (np.diff(out.indptr) == 1) & (walk.stops.meets[out.indices[first]] == 1)
+    known = offered & (np.diff(out.indptr) == 1) & (walk.stops.meets[out.indices[first]] == 1)
     twins = np.float32(walk.groups.decay) * known * out.data[first] ** 2
     return Factors(
         walk.groups.step,

@@ -63,7 +63,7 @@ def group_queries(weights: Csr, order: Ids) -> Groups:
 
 
 def match_rows(weights: Csr, totals: Doubles, shared: Bools, order: Ids) -> tuple[Ids, Ids]:
-    """Number the sets of proportional rows, and name the first of each. Rows with no `shared` column get -1."""
+    """Number the sets of proportional rows, and name each one's first. A row with nothing `shared` is -1."""
     marks = np.empty(weights.height, np.uint64)
     _fingerprint(weights, totals, shared, marks)
     linked = order[marks[order] != 0]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Ids, Longs
+from querykin.core.arrays import Bools, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, spans_by_cost
@@ -106,7 +106,7 @@ def entity_shelves(cells: Cells, cell: int) -> int:
 
 @kernel
 def _by_entity(
-    targets: Vectors, cells: Cells, starts: Longs, crowded: Ids, counts: Ids, shelves: Shelves
+    targets: Vectors, cells: Cells, starts: Longs, crowded: Bools, counts: Ids, shelves: Shelves
 ) -> None:
     """As `_by_feature`, for each target's strongest features among those whose shelves are full."""
     for group in range(len(starts) - 1):

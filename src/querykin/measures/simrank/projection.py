@@ -17,6 +17,9 @@ from querykin.measures.simrank.matrices import identity, scaled, with_values
 from querykin.measures.simrank.walks import Side, Walk
 
 MAX_ENTRIES = 150_000_000
+MAX_DENSE_STOPS = 300_000
+_DENSE_DEGREE = 32
+_WAY_OUT = "Raise --min-clicks, or use simrank."
 _BLOCK = 2_000_000
 
 
@@ -28,7 +31,7 @@ def projected_walk(groups: Groups, decay: float, workers: Workers) -> Walk:
     if min(resource_pairs, query_pairs) > MAX_ENTRIES:
         raise QuerykinError(
             f"Liu's query graph of this log needs {min(resource_pairs, query_pairs):,} entries, and "
-            f"w-simrank and e-simrank take at most {MAX_ENTRIES:,}. Raise --min-clicks, or use simrank."
+            f"w-simrank and e-simrank take at most {MAX_ENTRIES:,}. {_WAY_OUT}"
         )
     if query_pairs <= resource_pairs:  # few queries with many resources each, as with tags: W is the smaller
         half = shares @ with_values(shares, np.ones(shares.nnz)).T
@@ -43,7 +46,17 @@ def projected_walk(groups: Groups, decay: float, workers: Workers) -> Walk:
     out = scaled(first, 1 / (first @ reach), reach)
     back = scaled(second, 1 / reach, members)
     sides = Side(Csr.of(out), decay, 1 / members), Side(Csr.of(back), 1.0, np.zeros(len(reach)))
-    return Walk(*sides, groups.group_starts, stop_starts, groups.sum(groups.totals), lowest=-1.0)
+    return Walk(*sides, groups.group_starts, stop_starts, groups.sum(groups.totals), is_projected=True)
+
+
+def require_sparse(component: Walk) -> None:
+    """Too large to solve exactly and dense as well, a query graph would fill every stop's row."""
+    out = component.groups.step
+    if out.width > MAX_DENSE_STOPS and len(out.indices) > _DENSE_DEGREE * out.height:
+        raise QuerykinError(
+            f"Liu's query graph of this log is too dense for w-simrank and e-simrank: {out.height:,} linked "
+            f"queries share {out.width:,} pairs of resources, and the limit is {MAX_DENSE_STOPS:,}. {_WAY_OUT}"
+        )
 
 
 def _pair_stops(rows: Csr, columns: Csr, workers: Workers) -> tuple[Any, Any, Ids]:

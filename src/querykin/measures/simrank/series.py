@@ -110,7 +110,7 @@ class Chain:
         factors = np.full(size, stretch) * moves
         direct = scaled(self.direct, factors)
         direct = direct - shift * identity(size) if shift else direct
-        steps = _Steps(*map(unsorted, (direct, scaled(self.to_wide, factors), seeds)), least)
+        steps = _Steps(unsorted(direct), unsorted(scaled(self.to_wide, factors)), unsorted(seeds), least)
         from_wide, same = unsorted(self.from_wide), unsorted(identity(width))
         wide_least = (self.from_wide @ least / stretch).astype(np.float32)
         tally, costs = tallies(width), steps.direct.degrees() + steps.to_wide.degrees()

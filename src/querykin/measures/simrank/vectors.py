@@ -86,18 +86,18 @@ def square(lanes: Floats, at: int) -> Any:
 
 
 @helper
-def add(tally: Tally, count: int, feature: int, weight: float, lanes: Floats, at: int) -> int:
+def add(tally: Tally, count: int, feature: int, weight: Any, lanes: Floats, at: int) -> int:
     """Add `weight * lanes[at]` to a feature. Returns the new count. A branch here would be unpredictable."""
     known = tally.slot[np.uint32(feature)]
     slot = np.uint32(count if known < 0 else known)
     tally.slot[np.uint32(feature)], tally.features[slot] = slot, feature
-    at = np.uint64(at)
-    a, b, c, d = lanes[at, 0], lanes[at, 1], lanes[at, 2], lanes[at, 3]
+    place = np.uint64(at)  # unsigned indices spare numba's check for negative ones
+    a, b, c, d = lanes[place, 0], lanes[place, 1], lanes[place, 2], lanes[place, 3]
     tally.lanes[slot, 0] += weight * a
     tally.lanes[slot, 1] += weight * b
     tally.lanes[slot, 2] += weight * c
     tally.lanes[slot, 3] += weight * d
-    return count + (known < 0)
+    return count + (1 if known < 0 else 0)
 
 
 @helper

@@ -37,8 +37,13 @@ class Walk:
     """Each group's."""
     paired: bool = True
     """Two walkers who may meet, as in SimRank, or one whose visits are counted."""
-    lowest: float = 0.0
-    """No eigenvalue of the two steps together is below this."""
+    is_projected: bool = False
+    """Liu's query graph: walkers meet only at queries, and the two steps may have negative eigenvalues."""
+
+    @property
+    def lowest(self) -> float:
+        """No eigenvalue of the two steps together is below this."""
+        return -1.0 if self.is_projected else 0.0
 
     @property
     def decay(self) -> float:
@@ -52,7 +57,7 @@ class Walk:
         return replace(self, groups=sides[0], stops=sides[1], clicks=self.clicks[groups])
 
 
-def _spread(sums: Doubles, squares: Doubles, counts: Any) -> Doubles:
+def _spread(sums: Doubles, squares: Doubles, counts: Any) -> Any:
     """SimRank++'s exp(-variance) of the weights on each node's edges."""
     counts = np.maximum(counts, 1)
     return np.exp(-np.maximum(squares / counts - (sums / counts) ** 2, 0))
