@@ -1,0 +1,140 @@
+"""The SimRank family against similaripy and networkx, on Liu's graph and on awkward shapes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+import querykin
+from benchmarks.click_graphs import (
+    REAL_LOGS,
+    TOP,
+    dense_shop,
+    generated,
+    job_for,
+    one_hub,
+    real,
+    similaripy_cosine,
+)
+from benchmarks.harness import Bench, Row, timed
+from benchmarks.single_source import accuracy, reference_for
+from querykin.core.arrays import Csr, offsets_of
+from querykin.core.errors import QuerykinError
+from querykin.core.settings import Settings
+from querykin.measures.job import QueryLinks
+from querykin.measures.registry import METHODS
+
+FAMILY = ("simrank", "w-simrank", "e-simrank", "simrank++", "walk")
+MOST_FOR_EVIDENCE = 1.2
+LEAST_NETWORKX_RATIO = 200
+
+
+def compile_kernels(bench: Bench) -> None:
+    """One run through each of the three solvers."""
+    for clicks in (real(bench, "Best Buy"), generated(bench, "liu", 0.01)):
+        links = QueryLinks(clicks, entities=clicks)
+        for method in ("simrank", "e-simrank"):
+            METHODS[method].load()(links, job_for(clicks))
+
+
+def measured(method: str, shape: str, links: QueryLinks, sample: int, floor: int = 1) -> Row:
+    job = job_for(links.clicks, floor)
+    run = timed(lambda: METHODS[method].load()(links, job))
+    reference = reference_for(links, job.cut.offered, method, sample)
+    found = accuracy(run.value, reference, TOP)
+    text = f"{len(reference.sources)} rows of the largest component: {found}"
+    if floor > 1 or method == "e-simrank":
+        text += f"; by the best score before the filter: {accuracy(run.value, reference, TOP, True)}"
+    name = f"`{method}`, top {TOP} for {links.clicks.height:,} queries ({shape})"
+    return Row(name, replace(run, value=None), accuracy=text, met=None if found.met else False)
+
+
+def named_entities(bench: Bench) -> QueryLinks:
+    """Liu's graph, where most pairs of opening words, and some single words, name an entity."""
+    clicks = generated(bench, "liu")
+    texts = querykin.load(bench.folder / f"clicks-liu-{bench.scale:g}-0").store.graph.queries.texts.arrow()
+    parts = (pc.utf8_slice_codeunits(texts, *span).dictionary_encode() for span in ((0, 17), (18, 26)))
+    topic, word = (part.indices.to_numpy() for part in parts)
+    named = np.column_stack([topic % 10 < 7, word % 10 < 2])
+    ids = np.column_stack([topic, topic.max() + 1 + word])[named]
+    entities = Csr(offsets_of(named.sum(axis=1)), ids, np.ones(len(ids), np.float32), int(ids.max()) + 1)
+    return QueryLinks(clicks, entities=entities)
+
+
+def on_liu(bench: Bench) -> Iterator[Row]:
+    compile_kernels(bench)
+    links = named_entities(bench)
+    peer, seconds = similaripy_cosine(links.clicks).seconds, {}
+    for method in FAMILY:
+        row = measured(method, "`liu`", links, 256 if method == "simrank" else 128)
+        seconds[method] = row.ours.seconds
+        if method in ("simrank", "w-simrank"):
+            share, name, most = seconds[method] / peer, f"similaripy's one-hop cosine: {peer:.1f} s", 1.0
+        elif method == "e-simrank":
+            plain = seconds["w-simrank"]
+            share, name, most = seconds[method] / plain, f"`w-simrank`: {plain:.1f} s", MOST_FOR_EVIDENCE
+        else:
+            yield row
+            continue
+        met = row.met is None and share <= most
+        yield replace(row, peers=name, result=f"{share:.2f}× its time", target=f"at most {most:g}×", met=met)
+
+
+def against_networkx(bench: Bench) -> Iterator[Row]:
+    import networkx as nx
+
+    compile_kernels(bench)
+    clicks = real(bench, "Best Buy")
+    matrix, job, rank = clicks.scipy(), job_for(clicks), METHODS["simrank"].load()
+    graph = nx.from_scipy_sparse_array(sp.block_array([[None, matrix], [matrix.T, None]]))
+    runs = sorted(
+        (timed(lambda: rank(QueryLinks(clicks), job)) for _ in range(5)), key=lambda run: run.seconds
+    )
+    ours = runs[len(runs) // 2]
+    # Asking for one source spares networkx a dictionary of all pairs; it computes the same matrix.
+    source = int(np.diff(matrix.indptr).argmax())
+    peer = timed(lambda: nx.simrank_similarity(graph, source, importance_factor=Settings.decay))
+    span = ours.value.span(source)
+    theirs = np.array([peer.value[target] for target in ours.value.targets[span]])
+    error, ratio = np.abs(ours.value.scores[span] - theirs).max() / theirs.max(), peer.seconds / ours.seconds
+    yield Row(
+        f"`simrank` on {len(graph):,} nodes (Best Buy), median of {len(runs)}",
+        replace(ours, value=None),
+        f"networkx: {peer.seconds:.1f} s",
+        f"{ratio:.0f}× as fast",
+        f"{LEAST_NETWORKX_RATIO}×",
+        ratio >= LEAST_NETWORKX_RATIO and error <= 0.01,
+        f"largest difference in the busiest query's list: {error:.2%}",
+    )
+
+
+def both_walks(shape: str, clicks: Csr, sample: int) -> Iterator[Row]:
+    for method in ("simrank", "w-simrank"):
+        try:
+            yield measured(method, shape, QueryLinks(clicks), sample)
+        except QuerykinError as refusal:
+            yield Row(f"`{method}` ({shape})", timed(lambda: None), result=f"refused: {refusal}", met=False)
+
+
+def on_other_shapes(bench: Bench) -> Iterator[Row]:
+    compile_kernels(bench)
+    for name in REAL_LOGS:
+        yield from both_walks(name, real(bench, name), 128)
+    yield from both_walks("`liu`, another seed", generated(bench, "liu", bench.scale / 10, seed=1), 256)
+    yield from both_walks("all clicked one URL", one_hub(bench.scale), 64)
+    yield from both_walks("a dense shop", dense_shop(bench.scale), 64)
+
+
+def on_aol(bench: Bench) -> Iterator[Row]:
+    compile_kernels(bench)
+    yield measured("simrank", "`aol`, those with 3 users offered", QueryLinks(generated(bench, "aol")), 64, 3)
+
+
+SECTIONS = {
+    "simrank": on_liu,
+    "simrank-networkx": against_networkx,
+    "simrank-shapes": on_other_shapes,
+    "simrank-aol": on_aol,
+}
