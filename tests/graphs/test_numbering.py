@@ -88,8 +88,9 @@ def test_a_log_of_totals_merges_its_repeated_pairs(monkeypatch, least):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("batch", [70, 10_000])
-def test_logsonomy(monkeypatch, seed, batch):
+@pytest.mark.parametrize(("batch", "key_bits"), [(70, 63), (10_000, 8)])
+def test_logsonomy(monkeypatch, seed, batch, key_bits):
+    monkeypatch.setattr(logsonomy, "KEY_BITS", key_bits)
     monkeypatch.setattr(logsonomy, "BATCH_ROWS", batch)
     rows = random_rows(seed)
     found = build(logsonomy.build_logsonomy, rows, max_terms=20)

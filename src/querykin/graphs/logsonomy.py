@@ -16,19 +16,21 @@ from querykin.core.settings import Settings
 from querykin.graphs.numbering import (
     Numbered,
     chosen_texts,
-    distinct_pairs,
+    distinct,
+    low_ids,
     paired,
     places_among,
     run_starts,
     side_by_side,
-    unpaired,
 )
 from querykin.graphs.privacy import looks_personal, vocabulary_from
 from querykin.graphs.structures import Logsonomy, Posts
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 
-BATCH_ROWS = 2**19
+BATCH_ROWS = 2**20
+KEY_BITS = 63
+"""Where a triple's three ids need more, the posts are numbered first."""
 _TEXTS = ("terms", "resource", "user_id")
 
 
@@ -46,7 +48,7 @@ def build_logsonomy(engine: Engine, log: Log, settings: Settings) -> Logsonomy:
     count = len(terms.texts)
     (posts, tagged, chosen, frequency), typists = side_by_side(
         [
-            partial(_posts, users.ids, resources, terms, lengths, settings.max_terms),
+            partial(_posts, users, resources, terms, lengths, settings.max_terms),
             partial(_typists, users.ids if has_users else None, terms.ids, lengths, public_clicks, count),
         ],
         engine.threads,
@@ -79,37 +81,30 @@ def _number_batch(batch: Any) -> dict[str, Any]:
 
 
 def _posts(
-    users: Ids, resources: Numbered, terms: Numbered, lengths: Any, max_terms: int
+    users: Numbered, resources: Numbered, terms: Numbered, lengths: Any, max_terms: int
 ) -> tuple[Posts, Texts, Bools, Longs]:
     """Also the posts' resources, the chosen terms and their numbers of triples."""
-    keys, post_of_row = _number_keys(paired(users, resources.ids))
-    post, term = distinct_pairs(np.repeat(post_of_row, lengths), terms.ids)
+    user_bits, resource_bits, term_bits = (len(side.texts).bit_length() for side in (users, resources, terms))
+    keys, known = paired(users.ids, resources.ids, resource_bits), None
+    if user_bits + resource_bits + term_bits > KEY_BITS:
+        known, keys = np.unique(keys, return_inverse=True)
+    triples = distinct(paired(np.repeat(keys, lengths), terms.ids, term_bits))
+    del keys
+    term = low_ids(triples, term_bits)
     frequency = np.bincount(term, minlength=len(terms.texts))
     chosen = np.zeros(len(frequency), np.bool_)
     chosen[np.argsort(-frequency, kind="stable")[:max_terms]] = True
     stays = chosen[term]
-    post, term = post[stays], places_among(chosen)[term[stays]]
-    starts = np.flatnonzero(run_starts(post))
-    user, resource = unpaired(keys[post[starts]])
-    user = places_among(run_starts(user))
-    tagged, resource = Numbered(resources.texts, resource).without_unused()
+    triples, term = triples[stays], places_among(chosen)[term[stays]]
+    triples >>= term_bits
+    starts = np.flatnonzero(run_starts(triples))
+    keys = triples[starts] if known is None else known[triples[starts]]
+    tagged, resource = Numbered(resources.texts, low_ids(keys, resource_bits)).without_unused()
+    keys >>= resource_bits
+    user = places_among(run_starts(keys))
     sizes = int(chosen.sum()), int(user[-1]) + 1, len(tagged)
-    return (
-        Posts(np.append(starts, len(term)), term, user, resource, *sizes),
-        tagged,
-        chosen,
-        frequency[chosen],
-    )
-
-
-def _number_keys(keys: Longs) -> tuple[Longs, Ids]:
-    """As `np.unique` with its inverse, in half the memory."""
-    order = np.argsort(keys)
-    keys.sort()
-    is_first = run_starts(keys)
-    ids = np.empty(len(keys), np.int32)
-    ids[order] = places_among(is_first)
-    return keys[is_first], ids
+    posts = Posts(np.append(starts, len(term)), term, user, resource, *sizes)
+    return posts, tagged, chosen, frequency[chosen]
 
 
 def _typists(users: Ids | None, terms: Ids, lengths: Any, public_clicks: Any, count: int) -> Any:
@@ -117,8 +112,8 @@ def _typists(users: Ids | None, terms: Ids, lengths: Any, public_clicks: Any, co
     public = np.repeat(public_clicks, lengths)
     if users is None:
         return np.bincount(terms, public, count).astype(np.int64)
-    _, typed = distinct_pairs(np.repeat(users, lengths)[public], terms[public])
-    return np.bincount(typed, minlength=count)
+    uses = distinct(paired(np.repeat(users, lengths)[public], terms[public]))
+    return np.bincount(low_ids(uses), minlength=count)
 
 
 def _personal(engine: Engine, terms: Texts) -> Bools:

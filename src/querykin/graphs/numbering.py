@@ -50,16 +50,17 @@ def places_among(chosen: Bools) -> Ids:
     return np.cumsum(chosen, dtype=np.int32) - np.int32(1)
 
 
-def paired(high: Ids, low: Ids) -> Longs:
+def paired(high: Ids | Longs, low: Ids, low_bits: int = 31) -> Longs:
     """Two ids as one number, which sorts by the first and then by the second."""
-    keys = high.astype(np.int64)
-    keys <<= 32
+    keys: Longs = np.left_shift(high, low_bits, dtype=np.int64)
     keys |= low
     return keys
 
 
-def unpaired(keys: Longs) -> tuple[Ids, Ids]:
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+def low_ids(keys: Longs, low_bits: int = 31) -> Ids:
+    ids = keys.astype(np.int32)
+    ids &= 2**low_bits - 1
+    return ids
 
 
 def run_starts(values: NDArray[Any]) -> Bools:
@@ -69,11 +70,10 @@ def run_starts(values: NDArray[Any]) -> Bools:
     return starts
 
 
-def distinct_pairs(high: Ids, low: Ids) -> tuple[Ids, Ids]:
-    """In order."""
-    keys = paired(high, low)
+def distinct(keys: Longs) -> Longs:
+    """In order. `keys` is sorted in place."""
     keys.sort()
-    return unpaired(keys[run_starts(keys)])
+    return keys[run_starts(keys)]
 
 
 def side_by_side(jobs: Iterable[Callable[[], Any]], threads: int) -> list[Any]:
