@@ -69,7 +69,8 @@ class Case:
 
     def check_counts(self, lists):
         posts, sample = self.posts, self.sample(64)
-        by_post = csr_array((np.ones(len(posts.terms), np.int32), posts.terms, posts.offsets))
+        shape = len(posts.user), posts.term_count
+        by_post = csr_array((np.ones(len(posts.terms), np.int32), posts.terms, posts.offsets), shape)
         return self.check_exact(lists, sample, (by_post[:, sample].T @ by_post).toarray())
 
     def folkranks(self, sample, personal, baseline):
