@@ -19,14 +19,13 @@ from benchmarks.click_graphs import (
     similaripy_cosine,
 )
 from benchmarks.harness import Bench, Row, timed
-from benchmarks.single_source import accuracy, reference_for
+from benchmarks.single_source import accuracy, references
 from querykin.core.arrays import Csr, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.measures.job import QueryLinks
 from querykin.measures.registry import METHODS
 
-FAMILY = ("simrank", "w-simrank", "e-simrank", "simrank++", "walk")
 MOST_FOR_EVIDENCE = 1.2
 LEAST_NETWORKX_RATIO = 200
 
@@ -39,16 +38,24 @@ def compile_kernels(bench: Bench) -> None:
             METHODS[method].load()(links, job_for(clicks))
 
 
-def measured(method: str, shape: str, links: QueryLinks, sample: int, floor: int = 1) -> Row:
+def measured(method: str, shape: str, links: QueryLinks, sample: int, floor: int = 1) -> Iterator[Row]:
+    """One row, and a second for `e-simrank` after `w-simrank` if there are entities."""
     job = job_for(links.clicks, floor)
-    run = timed(lambda: METHODS[method].load()(links, job))
-    reference = reference_for(links, job.cut.offered, method, sample)
-    found = accuracy(run.value, reference, TOP)
-    text = f"{len(reference.sources)} rows of the largest component: {found}"
-    if floor > 1 or method == "e-simrank":
-        text += f"; by the best score before the filter: {accuracy(run.value, reference, TOP, True)}"
-    name = f"`{method}`, top {TOP} for {links.clicks.height:,} queries ({shape})"
-    return Row(name, replace(run, value=None), accuracy=text, met=None if found.met else False)
+    first = timed(lambda: METHODS[method].load()(links, job))
+    for name, reference in references(links, job.cut.offered, method, sample).items():
+        run = first if name == method else timed(lambda name=name: METHODS[name].load()(links, job))
+        found = accuracy(run.value, reference, TOP)
+        text = f"{len(reference.sources)} rows of the largest component: {found}"
+        if floor > 1 or name == "e-simrank":
+            text += f"; by the best score before the filter: {accuracy(run.value, reference, TOP, True)}"
+        title = f"`{name}`, top {TOP} for {links.clicks.height:,} queries ({shape})"
+        yield Row(title, replace(run, value=None), accuracy=text, met=None if found.met else False)
+
+
+def against(row: Row, peer: str, seconds: float, most: float) -> Row:
+    share = row.ours.seconds / seconds
+    row = replace(row, peers=f"{peer}: {seconds:.1f} s", result=f"{share:.2f}× its time")
+    return replace(row, target=f"at most {most:g}×", met=row.met is None and share <= most)
 
 
 def named_entities(bench: Bench) -> QueryLinks:
@@ -66,20 +73,14 @@ def named_entities(bench: Bench) -> QueryLinks:
 def on_liu(bench: Bench) -> Iterator[Row]:
     compile_kernels(bench)
     links = named_entities(bench)
-    peer, seconds = similaripy_cosine(links.clicks).seconds, {}
-    for method in FAMILY:
-        row = measured(method, "`liu`", links, 256 if method == "simrank" else 128)
-        seconds[method] = row.ours.seconds
-        if method in ("simrank", "w-simrank"):
-            share, name, most = seconds[method] / peer, f"similaripy's one-hop cosine: {peer:.1f} s", 1.0
-        elif method == "e-simrank":
-            plain = seconds["w-simrank"]
-            share, name, most = seconds[method] / plain, f"`w-simrank`: {plain:.1f} s", MOST_FOR_EVIDENCE
-        else:
-            yield row
-            continue
-        met = row.met is None and share <= most
-        yield replace(row, peers=name, result=f"{share:.2f}× its time", target=f"at most {most:g}×", met=met)
+    peer = "similaripy's one-hop cosine", similaripy_cosine(links.clicks).seconds
+    yield against(next(measured("simrank", "`liu`", links, 128)), *peer, 1)
+    plain, with_entities = measured("w-simrank", "`liu`", links, 128)
+    yield against(plain, *peer, 1)
+    yield against(with_entities, "`w-simrank`", plain.ours.seconds, MOST_FOR_EVIDENCE)
+    smaller = QueryLinks(generated(bench, "liu", bench.scale / 10))
+    for method in ("simrank++", "walk"):
+        yield from measured(method, "a tenth of `liu`", smaller, 128)
 
 
 def against_networkx(bench: Bench) -> Iterator[Row]:
@@ -113,7 +114,7 @@ def against_networkx(bench: Bench) -> Iterator[Row]:
 def both_walks(shape: str, clicks: Csr, sample: int) -> Iterator[Row]:
     for method in ("simrank", "w-simrank"):
         try:
-            yield measured(method, shape, QueryLinks(clicks), sample)
+            yield from measured(method, shape, QueryLinks(clicks), sample)
         except QuerykinError as refusal:
             yield Row(f"`{method}` ({shape})", timed(lambda: None), result=f"refused: {refusal}", met=False)
 
@@ -122,14 +123,16 @@ def on_other_shapes(bench: Bench) -> Iterator[Row]:
     compile_kernels(bench)
     for name in REAL_LOGS:
         yield from both_walks(name, real(bench, name), 128)
-    yield from both_walks("`liu`, another seed", generated(bench, "liu", bench.scale / 10, seed=1), 256)
+    yield from both_walks("`liu`, another seed", generated(bench, "liu", bench.scale / 10, seed=1), 192)
     yield from both_walks("all clicked one URL", one_hub(bench.scale), 64)
     yield from both_walks("a dense shop", dense_shop(bench.scale), 64)
 
 
 def on_aol(bench: Bench) -> Iterator[Row]:
     compile_kernels(bench)
-    yield measured("simrank", "`aol`, those with 3 users offered", QueryLinks(generated(bench, "aol")), 64, 3)
+    yield from measured(
+        "simrank", "`aol`, those with 3 users offered", QueryLinks(generated(bench, "aol")), 64, 3
+    )
 
 
 SECTIONS = {

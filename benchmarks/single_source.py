@@ -40,7 +40,7 @@ def _spread(rates: Any) -> Any:
 def _step_factors(clicks: Any, method: str) -> list[Any]:
     """Matrices whose product is one step. The queries are the first nodes."""
     shares = _normalised(clicks)
-    if method in ("w-simrank", "e-simrank"):
+    if method == "w-simrank":
         degrees = np.diff(shares.indptr)
         if np.square(np.bincount(shares.indices)).sum() < np.square(degrees, dtype=np.int64).sum():
             on_shared = shares @ shares.sign().T
@@ -131,19 +131,21 @@ class Reference(NamedTuple):
     """Each source's best score with any query, before entity evidence."""
 
 
-def reference_for(links: QueryLinks, offered: np.ndarray, method: str, count: int) -> Reference:
-    """For random queries of the largest component."""
+def references(links: QueryLinks, offered: np.ndarray, method: str, count: int) -> dict[str, Reference]:
+    """For random queries of the largest component. With entities, `w-simrank` brings `e-simrank` along."""
+    methods = [method, *["e-simrank"] * (method == "w-simrank" and links.entities is not None)]
     whole, height = links.clicks.scipy().astype(np.float64), links.clicks.height
     labels = connected_components(sp.block_array([[None, whole], [whole.T, None]]))[1]
     queries, resources = map(np.flatnonzero, np.split(labels == np.bincount(labels).argmax(), [height]))
     matrix = whole[queries][:, resources]
-    marks = (links.entities.scipy()[queries] if method == "e-simrank" else matrix).sign().astype(np.float32)
+    marks = (links.entities.scipy()[queries] if "e-simrank" in methods else matrix).sign().astype(np.float32)
     factors = [Csr.of(factor).scipy() for factor in _step_factors(matrix, method)]
     tables = tuple((f.indptr, f.indices, np.append(0, np.cumsum(f.data, dtype=np.float64))) for f in factors)
     sources = np.random.default_rng(1).choice(len(queries), min(count, len(queries)), replace=False)
     shown, sizes = offered[queries], np.diff(marks.indptr)
 
-    def row(source: int, scores: np.ndarray) -> tuple[Any, float]:
+    def row(method: str, source: int, scores: np.ndarray) -> tuple[Any, float]:
+        scores = scores.copy()
         scores[source] = 0
         if method in ("simrank++", "e-simrank"):
             evidence = 1 - 0.5 ** (marks @ marks[[source]].toarray()[0])
@@ -156,12 +158,17 @@ def reference_for(links: QueryLinks, offered: np.ndarray, method: str, count: in
         kept = np.flatnonzero(scores > np.partition(scores, -50)[-50] / 2)
         return sp.csr_array((scores[kept], queries[kept], [0, len(kept)]), shape=(1, height)), unfiltered
 
-    def batch(start: int, stop: int) -> list[tuple[Any, float]]:
-        scores = _batch(factors, tables, method, sources[start:stop])[: len(queries)]
-        return list(map(row, sources[start:stop], np.ascontiguousarray(scores.T)))
+    def batch(start: int, stop: int) -> list[list[tuple[Any, float]]]:
+        columns = np.ascontiguousarray(_batch(factors, tables, method, sources[start:stop])[: len(queries)].T)
+        return [
+            [row(name, *pair) for name in methods] for pair in zip(sources[start:stop], columns, strict=True)
+        ]
 
-    rows, unfiltered = zip(*chain(*Workers().map(batch, spans(len(sources), 32))), strict=True)
-    return Reference(queries[sources], sp.vstack(rows, format="csr"), np.array(unfiltered))
+    found, solved = {}, list(chain(*Workers().map(batch, spans(len(sources), 32))))
+    for at, name in enumerate(methods):
+        rows, unfiltered = zip(*(each[at] for each in solved), strict=True)
+        found[name] = Reference(queries[sources], sp.vstack(rows, format="csr"), np.array(unfiltered))
+    return found
 
 
 @dataclass(frozen=True)
