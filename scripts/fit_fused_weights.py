@@ -22,7 +22,6 @@ from querykin.core.workers import Workers
 from querykin.meaning.fusion.candidates import THOROUGH, Tray, gather
 from querykin.meaning.fusion.fused import WEIGHTS_FILE, fused, index_of, judge_of
 from querykin.meaning.fusion.judging import SIGNALS, examine
-from querykin.meaning.fusion.learning import learn
 from querykin.meaning.fusion.ranking import members_of
 from querykin.meaning.words import ranges
 from querykin.measures.job import Cut
@@ -54,7 +53,7 @@ class Examples:
             return value, signals.T @ (weight * (expit(log_odds) - right)) + _PENALTY * weights
 
         bounds = [(least if least > 0 else None, least if least < 0 else None) for least in SIGNALS.values()]
-        return minimize(loss, np.zeros(len(SIGNALS)), jac=True, bounds=bounds).x
+        return minimize(loss, np.zeros(len(SIGNALS)), jac=True, bounds=bounds).x * used
 
 
 class Labelled:
@@ -62,7 +61,8 @@ class Labelled:
 
     def __init__(self, log: Path, intents: Path) -> None:
         model = querykin.mine(log, methods="cosine,session", min_users=MIN_USERS, quiet=True)
-        self.graph = measurer_of(model.store).graph
+        self.measurer = measurer_of(model.store)
+        self.graph = self.measurer.graph
         queries = self.graph.queries
         self.cut = Cut.of(model.store.settings.top, queries.offered, queries.frequency)
         with intents.open(encoding="utf-8", newline="") as file:
@@ -92,8 +92,9 @@ class Labelled:
                 rows.append((signals, right, 1 / len(targets), self.folds[[source, target]]))
         return Examples(*map(np.array, zip(*rows, strict=True)))
 
-    def held_out_lists(self, learning, examples: Examples, unused: tuple[str, ...] = ()) -> Lists:
+    def held_out_lists(self, learning, unused: tuple[str, ...] = ()) -> Lists:
         """Each labelled query's list under weights that were fitted without its family."""
+        examples = self.examples(learning)
         runs = [fused(learning, self.cut, Workers(), examples.fit(fold, unused))[0] for fold in range(FOLDS)]
         before = offsets_of(np.array([len(run.targets) for run in runs]))
         starts = np.stack([run.offsets + before[fold] for fold, run in enumerate(runs)])
@@ -106,7 +107,7 @@ class Labelled:
 
 def main(log: Path, intents: Path) -> None:
     labelled = Labelled(log, intents)
-    weights = labelled.examples(learn(labelled.graph, Workers())).fit()
+    weights = labelled.examples(labelled.measurer.learning).fit()
     text = json.dumps(dict(zip(SIGNALS, weights.round(2).tolist(), strict=True)), indent=1)
     WEIGHTS_FILE.write_text(text + "\n")
     print(text)

@@ -11,15 +11,16 @@ from querykin.cli.explain import explanation_text
 from querykin.cli.info import summary
 from querykin.cli.lookup import neighbor_table
 from querykin.cli.output import say, warn
+from querykin.cli.rewrite import rewrite_text
 
-_LISTED = 5
 _TOUR = (
-    ("A synonym and a typo", "similar", "couch"),
-    ("Other words for the same thing", "similar", "tv stand"),
-    ("A model number, however it is typed", "similar", "voltix x200"),
-    ("A word with two meanings", "similar", "monitor"),
-    ("Single words", "related", "fridge"),
+    ("Other ways to say the same", "couch", 5, False),
+    ("A model number, however it is typed", "voltix x200", 4, False),
+    ("Related searches that are fit to show: the next model is a sibling", "voltix x200", 4, True),
+    ("A word with two meanings", "monitor", 4, True),
+    ("A query that is not in the log", "lether setee", 3, False),
 )
+_TERM, _REWRITTEN = "tv stand", "cheap portible ac"
 _EXPLAINED = ("tv stand", "media console")
 
 
@@ -32,10 +33,18 @@ def demo(
     warn("Mining a generated log of a shop that does not exist. The first run also compiles the kernels.")
     model, folder = querykin.demo(output), str(output or "shop")
     say(summary(model.info()))
-    for point, verb, text in _TOUR:
-        say(f"\n# {point}\n$ querykin {shlex.join([verb, folder, text])}")
-        say(neighbor_table(getattr(model, verb)(text, top=_LISTED)))
-    say(f"\n# The evidence\n$ querykin {shlex.join(['explain', folder, *_EXPLAINED])}")
+
+    def announce(point: str, verb: str, *arguments: str) -> None:
+        say(f"\n# {point}\n$ querykin {shlex.join([verb, folder, *arguments])}")
+
+    for point, text, top, showable in _TOUR:
+        announce(point, "similar", text, f"--top={top}", *["--showable"] * showable)
+        say(neighbor_table(model.similar(text, top=top, showable=showable)))
+    announce("Words and phrases", "related", _TERM)
+    say(neighbor_table(model.related(_TERM)))
+    announce("Any text, corrected and expanded", "rewrite", _REWRITTEN)
+    say(rewrite_text(model.rewrite(_REWRITTEN)))
+    announce("The evidence", "explain", *_EXPLAINED)
     say(explanation_text(model.explain(*_EXPLAINED)))
     if output is None:
         say(f"\nTo try these commands, keep the model: querykin demo -o {folder}")

@@ -59,5 +59,5 @@ def _nearest(lexicon: Lexicon, word: str, most: int) -> Change | None:
         prefixed = edits > 1 and (word.endswith(written) or written.endswith(word))
         lettered = sum(sign.isalpha() for sign in word) >= _ONE_EDIT_FROM
         if re.findall(r"\d+", written) == digits and lettered and not prefixed:
-            return Change(word, written, "spelling", round(1 - edits / len(word), 3))
+            return Change(word, written, "spelling", round(1 - edits / (2 * len(word)), 3))
     return None

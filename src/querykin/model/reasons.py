@@ -57,7 +57,7 @@ def term_reasons(store: Store, a: str, b: str, placings: list[Placing]) -> list[
 def _verdict(a: str, b: str, placings: list[Placing], method: str) -> Iterator[str]:
     for placing in placings:
         if placing.method == method and placing.relation:
-            how = f" ({placing.kind}, confidence {placing.score:.0%})" if placing.kind else ""
+            how = f" ({placing.kind}, confidence {min(placing.score or 0, 0.99):.0%})" if placing.kind else ""
             yield f'"{b}" {_VERDICTS[placing.relation]} "{a}"{how}.'
         elif placing.method == method:
             yield f'"{b}" is not among the nearest to "{a}" that may be shown.'
@@ -123,7 +123,8 @@ def _of_extra_word(lexicon: Lexicon, word: str) -> str:
     kept, changed = (0, 0) if term is None else (lexicon.kept_without[term], lexicon.changed_without[term])
     if not kept + changed:
         return f'Only one has "{word}", and the log does not show that it makes no difference.'
-    return f'Only one has "{word}". Leaving it out changes the clicks in {changed} of {_searches(kept + changed)}.'
+    tried = _searches(kept + changed)
+    return f'Only one has "{word}". Leaving it out changes the clicks in {changed} of {tried}.'
 
 
 def _of_dictionary(a: str, b: str) -> Iterator[str]:

@@ -104,7 +104,11 @@ def _expansions(lexicon: Lexicon, words: list[str]) -> Iterator[Expansion]:
     while start < len(words):
         found = ((end, swaps_of(lexicon, term)) for _, end, term in terms_at(lexicon, words, start))
         end, changes = next(((end, changes) for end, changes in found if changes), (start + 1, []))
+        counted = start > 0 and words[start - 1][-1:].isdigit()
         for change in changes:
+            # "in" is an inch only after a number.
+            if len(change.typed) <= 2 and change.written.startswith(change.typed) and not counted:
+                continue
             if not set(change.written.split()) & {*words[:start], *words[end:]}:
                 yield Expansion(" ".join([*words[:start], change.written, *words[end:]]), change)
         start = end

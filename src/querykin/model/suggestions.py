@@ -25,6 +25,6 @@ def showable_lists(store: Store, method: str, sources: Bools) -> Lists:
     merged = Lists(offsets, *(np.empty(offsets[-1], column.dtype) for column in plain[1:]))
     for lists, chosen in parts:
         taken, filled = np.repeat(chosen, np.diff(lists.offsets)), np.repeat(chosen, sizes)
-        for column, part in zip(merged[1:], lists[1:], strict=True):
-            column[filled] = part[taken]
+        for column in ("targets", "scores", "relations"):
+            getattr(merged, column)[filled] = getattr(lists, column)[taken]
     return merged

@@ -1,6 +1,6 @@
 """The few readings that are worth judging against a reading."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.agreement import Profiles
 from querykin.meaning.fusion.corpus import ordered
 from querykin.meaning.fusion.forms import bit_count
+from querykin.meaning.fusion.structures import widened
 from querykin.meaning.hashing import Keys
 from querykin.meaning.words import ranges
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, tie_rank_of
@@ -93,7 +94,7 @@ class Candidates(NamedTuple):
 
 def gather(index: Index, profiles: Profiles, tray: Tray, sources: Longs, efforts: Bytes) -> Candidates:
     room = int(np.where(efforts == THOROUGH, tray.wide.size, tray.narrow.size).sum())
-    arrays = np.empty((room, 2), np.int64), np.empty(room), np.empty(room), np.empty(room, np.bool_)
+    arrays: Any = np.empty((room, 2), np.int64), np.empty(room), np.empty(room), np.empty(room, np.bool_)
     found = Candidates(np.zeros(len(sources) + 1, np.int64), *arrays)
     _gather(index, profiles, tray, sources, efforts, found)
     return Candidates(found.offsets, *(column[: found.offsets[-1]] for column in arrays))
@@ -111,7 +112,7 @@ def _gather(
             _clear(tray.resources)
             for place in range(degree):
                 keep_best(tray.resources, 0, key_of(np.float64(clicks.values[first + place]), place))
-        seen, complete = np.int64(0), degree <= _RESOURCES_READ
+        seen, complete = widened(0), degree <= _RESOURCES_READ
         for place in range(min(degree, _RESOURCES_READ)):
             entry = first + (tie_rank_of(tray.resources[0, place]) if degree > _RESOURCES_READ else place)
             start, end = columns.indptr[clicks.indices[entry]], columns.indptr[clicks.indices[entry] + 1]
@@ -132,7 +133,7 @@ def _gather(
             seat, dot, likeness = tray.seen[place], tray.dots[place], _likeness(sketch, tray.sketches[place])
             cosine = dot * scale * index.seat_scales[seat] if dot > 0 else _CLOSE_CLICKS
             if effort != HASTY or cosine >= _CLOSE_CLICKS or likeness >= ALIKE_FROM:
-                keep_best(shortlist, 0, key_of(cosine + likeness, np.int64(seat)))
+                keep_best(shortlist, 0, key_of(cosine + likeness, widened(seat)))
         for key in shortlist[0]:
             if key != EMPTY and index.seated[tie_rank_of(key)] != source:
                 place = tray.places[tie_rank_of(key)]

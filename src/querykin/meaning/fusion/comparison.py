@@ -10,6 +10,7 @@ import numpy as np
 from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Floats, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.forms import NOT_A_NUMBER, Alphabet
+from querykin.meaning.fusion.structures import widened
 
 MOST_WORDS = 24
 """Longer texts are compared by their first words, and are never the same."""
@@ -104,7 +105,7 @@ def pair_known(facts: WordFacts, pairs: Pairs, pairing: Pairing) -> None:
                         own, far = own & ~(1 << place), far & ~(1 << twin)
         for place in range(len(one)):
             for entry in range(synonyms.indptr[one[place]], synonyms.indptr[one[place] + 1]):
-                side = np.int64(synonyms.indices[entry])
+                side = widened(synonyms.indices[entry])
                 run = _run_at(facts.sides, side, one, place)
                 for twin in range(len(other) if run else 0):
                     other_run = _run_at(facts.sides, side ^ 1, other, twin)

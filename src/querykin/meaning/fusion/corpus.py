@@ -49,7 +49,9 @@ class Corpus:
         size = len(firsts)
         clicks = _heads(_regrouped(self.clicks, groups, self.clicks.indices, (size, self.clicks.width)))
         retypes = _regrouped(self.retypes, groups, groups[self.retypes.indices], (size, size))
-        return type(self)(chosen(words, firsts), clicks, np.bincount(groups, self.users), retypes), groups
+        return type(self)(
+            chosen(words, firsts), clicks, np.bincount(groups, self.users).astype(np.float64), retypes
+        ), groups
 
 
 def _regrouped(matrix: Csr, groups: Ids, columns: Ids, shape: tuple[int, int]) -> Csr:
@@ -82,7 +84,7 @@ def chosen(words: Words, rows: Any) -> Words:
 def without(words: Words, dropped: Bools) -> Words:
     """Leave out the words of the vocabulary that `dropped` marks."""
     kept = ~dropped[words.ids]
-    return Words(words.vocabulary, offsets_of(kept)[words.offsets], words.ids[kept])
+    return Words(words.vocabulary, offsets_of(kept.view(np.uint8))[words.offsets], words.ids[kept])
 
 
 def distinct(keys: Keys) -> tuple[Ids, Longs]:
@@ -111,9 +113,14 @@ def scrambled(numbers: Any) -> Keys:
     return keys  # type: ignore[no-any-return]
 
 
+def keyed(keys: Keys, ids: Any) -> Keys:
+    """One key for a key and an id. A plain sum would confuse the id with a word inside the key."""
+    return scrambled(keys.view(np.int64)) * BASE + scrambled(ids)
+
+
 def powers(count: int, inverse: bool = False) -> Keys:
     factor = np.uint64(pow(int(BASE), -1, 2**64)) if inverse else BASE
-    return np.cumprod(np.r_[np.uint64(1), np.full(count, factor)])
+    return np.cumprod(np.r_[np.uint64(1), np.full(count, factor)], dtype=np.uint64)
 
 
 def places_in_text(words: Words) -> Longs:

@@ -13,7 +13,7 @@ _STEM = 4
 
 
 def listed_words(phrases: Phrases) -> Bools:
-    """By word of the vocabulary, inflections included. A word that starts as no entry does is not looked up."""
+    """By word of the vocabulary, inflections included. Only those that start as an entry does are tried."""
     wordnet, words = shipped_wordnet(), np.flatnonzero(phrases.lengths == 1)
     spelled = phrases.spelled(words).arrow()
     entries = Texts.of(wordnet.lemmas + wordnet.exception_text.tobytes().decode().split()).arrow()

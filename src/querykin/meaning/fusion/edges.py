@@ -22,4 +22,4 @@ def dangling(phrases: Phrases, edge: int, optional: Bools) -> Bools:
     continued = np.bincount(word[double], phrases.users[double], size)
     usual = double[leading(word[double], phrases.users[double])]
     completed = np.bincount(word[usual], phrases.users[usual], size)
-    return ((continued > 0.97 * users) | (completed > 0.8 * users)) & ~optional  # type: ignore[no-any-return]
+    return ((continued > 0.97 * users) | (completed > 0.8 * users)) & ~optional

@@ -128,7 +128,7 @@ def form_of(alphabet: Alphabet, one: Ids, other: Ids, scratch: Longs) -> tuple[i
         if form != UNLIKE and (short_words == 1 or (short_words == len(short) and form == INITIALS)):
             return form, 0
     if surplus <= allowed and not (surplus >= 2 and _ends_with(long, short)):  # men and women; do and undo
-        edits = edit_distance(short, long, scratch)
+        edits = edit_distance(short, long, scratch)  # type: ignore[arg-type]
         if edits <= allowed:
             return TYPO, edits
     return UNLIKE, 0

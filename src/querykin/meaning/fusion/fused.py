@@ -20,7 +20,7 @@ from querykin.meaning.fusion.structures import SPELLING, Suggestions
 from querykin.measures.job import Cut
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-_THOROUGH_READINGS = 100_000
+_THOROUGH_READINGS = 50_000
 _UNSEEN_CLICKS = 2
 _LEAST_HOME = 0.1
 

@@ -20,7 +20,7 @@ from querykin.meaning.fusion.comparison import (
 )
 from querykin.meaning.fusion.forms import form_scratch
 from querykin.meaning.fusion.lookalikes import pair_lookalikes
-from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED, SIBLING, SYNONYM
+from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED, SIBLING, SYNONYM, widened
 from querykin.meaning.hashing import Keys
 
 _HARMLESS_COST = 0.5
@@ -37,7 +37,7 @@ SIGNALS = {
     "cost of the cheaper side": 0,
     "number on one side": -0.1,
     "numbers that differ": -0.1,
-    "filler left over": -0.1,
+    "filler left over": -0.5,
     "share of words paired": 0.1,
     "no word paired": -0.1,
     "doubt in look-alikes": -1,
@@ -116,7 +116,7 @@ def examine(judge: Judge, found: Candidates) -> Findings:
         "doubt in look-alikes": pairing.guessed,
         "doubt in synonyms": pairing.swapped,
         "order differs": pairing.reordered,
-        "letters in common": found.likeness,
+        "letters in common": np.maximum(found.likeness, shared * (pairing.swapped > 0)),
         "agreement of clicks": np.where(weight > 0, agreement, 0.5),
         "clicks proven alike": weight * keeps,
         "clicks proven apart": weight * np.sqrt(1 - agreement**2),
@@ -171,7 +171,7 @@ def _fill_belonging(
                 if least > 0 and unpaired[pair, side] >> place & 1 and not facts.filler[text[place]]:
                     share, typical = 0.0, profiles.sizes[other, 1] / profiles.sizes[other, 0]
                     for entry in range(homes.indptr[text[place]], homes.indptr[text[place] + 1]):
-                        clicks = _entry(profiles.clicks, other, np.int64(homes.indices[entry]))
+                        clicks = _entry(profiles.clicks, other, widened(homes.indices[entry]))
                         share += homes.values[entry] * min(1.0, clicks / typical)
                     least = min(least, share)
         belonging[pair] = least

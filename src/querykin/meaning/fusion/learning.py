@@ -13,7 +13,7 @@ from querykin.meaning.fusion.dictionary import listed_words
 from querykin.meaning.fusion.filler import Droppings, learn_filler
 from querykin.meaning.fusion.forms import NOT_A_NUMBER, Alphabet
 from querykin.meaning.fusion.phrases import Phrases
-from querykin.meaning.fusion.plain import plain_of
+from querykin.meaning.fusion.plain import has_accents, plain_of
 from querykin.meaning.fusion.readings import Changes, respelled
 from querykin.meaning.fusion.respelling import Respellings, learn_respellings
 from querykin.meaning.fusion.synonyms import Synonyms, learn_synonyms
@@ -50,17 +50,19 @@ class Learning:
 def learn(graph: ClickGraph, workers: Workers) -> Learning:
     size = graph.clicks.height
     retypes = graph.retypes or links(np.zeros(0, np.int32), np.zeros(0, np.int32), (size, size))
-    queries = Corpus(split_words(graph.queries.texts), graph.clicks, graph.queries.users * 1.0, retypes)
-    plain = plain_of(queries.words)
+    queries = Corpus(
+        split_words(graph.queries.texts), graph.clicks, graph.queries.users.astype(np.float64), retypes
+    )
+    plain, accented = plain_of(queries.words), has_accents(queries.words)
     alphabet = Alphabet.of(plain.vocabulary)
     typed, typed_rows = queries.busiest(TEACHING_QUERIES)
     teaching, _ = typed.pooled(chosen(plain, typed_rows))
     respellings, noise = learn_respellings(Phrases.of(teaching), alphabet, workers)
 
-    words, changes = respelled(plain, respellings, alphabet.digits)
+    words, changes = respelled(plain, accented, respellings, alphabet.digits)
     readings, reading_of = queries.pooled(words)
     if (exempt := _contradicted(queries, reading_of, changes, noise)).any():
-        words, changes = respelled(plain, respellings, alphabet.digits, exempt)
+        words, changes = respelled(plain, accented, respellings, alphabet.digits, exempt)
         readings, reading_of = queries.pooled(words)
 
     busiest, rows = readings.busiest(TEACHING_QUERIES)
@@ -73,8 +75,8 @@ def learn(graph: ClickGraph, workers: Workers) -> Learning:
 
     one, other = phrases.find(synonyms.one), phrases.find(synonyms.other)
     _, first, second = phrases.shared_contexts(*(side[(one >= 0) & (other >= 0)] for side in (one, other)))
-    first, second = rows[np.r_[longer, first]], rows[np.r_[shorter, second]]
-    rewordings = links(np.r_[first, second], np.r_[second, first], (len(readings),) * 2)
+    ends = rows[np.r_[longer, first]], rows[np.r_[shorter, second]]
+    rewordings = links(np.r_[ends], np.r_[ends[::-1]], (len(readings),) * 2)
     return Learning(
         typed, typed_rows, alphabet, noise, respellings, readings, reading_of, changes,
         rows, phrases, in_dictionary, droppings, synonyms, rewordings,

@@ -1,15 +1,16 @@
 """What was learnt in plain words, said again of the words and phrases that people typed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from querykin.core.arrays import Csr, Ids, Longs
 from querykin.graphs.structures import Vocabulary
-from querykin.meaning.fusion.corpus import distinct, leading, links, places_among, scrambled, text_keys
+from querykin.meaning.fusion.corpus import distinct, keyed, leading, links, places_among, text_keys
 from querykin.meaning.fusion.learning import Learning
 from querykin.meaning.fusion.phrases import Phrases, keys_of
-from querykin.meaning.fusion.readings import likenesses
+from querykin.meaning.fusion.readings import ACCENTED, likenesses
 from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPELLING, Lexicon, Swaps
 from querykin.meaning.fusion.terms import Audience, Terms, collect_terms
 from querykin.meaning.fusion.trials import Trials
@@ -30,11 +31,11 @@ def terminology_of(
 ) -> Terminology:
     typed = Phrases.of(learning.typed)
     terms = collect_terms(learning, typed, queries, measured, audience)
-    parts = _respellings(terms, Trials(typed, learning.noise)), _synonyms(terms, learning)
+    parts: Any = _respellings(terms, Trials(typed, learning.noise)), _synonyms(terms, learning)
     swaps = Swaps(*map(np.concatenate, zip(*parts, strict=True)))
     kept = terms.whole.copy()
     kept[swaps.variant] = kept[swaps.standard] = True
-    terms, renumbered = terms.at(np.flatnonzero(kept)), np.cumsum(kept, dtype=np.int32) - 1
+    terms, renumbered = terms.at(np.flatnonzero(kept)), np.cumsum(kept, dtype=np.int64) - 1
     swaps = swaps._replace(variant=renumbered[swaps.variant], standard=renumbered[swaps.standard])
     swaps = swaps.at(np.lexsort((-swaps.confidence, swaps.variant)))
 
@@ -42,12 +43,14 @@ def terminology_of(
     used = rows >= 0
     filler = used[:, 0] & (np.r_[droppings.filler, True][rows]).all(axis=1) & offered & terms.whole
     filler &= ~terms.changes.misspelt & (not audience.tagging)
-    support = (
+    kept_without, changed_without = (
         np.r_[counts, 0][rows[:, 0]].astype(np.int32) * (filler | ~used[:, 1])
         for counts in (droppings.kept_count, droppings.changed_count)
     )
     holders = _holders(terms, typed, queries, learning.typed_rows)
-    lexicon = Lexicon(terms.vocabulary, swaps.at(offered[swaps.variant]), filler, *support, holders)
+    lexicon = Lexicon(
+        terms.vocabulary, swaps.at(offered[swaps.variant]), filler, kept_without, changed_without, holders
+    )
     return Terminology(lexicon, terms, swaps)
 
 
@@ -55,13 +58,13 @@ def _respellings(terms: Terms, trials: Trials) -> Swaps:
     """A term's standard is the nearest well-spelt one: "cabnets" has "cabinets", and that has "cabinet"."""
     items, marks = terms.vocabulary, terms.changes.marks
     fit = items.offered & ~terms.changes.misspelt
-    everyone = np.arange(len(fit))
+    everyone: Longs = np.arange(len(fit))
     standard, keys = everyone, text_keys(terms.readings, apart=True)
     merit = np.log1p(items.frequency) - 100 * marks[:, [INFLECTION - SPELLING]].any(axis=1)
-    merit -= 200 * marks[:, [ABBREVIATION - SPELLING]].any(axis=1) + 50 * marks[:, 0].astype(bool)
+    merit -= 200 * marks[:, [ABBREVIATION - SPELLING]].any(axis=1) + 50 * (marks[:, 0] & ~ACCENTED > 0)
     for kinds in ([], [ABBREVIATION], [ABBREVIATION, INFLECTION]):
         apart = marks[:, [kind - SPELLING for kind in kinds]] @ np.array([1, 256][: len(kinds)], np.int64)
-        groups, firsts = distinct(keys + scrambled(apart - 1))
+        groups, firsts = distinct(keyed(keys, apart))
         heads = np.full(len(firsts), -1)
         best = everyone[fit][leading(groups[fit], merit[fit])]
         heads[groups[best]] = best

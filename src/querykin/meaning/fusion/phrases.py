@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from querykin.core.arrays import Csr, Doubles, Ids, Longs, Texts, offsets_of
 from querykin.meaning.fusion.corpus import (
     Corpus,
+    keyed,
     links,
     places_among,
     places_in_text,
@@ -108,7 +109,7 @@ class Phrases:
         counts = np.diff(self.offsets)
         flipped = counts[one] > counts[other]
         uses, pair = self.uses(np.where(flipped, other, one), _CONTEXTS_TRIED)
-        wanted = self.contexts[uses] + scrambled(np.where(flipped, one, other))[pair]
+        wanted = keyed(self.contexts[uses], np.where(flipped, one, other)[pair])
         ascending, texts = self._by_context
         order = np.argsort(wanted)  # searching in order spares most cache misses
         found = np.empty(len(order), np.int64)
@@ -118,7 +119,7 @@ class Phrases:
 
     @cached_property
     def _by_context(self) -> tuple[Keys, Ids]:
-        keys = self.contexts + scrambled(self.owners)
+        keys = keyed(self.contexts, self.owners)
         order = np.argsort(keys)
         return keys[order], self.texts[order]
 

@@ -9,6 +9,7 @@ from querykin.core.workers import Workers, spans
 from querykin.meaning.fusion.corpus import (
     Corpus,
     ascending_distinct,
+    keyed,
     leading,
     links,
     places_among,
@@ -33,12 +34,12 @@ class Proposals(NamedTuple):
     def sides(self) -> tuple[Longs, Longs]:
         return self.pairs >> 32, self.pairs & 0xFFFFFFFF
 
-    def count(self, one: Longs, other: Longs) -> Longs:
+    def support(self, one: Longs, other: Longs) -> Longs:
         return np.r_[self.contexts, 0][places_among(self.pairs, pair_keys(one, other))]  # type: ignore[no-any-return]
 
 
 def pair_keys(one: Longs, other: Longs) -> Longs:
-    return np.minimum(one, other) << 32 | np.maximum(one, other)
+    return np.minimum(one, other) << 32 | np.maximum(one, other)  # type: ignore[no-any-return]
 
 
 def proposals_of(phrases: Phrases, workers: Workers) -> list[Proposals]:
@@ -56,9 +57,7 @@ def _in_equal_texts(phrases: Phrases, goals: Csr) -> Proposals:
 def _beside_equal_words(phrases: Phrases, goals: Csr) -> Proposals:
     """The context is one neighbouring word, which a sparse log offers far more often."""
     uses, sides = np.nonzero((phrases.neighbors >= 0) & (phrases.lengths[phrases.owners, None] <= 3))
-    return _proposals(
-        phrases, goals, uses, scrambled(phrases.neighbors[uses, sides] * 2 + sides) ** np.uint64(3)
-    )
+    return _proposals(phrases, goals, uses, scrambled(phrases.neighbors[uses, sides] * 2 + sides))
 
 
 def _proposals(phrases: Phrases, goals: Csr, uses: Longs, contexts: Keys) -> Proposals:
@@ -70,7 +69,7 @@ def _proposals(phrases: Phrases, goals: Csr, uses: Longs, contexts: Keys) -> Pro
         np.repeat(np.arange(len(uses)), counts),
         ranges(goals.indptr[phrases.texts[uses]], counts)[1],
     )
-    groups = contexts[which] + scrambled(goals.indices[entries])
+    groups = keyed(contexts[which], goals.indices[entries])
     shared = _repeated(groups)
     if shared.sum() > _MOST_ENTRIES:  # whole groups are left out, at random
         shared &= groups < np.uint64(2**64 * _MOST_ENTRIES // int(shared.sum()))
@@ -82,7 +81,7 @@ def _proposals(phrases: Phrases, goals: Csr, uses: Longs, contexts: Keys) -> Pro
     first, second = phrases.owners[uses[one]], phrases.owners[uses[other]]
     real = (first != second) & (phrases.texts[uses[one]] != phrases.texts[uses[other]])
     pairs = pair_keys(first[real], second[real])
-    _, once = np.unique(contexts[one[real]] + scrambled(pairs), return_index=True)
+    _, once = np.unique(keyed(contexts[one[real]], pairs), return_index=True)
     return Proposals(*np.unique(pairs[once], return_counts=True))
 
 

@@ -10,7 +10,7 @@ from querykin.core.workers import Workers, per_thread, spans_by_cost
 from querykin.meaning.fusion.candidates import Candidates, Index, Tray, gather
 from querykin.meaning.fusion.judging import Judge, examine
 from querykin.meaning.fusion.readings import Changes, kind_between, trust_between
-from querykin.meaning.fusion.structures import ABBREVIATION, SPACING, SPELLING
+from querykin.meaning.fusion.structures import ABBREVIATION, SPACING, SPELLING, widened
 from querykin.measures.job import Cut
 from querykin.measures.selection import EMPTY, empty_keys, join_lists, key_of, lists_of
 
@@ -47,18 +47,18 @@ class Block(NamedTuple):
 
 class Ranker(NamedTuple):
     judge: Judge
-    index: Index
+    neighbors: Index
     weights: Doubles
     cut: Cut
     workers: Workers
 
     def rank(self, queries: Queries, sources: Longs) -> tuple[Lists, Lists, Bools]:
         """The sources' lists; their suggestions, where those differ; and where they do."""
-        cut, tray = self.cut, per_thread(lambda: Tray.of(self.index, self.cut.top))
+        cut, tray = self.cut, per_thread(lambda: Tray.of(self.neighbors, self.cut.top))
 
         def rank_block(start: int, stop: int) -> tuple[Lists, Lists, Bools]:
             readings = queries.reading_of[sources[start:stop]].astype(np.int64)
-            found = gather(self.index, self.judge.profiles, tray(), readings, queries.efforts[readings])
+            found = gather(self.neighbors, self.judge.profiles, tray(), readings, queries.efforts[readings])
             scores, relations = examine(self.judge, found).verdicts(self.weights)
             best, fresh = Block.empty(stop - start, cut.top), Block.empty(stop - start, cut.top)
             _select(queries, cut.tie_rank, sources[start:stop], found, scores, relations, best, fresh)
@@ -68,7 +68,10 @@ class Ranker(NamedTuple):
 
         costs = _COSTS[queries.efforts[queries.reading_of[sources]]]
         blocks = self.workers.map(rank_block, spans_by_cost(costs, _BLOCK_PAIRS / cut.top))
-        lists, suggestions = (join_lists([block[part] for block in blocks]) for part in (0, 1))
+        lists, suggestions = (
+            join_lists([block[0] for block in blocks]),
+            join_lists([block[1] for block in blocks]),
+        )
         return lists, suggestions, np.concatenate([np.zeros(0, np.bool_), *(block[2] for block in blocks)])
 
 
@@ -95,22 +98,22 @@ def _select(
         query = sources[row]
         # The query's own reading comes before its first pair.
         for pair in range(found.offsets[row] - 1, found.offsets[row + 1]):
-            target, score, relation = np.int64(queries.reading_of[query]), 1.0, np.int64(SPACING)
+            target, score, relation = widened(queries.reading_of[query]), 1.0, widened(SPACING)
             if pair >= found.offsets[row]:
                 target, score, relation = (
                     found.sides[pair, 1],
                     _JUDGED * scores[pair],
-                    np.int64(relations[pair]),
+                    widened(relations[pair]),
                 )
             first = members.indptr[target]
             for entry in range(first, min(members.indptr[target + 1], first + top + 1)):
-                other = np.int64(members.indices[entry])
+                other = widened(members.indices[entry])
                 if other == query:
                     continue
                 kind = relation
                 if SPELLING <= relation <= ABBREVIATION:
                     kind = kind_between(changes, query, other, relation)
-                key = key_of(score * trust_between(changes, query, other), np.int64(tie_rank[other]))
+                key = key_of(score * trust_between(changes, query, other), widened(tie_rank[other]))
                 _keep(best, row, key, kind)
                 if queries.presentable[other] and relation < SPELLING and score < RESTATES_FROM:
                     _keep(fresh, row, key, kind)

@@ -9,12 +9,21 @@ from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.corpus import chosen, places_among
 from querykin.meaning.fusion.phrases import as_words, keys_of, padded
 from querykin.meaning.fusion.respelling import Respellings
-from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, LONGEST_PHRASE, SPACING, SPELLING
+from querykin.meaning.fusion.structures import (
+    ABBREVIATION,
+    INFLECTION,
+    LONGEST_PHRASE,
+    SPACING,
+    SPELLING,
+    widened,
+)
 from querykin.meaning.words import Words, ranges
 
 _ROUNDS = 3
 """Enough for a typo in the plural of a word that is written apart, and no more, so that nothing chains."""
 KINDS = 4
+ACCENTED = np.uint8(128)
+"""The bit of the spelling mark that tells whether a text has accents."""
 
 
 class Changes(NamedTuple):
@@ -27,7 +36,7 @@ class Changes(NamedTuple):
 
 
 def respelled(
-    words: Words, rules: Respellings, digits: Bools, exempt: Bools | None = None
+    words: Words, accented: Bools, rules: Respellings, digits: Bools, exempt: Bools | None = None
 ) -> tuple[Words, Changes]:
     count = len(words.offsets) - 1
     changes = Changes(np.zeros((count, KINDS), np.uint8), np.ones(count, np.float32), np.zeros(count, bool))
@@ -41,6 +50,7 @@ def respelled(
         np.multiply.at(changes.trust, texts, rules.confidence[rule].astype(np.float32))
         changes.misspelt[texts[corrects[rule]]] = True
         words = _spliced(words, texts, starts, lengths, chosen(standards, rule))
+    changes.marks[:, 0] = changes.marks[:, 0] & ~ACCENTED | accented * ACCENTED
     return words, changes
 
 
@@ -103,5 +113,5 @@ def likenesses(changes: Changes, one: Longs, other: Longs) -> tuple[Bytes, Float
 @kernel
 def _fill_likenesses(changes: Changes, one: Longs, other: Longs, kinds: Bytes, confidence: Floats) -> None:
     for pair in range(len(one)):
-        kinds[pair] = kind_between(changes, one[pair], other[pair], np.int64(SPACING))
+        kinds[pair] = kind_between(changes, one[pair], other[pair], widened(SPACING))
         confidence[pair] = trust_between(changes, one[pair], other[pair])

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from querykin.core.arrays import Bytes, Doubles, Ids, Longs
+from querykin.core.arrays import Bools, Bytes, Doubles, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.meaning.fusion import forms
 from querykin.meaning.fusion.agreement import Noise
-from querykin.meaning.fusion.corpus import ascending_distinct, leading
+from querykin.meaning.fusion.corpus import ascending_distinct, leading, places_among
 from querykin.meaning.fusion.forms import KIND_OF_FORM, Alphabet, forms_of
 from querykin.meaning.fusion.phrases import Phrases, joined
 from querykin.meaning.fusion.proposals import Proposals, pair_keys, proposals_of
@@ -87,7 +87,7 @@ def learn_respellings(phrases: Phrases, alphabet: Alphabet, workers: Workers) ->
         - 3.0 * ((form == forms.JOINED) & (letters[longer] <= 3))
         + 5 * np.sqrt(synonymy) * (typo | shortened)
         + 0.7 * np.minimum(outcomes.contexts, 2)
-        + 1.5 * np.log1p(np.minimum(beside.count(variant, standard), 6))
+        + 1.5 * np.log1p(np.minimum(beside.support(variant, standard), 6))
         + 6 * np.minimum(trials.company(variant, standard), 0.4)
         + combined(outcomes.log_odds(), landing)
         + 1.5 * np.log1p(np.minimum(outcomes.retyped, 5))
@@ -121,8 +121,21 @@ def _lookalikes(
         np.c_[phrases.words[one], phrases.words[other]]
     ]
     simple = (form != forms.TYPO) | ((words + edits * (words > 2) <= 4) & ~lone_letter.any(axis=1))
-    kept = (form != forms.UNLIKE) & simple
+    kept = (form != forms.UNLIKE) & simple & ~_is_piece(phrases, one, other, form)
     return one[kept], other[kept], form[kept], edits[kept]
+
+
+def _is_piece(phrases: Phrases, one: Longs, other: Longs, form: Longs) -> Bools:
+    """Where "book case" stands for "bookcase", "book" is neither its typo nor its abbreviation."""
+    pieces = []
+    for run, whole in ((one, other), (other, one)):
+        together = (form == forms.JOINED) & (phrases.lengths[whole] == 1)
+        words = phrases.words[run[together]].astype(np.int64)
+        whole_words = np.broadcast_to(phrases.words[whole[together], :1].astype(np.int64), words.shape)
+        pieces.append(pair_keys(words[words >= 0], whole_words[words >= 0]))
+    single = phrases.lengths[one] + phrases.lengths[other] == 2
+    pairs = pair_keys(phrases.words[one, 0].astype(np.int64), phrases.words[other, 0].astype(np.int64))
+    return single & (form != forms.PLURAL) & (places_among(np.sort(np.concatenate(pieces)), pairs) >= 0)  # type: ignore[no-any-return]
 
 
 def _by_writing(phrases: Phrases, alphabet: Alphabet, workers: Workers) -> list[tuple[Any, Any]]:
@@ -147,7 +160,7 @@ def _by_writing(phrases: Phrases, alphabet: Alphabet, workers: Workers) -> list[
     ]
 
 
-def _initials(alphabet: Alphabet, phrases: Phrases, chosen: Longs) -> Ids:
+def _initials(alphabet: Alphabet, phrases: Phrases, chosen: Longs) -> Any:
     return alphabet.letters[alphabet.offsets[phrases.words[chosen, 0]]]
 
 

@@ -1,16 +1,20 @@
 """What a model keeps beside the lists of `fused` and `vote`. Reading it needs numpy alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Csr, Floats, Ids, Lists
+from querykin.core.arrays import Bools, Bytes, Csr, Floats, Ids, Lists, Longs
 from querykin.graphs.structures import Vocabulary
 
 RELATED, SIBLING, BROADER, NARROWER, SPELLING, SPACING, INFLECTION, ABBREVIATION, SYNONYM = range(9)
 """Positions in `core.results.RELATIONS`. Those from `SPELLING` on are the kinds of `same`."""
+
+widened = cast(Callable[[Any], int], np.int64)
+"""In a kernel, spares compiling a helper once more for a narrower integer."""
 
 LONGEST_PHRASE = 4
 _USUAL_TERMS = 100_000
@@ -19,9 +23,9 @@ _USUAL_TERMS = 100_000
 class Swaps(NamedTuple):
     """Every pair of offered terms that mean the same, once each, in order of variant and then confidence."""
 
-    variant: Ids
+    variant: Longs
     """The misspelling or the abbreviation; for the other kinds, the less used of the two."""
-    standard: Ids
+    standard: Longs
     relation: Bytes
     confidence: Floats
     kept: Ids

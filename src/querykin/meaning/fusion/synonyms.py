@@ -42,7 +42,8 @@ def learn_synonyms(trials: Trials, alphabet: Alphabet, in_dictionary: Bools, wor
     one, other = pairs >> 32, pairs & 0xFFFFFFFF
     number_keys = (scrambled(phrases.words) * np.r_[numbers, False][phrases.words]).sum(axis=1)
     lasts = phrases.words[np.arange(len(phrases)), phrases.lengths - 1]
-    whole = ~dangling(phrases, START, numbers)[phrases.words[:, 0]] & ~dangling(phrases, END, numbers)[lasts]
+    whole = ~np.r_[dangling(phrases, START, numbers), True][phrases.words[:, 0]]
+    whole &= ~np.r_[dangling(phrases, END, numbers), True][lasts]
     whole &= ~np.r_[numbers, True][phrases.words].all(axis=1)
     worth_trying = (number_keys[one] == number_keys[other]) & whole[one] & whole[other]
     one, other = one[worth_trying], other[worth_trying]
@@ -53,12 +54,12 @@ def learn_synonyms(trials: Trials, alphabet: Alphabet, in_dictionary: Bools, wor
     synonymy *= (synonymy >= _USUAL_SENSE) & ~(nested & (lasts[one] != lasts[other]))
     letters = np.r_[np.diff(alphabet.offsets), 0][phrases.words].sum(axis=1)
     worth_trying = (
-        (exact.count(one, other) > 1) & (np.minimum(letters[one], letters[other]) > 1) | (synonymy > 0)
+        (exact.support(one, other) > 1) & (np.minimum(letters[one], letters[other]) > 1) | (synonymy > 0)
     ) & ~opposed
     one, other, synonymy, nested = (column[worth_trying] for column in (one, other, synonymy, nested))
 
     outcomes, (landing, landing_back, _) = trials.outcomes(one, other), trials.landings(one, other)
-    in_company = 1.2 * np.log1p(np.minimum(beside.count(one, other), 6)) + 6 * np.minimum(
+    in_company = 1.2 * np.log1p(np.minimum(beside.support(one, other), 6)) + 6 * np.minimum(
         trials.company(one, other), 0.4
     )
     log_odds = (
@@ -126,4 +127,5 @@ def _of_right_length(phrases: Phrases, one: Longs, other: Longs, outcomes: Outco
     order = np.lexsort((-lengths, -outcomes.kept_count, difference))
     kept = np.zeros(len(one), np.bool_)
     kept[order[np.unique(difference[order], return_index=True)[1]]] = True
-    return kept & ((sides[0] != 0) | (sides[1] != 0))
+    kept &= (sides[0] != 0) | (sides[1] != 0)  # the order of words alone makes no synonym
+    return kept

@@ -12,7 +12,7 @@ from querykin.graphs.structures import Vocabulary
 from querykin.meaning.fusion.corpus import chosen
 from querykin.meaning.fusion.learning import Learning
 from querykin.meaning.fusion.phrases import Phrases, padded
-from querykin.meaning.fusion.plain import plain_of
+from querykin.meaning.fusion.plain import has_accents, plain_of
 from querykin.meaning.fusion.readings import Changes, respelled
 from querykin.meaning.fusion.structures import LONGEST_PHRASE
 from querykin.meaning.words import Words, positions_in, split_words
@@ -32,13 +32,17 @@ class Terms:
     def at(self, rows: Longs) -> Self:
         items = self.vocabulary
         texts = Texts.of(items.texts.arrow().take(rows))
-        columns = (items.frequency, items.users, items.personal, items.offered)
+        counts, flags = (
+            (items.frequency[rows], items.users[rows]),
+            (items.personal[rows], items.offered[rows]),
+        )
+        changes = self.changes
         return type(self)(
-            Vocabulary(texts, *(column[rows] for column in columns)),
+            Vocabulary(texts, *counts, *flags),
             self.whole[rows],
             self.typed[rows],
             chosen(self.readings, rows),
-            Changes(*(column[rows] for column in self.changes)),
+            Changes(changes.marks[rows], changes.trust[rows], changes.misspelt[rows]),
         )
 
     def rows(self) -> Ids:
@@ -85,7 +89,12 @@ def collect_terms(
         Vocabulary(texts, frequency, users, personal, (users >= audience.floor) & ~personal),
         (np.diff(words.offsets) == 1) | audience.tagging,
         np.r_[phrases, -1][positions_in(texts, spelled)],
-        *respelled(_in_words_of(learning, plain_of(words)), learning.respellings, learning.alphabet.digits),
+        *respelled(
+            _in_words_of(learning, plain_of(words)),
+            has_accents(words),
+            learning.respellings,
+            learning.alphabet.digits,
+        ),
     )
 
 

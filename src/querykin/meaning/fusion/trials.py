@@ -34,7 +34,7 @@ class Outcomes(NamedTuple):
     def log_odds(self) -> Doubles:
         """Support has a ceiling and doubt is a share, so that a large log is judged as a small one is."""
         support = 2.5 * np.log1p(np.minimum(self.kept, 6) / 0.4)
-        return support - 14 * self.changed / (self.kept + self.changed + 1.5)  # type: ignore[no-any-return]
+        return support - 14 * self.changed / (self.kept + self.changed + 1.5)
 
 
 @dataclass(frozen=True)
