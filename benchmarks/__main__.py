@@ -16,16 +16,17 @@ from benchmarks.harness import Bench
 from benchmarks.table import HEADER, run_section
 
 
-def sections() -> dict[str, str]:
-    """Each section's name, and the module that has it in its `SECTIONS`."""
+def sections(table: str) -> dict[str, tuple[str, str]]:
+    """Each section's name, and the module that has it in that table."""
     modules = [f"benchmarks.{found.name}" for found in pkgutil.iter_modules(benchmarks.__path__)]
-    return {name: module for module in modules for name in getattr(import_module(module), "SECTIONS", {})}
+    return {name: (module, table) for module in modules for name in getattr(import_module(module), table, {})}
 
 
 def main() -> int:
-    known = sections()
+    usual = sections("SECTIONS")
+    known = usual | sections("LONG_SECTIONS")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="SECTION", help="default: all")
+    parser.add_argument("names", nargs="*", metavar="SECTION", help="default: all but the long ones")
     parser.add_argument(
         "--scale", type=float, default=1.0, help="of the generated logs; 1 is the papers' size"
     )
@@ -35,14 +36,14 @@ def main() -> int:
     if unknown := set(arguments.names) - set(known):
         parser.error(f"no section {', '.join(unknown)}; choose from {', '.join(known)}")
     if arguments.list:
-        print(*known, sep="\n")
+        print(*(name if name in usual else f"{name} (long)" for name in known), sep="\n")
         return 0
     arguments.folder.mkdir(parents=True, exist_ok=True)
     bench, failed = Bench(arguments.folder, arguments.scale), []
-    for name in arguments.names or known:
+    for name in arguments.names or usual:
         print(f"\n### {name}\n\n{HEADER}", flush=True)
         process = multiprocessing.get_context("spawn").Process(
-            target=run_section, args=(known[name], name, bench)
+            target=run_section, args=(*known[name], name, bench)
         )
         process.start()
         process.join()

@@ -14,6 +14,6 @@ def line(row: Row) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def run_section(module: str, name: str, bench: Bench) -> None:
-    for row in import_module(module).SECTIONS[name](bench):
+def run_section(module: str, table: str, name: str, bench: Bench) -> None:
+    for row in getattr(import_module(module), table)[name](bench):
         print(line(row), flush=True)

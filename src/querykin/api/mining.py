@@ -123,7 +123,7 @@ class _Run:
         from querykin.api.proposing import propose_rules
 
         with self.progress.stage("rules"):
-            proposals = self.workers.run(lambda: propose_rules(mined, catalog, output))
+            proposals = self.workers.run(lambda: propose_rules(mined, catalog, output, self.workers))
         self._keep("rules", proposals)
 
     def _keep(self, name: str, part: object) -> None:

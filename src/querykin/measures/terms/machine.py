@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from querykin.core.jit import jit_inline
+from querykin.core.prefetch import emit_prefetch
 
 WORDS = 64
 LANES = 2 * WORDS
@@ -84,7 +85,9 @@ def _generate_gather(context: Any, builder: Any, signature: Any, arguments: Any)
     with cgutils.for_range(builder, arguments[5], arguments[4]) as loop:
         ahead = builder.add(loop.index, loop.index.type(_AHEAD))
         ahead = builder.select(builder.icmp_signed("<", ahead, rows.nitems), ahead, loop.index)
-        _prefetch_row(builder, panel_row(ahead))
+        row_ahead = panel_row(ahead)
+        for offset in range(0, ROW_BYTES, _CACHE_LINE):
+            emit_prefetch(builder, row_ahead, _INT(offset))
 
         weight = builder.load(address(weights, loop.index, _FLOATS.element))
         weight = builder.fmul(weight, _FLOATS.element(2.0**_EXPONENT_SHIFT))
@@ -98,11 +101,3 @@ def _generate_gather(context: Any, builder: Any, signature: Any, arguments: Any)
     for half, running in enumerate(sums):
         place = builder.gep(builder.bitcast(total.data, _FLOATS.as_pointer()), [_INT(half)])
         builder.store(builder.fadd(builder.load(place, align=4), builder.load(running)), place, align=4)
-
-
-def _prefetch_row(builder: Any, row: Any) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for offset in range(0, ROW_BYTES, _CACHE_LINE):
-        line = builder.gep(builder.bitcast(row, cgutils.voidptr_t), [_INT(offset)])
-        builder.call(function, [line, _INT(0), _INT(3), _INT(1)])  # to read, keep close, data
