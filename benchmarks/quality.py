@@ -91,14 +91,13 @@ def embedding_cosines(texts: list[str]) -> np.ndarray:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download(EMBEDDER, "tokenizer.json"))
-    tokenizer.enable_padding()
     session, sums = onnxruntime.InferenceSession(hf_hub_download(EMBEDDER, "onnx/model.onnx")), []
-    for start in range(0, len(texts), 16):
-        batch = tokenizer.encode_batch(texts[start : start + 16])
-        ids, mask = (np.array([getattr(text, part) for text in batch]) for part in ("ids", "attention_mask"))
-        tokens = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
-        sums.append((tokens * mask[:, :, None]).sum(axis=1))
-    vectors = np.concatenate(sums)
+    for text in texts:
+        encoded = tokenizer.encode(text)
+        ids = np.array([encoded.ids[: sum(encoded.attention_mask)]], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        sums.append(session.run(None, inputs)[0][0].sum(axis=0))
+    vectors = np.array(sums)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return vectors @ vectors.T
 

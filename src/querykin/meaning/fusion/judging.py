@@ -128,6 +128,7 @@ def examine(judge: Judge, found: Candidates) -> Findings:
         ~(strangers | (own & far) | pairing.risky | (numbers > 0) | (np.maximum(*lengths.T) > MOST_WORDS))
         & ((keeps > 0.5) | (retyped > 0.2) | ~((pairing.guessed > 0) | pairing.reordered))
         & ((np.maximum(*rests.worst.T) < _HARMLESS_COST) | (weight * keeps > 0.5))
+        & ((words == 0) | (weight < 0.7) | (keeps > 0.9))  # enough clicks overrule what a word usually does
     )
     reworded = (words + filler > 0) | pairing.reordered | (pairing.kind == 0)
     relation = np.select(
