@@ -1,6 +1,5 @@
 """`querykin decide`."""
 
-import re
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,12 +9,13 @@ from typer import Argument, Option, Typer
 import querykin
 from querykin.cli.options import AsJson
 from querykin.cli.output import say, say_json, table, warn
+from querykin.cli.rule_names import RULE_ID, known_links, named_links
 from querykin.cli.rule_options import DecisionsPath, rule_table
 from querykin.core.errors import QuerykinError
 
 if TYPE_CHECKING:
     from querykin.rules.decisions import DecisionsFile
-    from querykin.rules.rule import Decision, Link
+    from querykin.rules.rule import Decision
 
 decide = Typer(name="decide", help="Record decisions on rules.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -34,8 +34,6 @@ OneWay = Annotated[
 Who = Annotated[str | None, Option("--who", metavar="NAME", help="[default: your login]")]
 Note = Annotated[str, Option("--note", metavar="TEXT", help="Why.", show_default=False)]
 
-_ID = re.compile(r"r[0-9a-f]{12}")
-
 
 @decide.command()
 def accept(
@@ -50,9 +48,9 @@ def accept(
     from querykin.rules.rule import Decision
 
     file = _file(decisions, model)
-    links = _named(rule, model, file, one_way)
-    undirected = len(rule) == 2 and not (one_way or _ID.fullmatch(rule[0]))
-    known = _known(model, file) if undirected and model else {}
+    links = named_links(rule, model, file, one_way)
+    undirected = len(rule) == 2 and not (one_way or RULE_ID.fullmatch(rule[0]))
+    known = known_links(model, file) if undirected and model else {}
     accepted = [
         Decision("accept", known.get(link.id, link), as_proposed=undirected and link.id not in known)
         for link in links
@@ -68,7 +66,7 @@ def reject(
     from querykin.rules.rule import Decision
 
     file = _file(decisions, model)
-    _record(file, [Decision("reject", link) for link in _named(rule, model, file)], who, note)
+    _record(file, [Decision("reject", link) for link in named_links(rule, model, file)], who, note)
 
 
 @decide.command()
@@ -108,7 +106,7 @@ def edit(
     from querykin.rules.rule import Link
 
     file, new = _file(decisions, model), Link.parse(into)
-    _record(file, [entry for old in _named(rule, model, file) for entry in editing(old, new)], who, note)
+    _record(file, [entry for old in named_links(rule, model, file) for entry in editing(old, new)], who, note)
 
 
 @decide.command()
@@ -130,7 +128,7 @@ def undo(rule: Named, decisions: DecisionsPath = None) -> None:
     from querykin.rules.decisions import blocking
 
     file = _file(decisions)
-    links, made = _named(rule, None, file), file.read()
+    links, made = named_links(rule, None, file), file.read()
     keys = [link.id for link in links] + [blocking(link.source).key for link in links if not link.target]
     if not (found := [key for key in keys if key in made]):
         raise QuerykinError(f"{file.path} has no decision on that. `querykin decide list` shows what it has.")
@@ -193,31 +191,6 @@ def _file(decisions: Path | None, model: Path | None = None) -> "DecisionsFile":
     from querykin.rules.decisions import DecisionsFile
 
     return DecisionsFile.locate(decisions, model)
-
-
-def _known(model: Path | None, file: "DecisionsFile") -> "dict[str, Link]":
-    if model is None:
-        return {decision.link.id: decision.link for decision in file.read().values()}
-    return {rule.id: rule.link for rule in querykin.load(model).review(file.path).rules(narrower=True)}
-
-
-def _named(
-    words: list[str], model: Path | None, file: "DecisionsFile", one_way: bool = False
-) -> "list[Link]":
-    from querykin.rules.rule import Link
-
-    if all(map(_ID.fullmatch, words)):
-        known = _known(model, file)
-        if unknown := [word for word in words if word not in known]:
-            raise QuerykinError(
-                f"No rule has the id {unknown[0]}. Name the model that proposes it with --model."
-            )
-        return [known[word] for word in words]
-    if len(words) > 2:
-        raise QuerykinError("Name a rule by its two terms, and put quotes round a term of several words.")
-    if len(words) == 2:
-        return [Link.of(words[0], words[1], "one-way" if one_way else "both")]
-    return [Link.parse(words[0]) if "=>" in words[0] else Link.of(words[0], "", "drop")]
 
 
 def _text(decision: "Decision") -> str:

@@ -100,7 +100,7 @@ def _needs_a_rule(pair: Candidate, equals: dict[str, list[set[str]]], filler: se
     if one & other or (one | other) & filler or not (one and other):
         return False
     return not any(
-        words <= set(there.split()) and not changed.isdisjoint(run.split())
+        not words.isdisjoint(there.split()) and not changed.isdisjoint(run.split())
         for here, there, changed in ((pair.source, pair.target, one), (pair.target, pair.source, other))
         for run in runs_in(here.split(), _LONGEST_CUT)
         for words in equals.get(run, ())

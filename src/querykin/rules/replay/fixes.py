@@ -7,18 +7,20 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from querykin.core.arrays import Texts
 from querykin.rules.mining.kinship import Spelled, kinship
 from querykin.rules.mining.repairs import kin_in_titles
-from querykin.rules.phrases import select, tokens_of
+from querykin.rules.phrases import count_phrases, select, tokens_of
 from querykin.rules.replay.effects import Trial
 from querykin.rules.replay.rewriting import Rewriter
 from querykin.rules.rule import Link
 from querykin.rules.searches import largest
-from querykin.rules.tokens import runs_in
+from querykin.rules.tokens import runs_in, tokenize
 
 _TITLES_READ = 3
 _LONGEST_SOURCE = 3
 _MOST_TRIED = 20
+_LEAST_QUERIES = 5
 
 
 class Fixer:
@@ -58,4 +60,9 @@ class Fixer:
                 if (found := kinship(Spelled.of(word), Spelled.of(near))) and found.kind != "abbreviation":
                     yield Link(word, near, "one-way")
         if one.clicks.nnz and len(words) > 1:  # only a click shows that the rest says what is wanted
-            yield from (Link(word, "", "drop") for word in unknown)
+            yield from (Link(word, "", "drop") for word in unknown if self._is_widespread(word))
+
+    def _is_widespread(self, word: str) -> bool:
+        """Filler turns up in searches for many things."""
+        holding = count_phrases(tokenize(Texts.of([word])), self.trial.queries)
+        return bool(holding.nnz >= _LEAST_QUERIES and (holding @ self.trial.clicks).nnz >= _LEAST_QUERIES)
