@@ -14,15 +14,20 @@ import numpy as np
 import pyarrow as pa
 
 import querykin
-from benchmarks.harness import Bench, Row, timed, timed_command
+from benchmarks.click_graphs import generated, job_for
+from benchmarks.harness import Bench, Row, Timed, timed
 from querykin.core.arrays import Csr
+from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.text import fold
 from querykin.core.workers import Workers
 from querykin.logs.engine import open_engine
 from querykin.meaning.entities.files import read_ontology
+from querykin.meaning.entities.finding import find_entities
 from querykin.meaning.entities.linking import link
 from querykin.meaning.entities.names import folded_words_of
+from querykin.measures.job import QueryLinks
+from querykin.measures.simrank.methods import e_simrank, w_simrank
 from querykin.model.table_files import write_table
 from scripts.convert_zerozero import convert
 
@@ -114,27 +119,33 @@ def generated_ontology(bench: Bench) -> Path:
 
 
 def speed(bench: Bench) -> Iterator[Row]:
-    folder, log = bench.folder / "model-entities", bench.log("liu")
-    options = ["-o", folder, "--min-users", 1, "--methods", "w-simrank,e-simrank"]
-    sources = {
-        f"{int(1e6 * bench.scale):,} aliases read": ["--entities", generated_ontology(bench)],
-        "entities derived": [],
-    }
-    for source, flags in sources.items():
-        timed_command("mine", bench.log("liu", 0.01), *options, *flags)  # compiles the kernels
-        run = timed_command("mine", log, *options, *flags)
-        model = querykin.load(folder)
-        seconds = model.store.facts["seconds"]
-        ours, plain = seconds["entities"] + seconds["e-simrank"], seconds["w-simrank"]
-        linked = np.mean(np.diff(model.store.leaves["entities.links.indptr"]) > 0)
-        yield Row(
-            f"`e-simrank` on `liu`, with {source} and linked ({seconds['entities']:.1f} s of it)",
-            replace(run, seconds=ours),
-            f"`w-simrank`: {plain:.1f} s",
-            f"{ours / plain:.2f}× its time; {linked:.0%} of the queries name an entity",
-            f"at most {MOST_SLOWDOWN}×" if flags else "",
-            ours <= MOST_SLOWDOWN * plain if flags else None,
-        )
+    path, workers = str(generated_ontology(bench)), Workers()
+    # Large enough to compile every kernel.
+    querykin.mine(bench.log("liu", 0.01), methods="w-simrank,e-simrank", min_users=1, quiet=True)
+    clicks = generated(bench, "liu")
+    graph = replace(querykin.load(bench.folder / f"clicks-liu-{bench.scale:g}-0").store.graph, clicks=clicks)
+
+    def entities(path: str | None) -> Csr:
+        return find_entities(graph, None, Settings(entities=path), workers, Progress(quiet=True)).links
+
+    def share(links: Csr) -> str:
+        return f"{np.mean(links.degrees() > 0):.0%} of the queries name an entity"
+
+    job, linking = job_for(clicks), timed(lambda: entities(path))
+    ranking = timed(lambda: len(e_simrank(QueryLinks(clicks, entities=linking.value), job).targets))
+    plain = timed(lambda: len(w_simrank(QueryLinks(clicks), job).targets)).seconds
+    ours = Timed(linking.seconds + ranking.seconds, max(linking.peak_gib, ranking.peak_gib))
+    work = f"reading {1e6 * bench.scale:,.0f} aliases and linking ({linking.seconds:.1f} s)"
+    yield Row(
+        f"`e-simrank` on `liu`, with {work}",
+        ours,
+        f"`w-simrank`: {plain:.1f} s",
+        f"{ours.seconds / plain:.2f}× its time; {share(linking.value)}",
+        f"at most {MOST_SLOWDOWN}×",
+        ours.seconds <= MOST_SLOWDOWN * plain,
+    )
+    derived = timed(lambda: share(entities(None)))
+    yield Row("Deriving and linking the entities of `liu`", derived, result=derived.value)
 
 
 SECTIONS = {"entities": quality, "entities-speed": speed}

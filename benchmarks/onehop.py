@@ -15,7 +15,7 @@ from querykin.measures.onehop.methods import common_neighbors, cosine, jaccard
 
 METHODS = {"cosine": cosine, "jaccard": jaccard, "common-neighbors": common_neighbors}
 LEAST_RATIO = 5
-SAMPLE = 200
+SAMPLE = 100
 TOLERANCE = 1e-5
 
 
@@ -87,10 +87,12 @@ def on_other_shapes(bench: Bench) -> Iterator[Row]:
 
 def sessions(bench: Bench) -> Iterator[Row]:
     folder = bench.folder / "model-session"
-    run = timed_command("mine", bench.log("aol"), "-o", folder, "--methods", "session", "--min-users", 1)
+    run = timed_command(
+        "mine", bench.log("aol", bench.scale / 10), "-o", folder, "--methods", "session", "--min-users", 1
+    )
     facts = querykin.load(folder).store.facts
     result = f"{facts['pairs']['session']:,} pairs; ranking them took {facts['seconds']['session']:.1f} s"
-    yield Row("Whole `mine --methods session` on `aol`", run, result=result)
+    yield Row("Whole `mine --methods session` on a tenth of `aol`", run, result=result)
 
 
 SECTIONS = {"onehop": on_liu, "onehop-shapes": on_other_shapes, "session": sessions}

@@ -1,6 +1,6 @@
 """Choosing one entity for each mention, and dropping the inexact matches that clicks speak against."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def _choose(
         best = first = senses.offsets[group]
         end = senses.offsets[group + 1]
         if end - first > 1:
-            count = 0
+            count: Any = np.int64(0)  # a plain 0 would compile each helper a second time
             for place in range(offsets[query], offsets[query + 1]):
                 if not 0 <= place - mentions.starts[mention] < mentions.lengths[mention]:
                     count = _add_row(clues.context, ids[place], first, end, 0.0, tally, count)

@@ -5,7 +5,7 @@ batch it tries to stop: if no query yet unseen could enter its list, and complet
 those that still could is cheaper than reading on, it does that instead.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,8 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
             longest = max(
                 longest, columns.ends[clicks.indices[entry]] - columns.starts[clicks.indices[entry]]
             )
-        seen, read_up_to, limit = 0, -1.0, float(_SHORT_COLUMN) if end - first > 1 else 0.0
+        seen: Any = np.int64(0)  # a plain 0 would compile each helper a second time
+        read_up_to, limit = -1.0, float(_SHORT_COLUMN) if end - first > 1 else 0.0
         while True:
             unread_entries, unread_columns, unread_squares, cheapest = 0, 0, 0.0, np.inf
             for entry in range(first, end):
@@ -72,7 +73,7 @@ def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: i
                     unread_squares += value * value
                     cheapest = min(cheapest, price)
             if unread_columns == 0 or end - first == 1:
-                _keep_seen(rows, columns, cut, scratch, query, seen, keys, row, True)
+                _keep_seen(rows, columns, cut, scratch, query, seen, keys, row, np.bool_(True))
                 break
             if unread_entries > _SEEN_STEPS * seen:
                 _set_own_row(clicks, scratch, query, 1.0)
@@ -126,7 +127,7 @@ def _keep_seen(
     seen: int,
     keys: Longs,
     row: int,
-    final: bool,
+    final: np.bool_,
 ) -> None:
     """Rank by the dot products as they stand. Unless `final`, the keys hold ids in place of tie ranks."""
     size, bar = rows.sizes[query], -np.inf
@@ -178,11 +179,12 @@ def _try_to_stop(
     """Finish the list without the unread columns if that is safe and cheap; else leave it empty."""
     unread_entries, unread_columns, unread_size = unread
     measure, indptr, size = rows.measure, rows.clicks.indptr, rows.sizes[query]
-    _clear(scratch.leaders, 0)
-    _keep_seen(rows, columns, cut, scratch, query, seen, scratch.leaders, 0, False)
+    only_row = len(scratch.leaders) - 1
+    _clear(scratch.leaders, only_row)
+    _keep_seen(rows, columns, cut, scratch, query, seen, scratch.leaders, only_row, np.bool_(False))
     for key in scratch.leaders[0]:
         if key != EMPTY:
-            leader = tie_rank_of(key)
+            leader: Any = np.int32(tie_rank_of(key))
             if indptr[leader + 1] - indptr[leader] < unread_entries:
                 _keep_exact(rows, cut, scratch, query, leader, keys, row)
     bar = score_of(keys[row, -1])
