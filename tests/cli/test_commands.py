@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -115,3 +116,19 @@ def test_an_interrupt_does_not_wait_for_the_kernel_and_keeps_the_old_model(log, 
             process.kill()
     assert sorted(tmp_path.rglob("*")) == before
     assert querykin.load(tmp_path / "m").similar("red sofa")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX file descriptors")
+@pytest.mark.parametrize("stream", [1, 2])
+def test_mining_needs_no_open_output(log, tmp_path, stream):
+    arguments = ["mine", log, "-o", tmp_path / "m", "--preset", "benz", *COLUMNS]
+    run(*arguments, preexec_fn=lambda: os.close(stream))
+    assert querykin.load(tmp_path / "m").related("sofa")
+
+
+def test_running_out_of_memory_ends_with_one_message():
+    program = (
+        "import querykin; querykin.load = lambda _: bytes(2**62); import querykin.cli.app as a; a.main()"
+    )
+    ended = subprocess.run([sys.executable, "-c", program, "info", "m"], capture_output=True, check=False)
+    assert (ended.returncode, ended.stderr[:23]) == (1, b"querykin: out of memory")

@@ -1,3 +1,6 @@
+import json
+
+import numpy as np
 import pytest
 
 from querykin import QuerykinError, Settings
@@ -6,6 +9,11 @@ from querykin import QuerykinError, Settings
 def test_options_overrule_a_preset_and_none_does_not():
     settings = Settings.from_options(preset="liu", top=7, min_clicks=None)
     assert (settings.top, settings.min_clicks, settings.min_users) == (7, 2, 1)
+
+
+def test_numpy_s_numbers_are_stored_as_plain_ones():
+    settings = Settings.from_options(top=np.int64(7), decay=np.float32(0.5))
+    assert json.dumps([settings.top, settings.decay, settings.hosts]) == "[7, 0.5, false]"
 
 
 def test_methods_can_be_text_or_a_list():

@@ -1,3 +1,4 @@
+import errno
 import json
 
 import numpy as np
@@ -51,15 +52,41 @@ def test_a_failed_run_changes_nothing(tmp_path, monkeypatch, failure, target):
     mine(tmp_path / "m")
     before, compute = contents(tmp_path), Measurer.lists
 
-    def fail_on_the_second(measurer, method):
+    def fail_on_the_second(measurer, method, *more):
         if method == "cosine":
             raise failure
-        return compute(measurer, method)
+        return compute(measurer, method, *more)
 
     monkeypatch.setattr(Measurer, "lists", fail_on_the_second)
     with pytest.raises(failure):
         mine(tmp_path / target, "simrank,cosine")
     assert contents(tmp_path) == before
+
+
+def test_a_full_disk_is_named_and_changes_nothing(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    mine(tmp_path / "shop")
+    before = contents(tmp_path)
+    monkeypatch.setattr(np, "save", refuse)
+    with pytest.raises(querykin.QuerykinError, match="shop: No space left"):
+        mine(tmp_path / "shop")
+    assert contents(tmp_path) == before
+
+
+def test_a_link_to_a_folder_that_is_not_there_yet_is_followed(tmp_path):
+    (tmp_path / "current").symlink_to(tmp_path / "march")
+    mine(tmp_path / "current")
+    assert querykin.load(tmp_path / "march").info()["methods"] == ["cosine"]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    for name in "~/m", "~$m":
+        assert mine(name).info() == querykin.load(name).info()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["home", "~$m"]
 
 
 def test_a_newer_format_is_refused(tmp_path):

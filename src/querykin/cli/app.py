@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -74,11 +75,17 @@ def _root(
 def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller, as with 2>&-
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     try:
         app(prog_name="querykin")
     except (QuerykinError, OSError) as error:
         warn(f"querykin: {error}")
         sys.exit(BAD_INPUT)
+    except MemoryError:
+        warn("querykin: out of memory. Close other programs, or use a shorter log or fewer --methods.")
+        sys.exit(1)
     except SystemExit as ending:
         if ending.code == INTERRUPTED:
             warn("querykin: interrupted.")

@@ -13,6 +13,11 @@ from querykin.core.errors import QuerykinError
 Destination = str | Path | IO[bytes]
 
 
+def with_home(path: str | os.PathLike[str]) -> Path:
+    """Unlike `Path.expanduser`, this takes a name such as `~draft.csv`, which is no user's, as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def writing(destination: Destination) -> Iterator[IO[bytes]]:
     if not isinstance(destination, str | Path):

@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 from querykin.core.errors import QuerykinError
@@ -119,7 +120,7 @@ class Settings:
 
 
 def require_count(name: str, value: object, least: int = 1) -> None:
-    if not isinstance(value, int) or value < least:
+    if not isinstance(value, Integral) or int(value) < least:
         raise QuerykinError(f"{_flag(name)} must be a whole number, at least {least}, not {value!r}.")
 
 
@@ -138,4 +139,6 @@ def _plain(name: str, value: Any) -> Any:
         return str(value)
     if name == "columns":
         return dict(value)
+    if isinstance(value, Real) and not isinstance(value, bool):  # numpy's numbers too
+        return int(value) if isinstance(value, Integral) else float(value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from querykin.core.errors import QuerykinError
+from querykin.core.files import with_home
 from querykin.model.folder import DATA_FOLDER, FORMAT, FORMAT_VERSION, MANIFEST, read_array, read_manifest
 from querykin.model.parts import leaves_of
 from querykin.model.store import Store
@@ -37,10 +38,10 @@ class FolderDraft(Draft):
 
     def __init__(self, target: Path) -> None:
         super().__init__()
-        self.target = target
+        self.target, self._place = target, target.resolve()
         token = secrets.token_hex(4)
         # Inside an existing target, which may be a mount of its own: a rename cannot cross devices.
-        self.staging = (target if target.is_dir() else target.parent) / f"{_PARTIAL}{token}"
+        self.staging = (self._place if target.is_dir() else self._place.parent) / f"{_PARTIAL}{token}"
         self.data = self.staging / f"data-{token}"
         self.sizes: dict[str, int] = {}
 
@@ -48,7 +49,7 @@ class FolderDraft(Draft):
         for key, leaf in leaves_of(name, part):
             if isinstance(leaf, np.ndarray):
                 path = self.data / f"{key}.npy"
-                with _durable(path) as file:
+                with self._durable(path) as file:
                     np.save(file, leaf, allow_pickle=False)
                 self.sizes[key] = path.stat().st_size
                 leaf = read_array(path, self.sizes[key])
@@ -63,7 +64,7 @@ class FolderDraft(Draft):
             "arrays": self.sizes,
             "values": {key: leaf for key, leaf in self.leaves.items() if key not in self.sizes},
         }
-        with _durable(self.staging / MANIFEST) as file:
+        with self._durable(self.staging / MANIFEST) as file:
             file.write(json.dumps(manifest, indent=1).encode())
         self.leaves.clear()  # Windows cannot rename a folder whose files are mapped
         if self.target.exists():
@@ -73,8 +74,16 @@ class FolderDraft(Draft):
             if old_data:
                 shutil.rmtree(old_data, ignore_errors=True)
         else:
-            self.staging.rename(self.target)
+            self.staging.rename(self._place)
         return Store.open(self.target)
+
+    @contextmanager
+    def _durable(self, path: Path) -> Iterator[IO[bytes]]:
+        """The old model is deleted right after the switch, so the new one must be on the disk by then."""
+        with _blaming(self.target), path.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
 
 
 @contextmanager
@@ -83,13 +92,12 @@ def drafting(target: str | os.PathLike[str] | None) -> Iterator[Draft]:
     if target is None:
         yield Draft()
         return
-    _replaceable_data(Path(target))
-    draft = FolderDraft(Path(target))
+    folder = with_home(target)
+    _replaceable_data(folder)
+    draft = FolderDraft(folder)
     try:
-        try:
+        with _blaming(folder):
             draft.data.mkdir(parents=True)
-        except OSError as error:
-            raise QuerykinError(f"Cannot write {target}: {error.strerror}. Choose another folder.") from None
         yield draft
     finally:
         shutil.rmtree(draft.staging, ignore_errors=True)
@@ -111,9 +119,9 @@ def _replaceable_data(target: Path) -> Path | None:
 
 
 @contextmanager
-def _durable(path: Path) -> Iterator[IO[bytes]]:
-    """The old model is deleted right after the switch, so the new one must be on the disk by then."""
-    with path.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+def _blaming(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or "the disk may be full"  # numpy reports a short write without a reason
+        raise QuerykinError(f"Cannot write {target}: {cause}. Choose another folder.") from None

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from querykin.core.errors import QuerykinError
+from querykin.core.files import with_home
 
 FORMAT = "querykin-model"
 FORMAT_VERSION = 1
@@ -22,6 +23,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     path = folder / MANIFEST
     if not path.is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        cause = "it is a file, and a model is a folder" if folder.is_file() else cause
         raise QuerykinError(f"{folder} is not a model: {cause}. Make one with `querykin mine LOG -o MODEL`.")
     try:
         manifest = json.loads(path.read_bytes())
@@ -34,6 +36,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """A model's facts and leaves. Every array is mapped at once, so re-mining cannot take one away."""
+    folder = with_home(folder)
     manifest = read_manifest(folder)
     if (version := manifest.get("format_version")) != FORMAT_VERSION:
         raise QuerykinError(

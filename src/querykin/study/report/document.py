@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from querykin.core.errors import QuerykinError
-from querykin.core.files import writing
+from querykin.core.files import with_home, writing
 from querykin.study.report.page import Page, Plot
 
 PLOT_FORMATS = ("svg", "pdf")
@@ -50,12 +50,13 @@ class Report(ABC):
             raise QuerykinError(
                 f"There is no plot format {file_format!r}. Choose {' or '.join(PLOT_FORMATS)}."
             )
+        folder = with_home(folder)
         try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise QuerykinError(f"Cannot make the folder {folder} for the plots: {error.strerror}.") from None
         plots = [section.plot for section in self.page().sections if section.plot]
-        paths = [Path(folder, f"{plot.name}.{file_format}") for plot in plots]
+        paths = [folder / f"{plot.name}.{file_format}" for plot in plots]
         for plot, path in zip(plots, paths, strict=True):
             with writing(path) as file:
                 file.write(render(plot, file_format))
