@@ -105,6 +105,21 @@ def test_judgements_as_people_save_them(model, tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    ("first", "queries"),
+    [
+        ("search_term,topic", 2),
+        ("Anfrage,Intent", 2),
+        ("c,lone", 3),
+        ("source,seats", 3),
+        ("unseen,seats", 3),
+    ],
+)
+def test_the_first_row_of_intents_is_a_header_or_a_test_query(model, tmp_path, first, queries):
+    (tmp_path / "intents.csv").write_text(f"{first}\na,seats\nb,seats\n")
+    assert model.evaluate(tmp_path / "intents.csv").judged.queries == queries
+
+
+@pytest.mark.parametrize(
     "text",
     [
         lines(TOY_LISTS, "{}\t{}"),
@@ -128,6 +143,7 @@ def test_baselines_as_people_save_them(model, tmp_path, text):
         ("a,b,maybe\na,c,1\n", "the label 'maybe'"),
         ("a,b,1\n,c,1\n", "has no query"),
         ("query,similar_query\na,b\n", "label"),
+        ("Anfrage,Absicht\na,p\nb,p\n", "could be a header"),
         ("a,b\nc,d\n", "no two queries share an intent"),
         ("query,intent\na,p\nb,p\nA,q\n", "the intent 'p' and also 'q'"),
         ("query,similar_query,label\na,b,\n", "no judgements"),
@@ -154,6 +170,13 @@ def test_unclear_baselines_are_refused(model, tmp_path, text, message):
 def test_a_method_that_needs_mining_names_the_command(model):
     with pytest.raises(querykin.QuerykinError, match="--methods cosine,e-simrank"):
         model.evaluate(log_of(PAIRS, TOY_JUDGMENTS), methods="e-simrank")
+
+
+def test_a_level_without_lists_names_the_command():
+    terms_only = mine([*crowd("a", "page"), *crowd("b", "page")], methods="vote")
+    for attempt in terms_only.evaluate, terms_only.sample:
+        with pytest.raises(querykin.QuerykinError, match="no fused lists"):
+            attempt(log_of(PAIRS, TOY_JUDGMENTS), level="queries")
 
 
 def test_tagging_data_is_judged_by_its_terms(planted):
@@ -202,6 +225,8 @@ def test_a_sample_can_be_labelled_and_read_back(tmp_path):
     found = json.loads(run("evaluate", folder, sample, "--json").stdout)
     assert {score["value"] for score in found["scores"] if score["group"] == "all"} == {1}
 
+    page = tmp_path / "both.html"
+    assert "own name" in run("evaluate", folder, sample, "--sample", page, "-o", page, status=2).stderr
     labelled = sample.read_bytes()
     for option in "--sample", "-o":
         assert "exists" in run("evaluate", folder, sample, option, sample, status=2).stderr

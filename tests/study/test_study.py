@@ -155,7 +155,7 @@ def test_refusals(planted):
         planted.study(terms="guitr")
     with pytest.raises(querykin.QuerykinError, match="--min-users"):
         mine(log_of("user query resource", [("a", "red sofa", "r")])).study()
-    with pytest.raises(querykin.QuerykinError, match="--methods"):
+    with pytest.raises(querykin.QuerykinError, match=r"needs terms.*--methods cosine,cooccurrence"):
         mine(toy_term_log(), methods="cosine").study()
 
 

@@ -11,9 +11,10 @@ from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Level, Settings, require_count
 from querykin.measures.registry import DEFAULTS, method_named, names_at
+from querykin.model.overview import usual_level
 from querykin.model.store import Store
 from querykin.study.evaluation.baselines import baseline_lists, read_baseline
-from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments
+from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments, refuse_unknown_header
 from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, Evaluation, Judged, Mistake
 from querykin.study.evaluation.sample import draw_sample
 from querykin.study.evaluation.scoring import in_head, scores
@@ -51,6 +52,8 @@ class Contest:
         )
         self._texts = vocabulary.texts
         self._numbering = numbering = Numbering(vocabulary.texts, [*judged, *others.values()])
+        for sheet in judged:
+            refuse_unknown_header(sheet, numbering)
         self._judgments = Judgments(judged, numbering)
         self._baselines = {name: baseline_lists(sheet, numbering) for name, sheet in others.items()}
         unclicked = store.graph.unclicked if store.graph and self._level == "queries" else 0
@@ -61,7 +64,7 @@ class Contest:
 
     def _choose(self, names: Sequence[str], level: Level | None) -> tuple[Level, list[str]]:
         named = [name for name in names if name != "all"]
-        level = level or (method_named(named[0]).level if named else self._usual_level())
+        level = level or (method_named(named[0]).level if named else usual_level(self._store))
         if level not in DEFAULTS:
             raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
         for name in named:
@@ -75,15 +78,9 @@ class Contest:
                 raise QuerykinError(f"Cannot compute {name}: {reason}.")
         if "all" in names:
             named = [name for name in names_at(level) if not self._rankings.obstacle(name)]
-        return level, list(dict.fromkeys(named)) or self._store.methods(level)
-
-    def _usual_level(self) -> Level:
-        store = self._store
-        return (
-            "terms"
-            if not store.methods("queries") or (store.facts["tagging"] and store.methods("terms"))
-            else "queries"
-        )
+        if not (chosen := list(dict.fromkeys(named)) or self._store.methods(level)):
+            raise self._store.lacks(DEFAULTS[level])
+        return level, chosen
 
     @cached_property
     def _systems(self) -> dict[str, Lists]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.text import fold
 from querykin.meaning.wordnet.database import shipped_wordnet
@@ -11,7 +12,7 @@ from querykin.meaning.wordnet.parser import parse_folder
 from querykin.model.lookup import unknown_item
 from querykin.model.store import Store
 from querykin.study.benz.comparison import compare
-from querykin.study.benz.results import Study
+from querykin.study.benz.results import MEASURES, Study
 from querykin.study.benz.subject import Subject
 from querykin.study.rankings import Rankings, name_of
 
@@ -24,6 +25,11 @@ def study(
     quiet: bool = False,
 ) -> Study:
     stores, progress = [store, other] if other else [store], Progress(quiet)
+    for each in stores:
+        if not each.logsonomy:
+            raise QuerykinError(
+                f"The study needs terms, and {name_of(each)} has none. {each.lacks(MEASURES[0])}"
+            )
     chosen = list(dict.fromkeys(filter(None, map(fold, [terms] if isinstance(terms, str) else terms))))
     for term in chosen:
         if all(each.vocabulary("terms").texts.find(term) is None for each in stores):

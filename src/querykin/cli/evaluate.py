@@ -48,8 +48,8 @@ def evaluate(
         raise QuerykinError(
             "Give a file of judgements. To make one, write pairs with --sample FILE and label them."
         )
-    if sample and sample.is_file():
-        raise QuerykinError(f"{sample} exists and may hold someone's labels. Give --sample a new name.")
+    if sample:
+        _check_sample_path(sample, output)
     delivery = Delivery(output, plots, plot_format, as_json)
     contest = Contest(querykin.load(model).store, judgments or [], _baselines(baseline or []), methods, level)
     if judgments:
@@ -64,6 +64,13 @@ def evaluate(
         warn(f"Wrote {len(pairs):,} pairs for {queries:,} queries to {sample}. Put 1 or 0 under `label`.")
 
 
+def _check_sample_path(sample: Path, page: Path | None) -> None:
+    if sample.is_file():
+        raise QuerykinError(f"{sample} exists and may hold someone's labels. Give --sample a new name.")
+    if sample == page:
+        raise QuerykinError(f"The sample and the page cannot both go to {sample}. Give each its own name.")
+
+
 def _baselines(options: list[str]) -> dict[str, Path]:
     files = {}
     for option in options:
@@ -72,5 +79,5 @@ def _baselines(options: list[str]) -> dict[str, Path]:
             raise QuerykinError(
                 f"--baseline takes NAME=FILE, with a different name for each, not {option!r}."
             )
-        files[name] = Path(path).expanduser()
+        files[name] = Path(path)
     return files

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from querykin.core.arrays import Longs
+from querykin.core.settings import Level
 from querykin.graphs.structures import Vocabulary
 from querykin.model.store import Store
 
@@ -14,15 +15,24 @@ _PUBLIC_FACTS = (
     *("offered_queries", "offered_terms", "privacy_floor", "dropped", "pairs"),
     *("query_degrees", "resource_degrees", "component_sizes"),
 )
+_LEVELS: tuple[Level, ...] = ("queries", "terms")
 _LISTED = 25
 
 
+def usual_level(store: Store) -> Level:
+    """Terms for tagging data and queries for a search log, unless the model has only the other."""
+    tags = store.facts["tagging"] and store.methods("terms")
+    return "terms" if tags or not store.methods("queries") else "queries"
+
+
 def overview(store: Store) -> dict[str, Any]:
-    found = {name: store.facts.get(name) for name in _PUBLIC_FACTS}
-    items = store.vocabulary("queries" if store.graph else "terms")
-    found["busiest"] = [items.texts[item] for item in _busiest(items, items.frequency)]
-    found["unclicked"] = []
+    found: dict[str, Any] = {name: store.facts.get(name) for name in _PUBLIC_FACTS}
+    found["busiest"], found["unclicked"] = {}, None
+    for level in filter(store.methods, _LEVELS):
+        items = store.vocabulary(level)
+        found["busiest"][level] = [items.texts[item] for item in _busiest(items, items.frequency)]
     if store.graph:
+        items = store.graph.queries
         # Every busy query goes unclicked now and then: these do at least one time in three.
         failures = np.where(2 * store.graph.unclicked >= items.frequency, store.graph.unclicked, 0)
         found["unclicked"] = [

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Longs
 from querykin.core.errors import QuerykinError
+from querykin.logs.tables import find_column
 from querykin.study.evaluation.sheets import PAIR_COLUMNS, Numbering, Sheet, numbers, read_sheet
 from querykin.study.rankings import ABSENT
 
@@ -34,8 +35,10 @@ def read_judgments(source: Any) -> Sheet:
     sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "label", "difficulty"))
     if not sheet.has_header and sheet.columns.keys() == PAIR_COLUMNS.keys():
         sheet = replace(sheet, columns=dict(zip(("query", "intent"), sheet.columns.values(), strict=True)))
-        if sheet.cell("query", 0) in _COLUMNS["query"]:
-            sheet = sheet.without_first_row()
+        first, second = ([sheet.cell(role, 0)] for role in ("query", "intent"))
+        named = find_column(first, _COLUMNS["query"]) or find_column(second, _COLUMNS["intent"])
+        if named and not sheet.first_cell_recurs("intent"):
+            sheet = replace(sheet.without_first_row(), has_header=True)
     elif not sheet.has_header and "label" in sheet.columns:
         unlabelled = np.isnan(_labels(sheet.columns["label"][:1])[0])
         sheet = sheet.without_first_row() if unlabelled and sheet.starts_with_names("label") else sheet
@@ -58,6 +61,19 @@ def read_judgments(source: Any) -> Sheet:
                 f"{query!r} and {candidate!r} have the label {label!r}, not 1 or 0. {_LAYOUTS}"
             )
     return sheet
+
+
+def refuse_unknown_header(sheet: Sheet, numbering: Numbering) -> None:
+    """Intents have no number to tell a header by. One read as a row would count against every system."""
+    if sheet.has_header or "intent" not in sheet.columns:
+        return
+    query, intent = (sheet.cell(role, 0) for role in ("query", "intent"))
+    known = numbering.ids(sheet.columns["query"]) < numbering.known
+    if known.any() and not known[0] and sheet.starts_with_names("intent"):
+        raise sheet.refusal(
+            f"its first row, {query!r} and {intent!r}, could be a header or a query that the model lacks. "
+            "Start the file with the header query, intent."
+        )
 
 
 def _blank_rows(sheet: Sheet) -> int:

@@ -58,11 +58,11 @@ class Sheet:
 
     def starts_with_names(self, role: str) -> bool:
         """Whether the first row is a header in other words: no number in `role`, and no cell recurs."""
-        alone = (
-            pc.sum(pc.equal(self.columns[each], self.cell(each, 0))).as_py() == 1
-            for each in (*PAIR_COLUMNS, role)
-        )
-        return re.fullmatch(r"[^\W\d]{2}\D*", self.cell(role, 0)) is not None and all(alone)
+        recurs = any(map(self.first_cell_recurs, {*PAIR_COLUMNS, role} & self.columns.keys()))
+        return re.fullmatch(r"[^\W\d]{2}\D*", self.cell(role, 0)) is not None and not recurs
+
+    def first_cell_recurs(self, role: str) -> bool:
+        return bool(pc.sum(pc.equal(self.columns[role], self.cell(role, 0))).as_py() > 1)
 
     def filled(self, role: str) -> Any:
         return np.asarray(pc.not_equal(self.columns[role], ""))
