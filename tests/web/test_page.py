@@ -6,7 +6,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import missing
+import querykin
+from tests.support import crowd, log_of, missing
 from tests.web.conftest import MARKUP
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
@@ -96,6 +97,52 @@ def test_change_direction_edit_and_accept_all(visit, server):
         (listed[1]["source"], "my own words"): "add",
         **{(rule["source"], rule["target"]): "accept" for rule in listed[2:]},
     }
+
+
+def test_rejecting_drops_a_draft(visit, server):
+    rule = server.get("/api/rules?kind=spelling").json()["rules"][0]
+    page = visit("#/review?kind=spelling")
+    proposed = page.locator(".headline").inner_text()
+    press(page, "drk")
+    expect(page.locator(".headline")).to_have_text(proposed)
+    press(page, "a")
+    (made,) = server.get("/api/decisions").json()
+    assert (made["verdict"], made["source"], made["direction"]) == (
+        "accept",
+        rule["source"],
+        rule["direction"],
+    )
+
+
+def test_keys_still_work_after_a_check_box(visit):
+    page = visit("#/review")
+    page.get_by_label("Accepted rules only").check()
+    press(page, "a")
+    expect(page.locator("#tally")).to_contain_text("1 accepted")
+
+
+def test_each_level_suggests_what_it_can_look_up(visit, server):
+    page = visit("#/explore?level=terms")
+    for term in page.locator(".chips a").all_inner_texts():
+        assert server.get("/api/related", params={"term": term}).is_success
+    expect(page.locator(".chips")).to_contain_text("sofa")
+
+
+def test_tagging_data_opens_on_its_tags(visit, start, tmp_path):
+    querykin.mine(log_of("user tag resource", crowd("jazz", "r")), tmp_path / "m", quiet=True)
+    page = visit("", start(tmp_path / "m", "--read-only"))
+    expect(page.get_by_label("Level")).to_have_value("terms")
+
+
+def test_a_preset_s_model_says_what_it_lacks(visit, start, tmp_path):
+    querykin.mine(
+        log_of("user query resource", crowd("sofa", "r")), tmp_path / "m", preset="benz", quiet=True
+    )
+    client = start(tmp_path / "m", "--decisions", tmp_path / "decisions.jsonl")
+    expect(visit("#/review", client).locator("main")).to_contain_text("proposes no rules")
+    overview = visit("#/overview", client).locator("main")
+    expect(overview).to_contain_text("no privacy floor")
+    expect(overview).not_to_contain_text("no click")
 
 
 def test_two_reviewers_at_once_lose_no_decision(visit, server):

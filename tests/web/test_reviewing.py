@@ -43,6 +43,12 @@ def test_neither_undo_nor_bulk_accept_overrules_another_reviewer(server):
     assert verdicts(server) == {}
 
 
+def test_an_edit_cannot_be_a_rejection(server):
+    entry = {"verdict": "reject", "source": "a", "target": "b", "instead_of": {"source": "a", "target": "c"}}
+    assert server.post("/api/decisions", json={"decisions": [entry]}).status_code == 422
+    assert verdicts(server) == {}
+
+
 def test_many_writers_lose_nothing(server):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: decide(server, "add", f"a{n}", f"b{n}"), range(40)))

@@ -54,4 +54,5 @@ class BatchAnswer(BaseModel):
 
 class About(BaseModel):
     methods: dict[Level, list[str]]
+    level: Level = Field(description="The level to show first.")
     read_only: bool

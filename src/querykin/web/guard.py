@@ -90,5 +90,6 @@ def _token_in(scope: Scope, headers: dict[bytes, bytes]) -> bytes:
     if scheme.lower() == b"bearer":
         return token
     if scope["path"] == "/osjson":  # a browser's search box cannot send a header
-        return parse_qs(scope["query_string"].decode("latin-1")).get("token", [""])[0].encode()
+        query: str = scope["query_string"].decode("latin-1")
+        return parse_qs(query).get("token", [""])[0].encode()
     return b""

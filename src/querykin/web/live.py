@@ -9,6 +9,7 @@ from typing import Any
 from querykin.api.model import load
 from querykin.api.rules import Review
 from querykin.core.errors import QuerykinError
+from querykin.core.files import with_home
 from querykin.model.folder import MANIFEST
 from querykin.model.overview import overview
 
@@ -35,7 +36,7 @@ class LiveModel:
     """A request reads `current` once, and so sees one whole model from start to end."""
 
     def __init__(self, folder: Path, decisions: Path | None) -> None:
-        self.folder, self._decisions = folder, decisions
+        self.folder, self._decisions = with_home(folder), decisions
         self._stamp, self._complaint = self._read_stamp(), ""
         self.current = Edition(folder, decisions)
 

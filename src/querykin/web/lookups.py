@@ -14,6 +14,7 @@ from querykin.core.results import Explanation, Rewrite
 from querykin.core.settings import Level
 from querykin.model.lookup import Answer, look_up, own_list
 from querykin.model.neighborhood import Neighborhood, neighborhood
+from querykin.model.overview import usual_level
 from querykin.model.store import Store
 from querykin.web.forms import About, Batch, BatchAnswer, Entry, Related, Similar, Text, Trimming
 from querykin.web.live import LiveModel
@@ -68,7 +69,9 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
         """The methods that can be asked for, the default first."""
         store = live.current.model.store
         return About(
-            methods={level: store.methods(level) for level in ("queries", "terms")}, read_only=read_only
+            methods={level: store.methods(level) for level in ("queries", "terms")},
+            level=usual_level(store),
+            read_only=read_only,
         )
 
     @app.get("/osjson", response_class=Response, responses={200: {"content": {_SUGGESTIONS: {}}}})

@@ -4,10 +4,10 @@ import secrets
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, HTTPException, Query, Response
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from querykin.api.rules import FORMATS
 from querykin.core.text import fold
@@ -31,6 +31,12 @@ class Words(Strict):
 class Verdict(Words):
     verdict: Literal["accept", "reject", "add", "block", "clear"]
     instead_of: Words | None = Field(default=None, description="The rule that this one is an edit of.")
+
+    @model_validator(mode="after")
+    def _edits_accept(self) -> Self:
+        if self.instead_of and self.verdict not in ("accept", "add"):
+            raise ValueError("instead_of goes with accept or add, as an edit accepts the new rule")
+        return self
 
 
 class Verdicts(Strict):

@@ -9,6 +9,8 @@ from urllib.parse import quote
 import uvicorn
 
 from querykin.core.errors import QuerykinError
+from querykin.core.files import with_home
+from querykin.model.folder import read_manifest
 from querykin.rules.decisions import DecisionsFile
 from querykin.web.app import create_app
 from querykin.web.guard import is_loopback
@@ -40,6 +42,9 @@ def serve(
             announce(
                 "That link holds the token, which other machines need. Set QUERYKIN_TOKEN to choose one."
             )
+        facts = read_manifest(with_home(model))["facts"]
+        if facts["privacy_floor"] == 1 and not facts["tagging"]:
+            announce("This model has no privacy floor, so answers can show what a single person typed.")
         announce("Look-ups only." if read_only else f"Decisions go to {decisions}")
         # No access log: it would record what people searched for.
         config = uvicorn.Config(

@@ -26,7 +26,7 @@ function searchBox(q, level, model) {
 }
 
 async function welcome(model, level) {
-  const busiest = model.read_only ? [] : (await get("api/overview")).busiest;
+  const busiest = model.read_only ? [] : (await get("api/overview")).busiest[level];
   return card("What do people mean by it?", muted("Look up a query to see what else they type for the same thing, and why."), chips(busiest, level));
 }
 
@@ -98,7 +98,7 @@ async function results(q, other, level, model) {
 }
 
 export async function explore({ q = "", level, with: other }, model) {
-  if (!model.methods[level]?.length) level = model.methods.queries.length ? "queries" : "terms";
+  if (!model.methods[level]?.length) level = model.level;
   if (!q.trim()) return [searchBox(q, level, model), await welcome(model, level)];
   const unknown = (error) => {
     if (error.status !== 404) throw error;

@@ -44,12 +44,16 @@ export async function overview() {
   const facts = await get("api/overview");
   const size = ([name, label]) => facts[name] !== null && h("div", { class: "card" }, h("b", {}, count(facts[name])), label);
   const dropped = Object.entries(facts.dropped).map(([reason, rows]) => [reason, count(rows)]);
-  const unclicked = facts.unclicked.map(({ query, searches, clicks }) => [
+  const unclicked = facts.unclicked?.map(({ query, searches, clicks }) => [
     h("a", { href: linkTo("explore", { q: query }) }, said(query)),
     count(searches),
     count(clicks),
   ]);
   const offered = facts.offered_queries === null ? `${count(facts.offered_terms)} terms` : `${count(facts.offered_queries)} queries`;
+  const floor =
+    facts.privacy_floor > 1
+      ? `Only what passes the privacy floor of ${facts.privacy_floor} is ever shown`
+      : "There is no privacy floor, so even what one person typed is shown";
   return [
     h("div", { class: "sizes" }, Object.entries(SIZES).map(size)),
     facts.query_degrees &&
@@ -57,7 +61,7 @@ export async function overview() {
     h(
       "div",
       { class: "columns" },
-      card(
+      unclicked && card(
         "The busiest searches that get no click",
         unclicked.length
           ? [muted("Those that fail at least one time in three."), table(["Query", ">No click", ">Clicks"], unclicked)]
@@ -66,7 +70,7 @@ export async function overview() {
       card(
         "What was left out",
         dropped.length ? table(["Reason", ">Rows"], dropped) : muted("No row was dropped."),
-        muted(`Only what at least ${facts.privacy_floor} people typed is ever shown: ${offered}.`),
+        muted(`${floor}: ${offered}.`),
       ),
     ),
   ];

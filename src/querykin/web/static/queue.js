@@ -21,6 +21,10 @@ export class Queue {
     return this.rules[this.position];
   }
 
+  get untouched() {
+    return this.rules.filter((rule) => rule.status === "undecided" && !rule.proposed);
+  }
+
   // Decided rules stay in the list, so a further page starts after those that still match the filter.
   async loadMore() {
     await this.#writes;
@@ -40,14 +44,14 @@ export class Queue {
   decide(verdict) {
     const rule = this.current;
     const status = { accept: "accepted", reject: "rejected" }[verdict];
-    const edited = rule.proposed && verdict === "accept";
-    const decision = { verdict, ...wording(edited ? rule : (rule.proposed ?? rule)), instead_of: edited ? rule.proposed : undefined };
+    if (verdict === "reject") Object.assign(rule, rule.proposed, { proposed: undefined });
+    const decision = { verdict, ...wording(rule), instead_of: rule.proposed };
     this.#take([rule], status, { decisions: [decision] });
     this.moveTo(this.position + 1);
   }
 
   acceptAll() {
-    const rules = this.rules.filter((rule) => rule.status === "undecided" && !rule.proposed);
+    const rules = this.untouched;
     const decisions = rules.map((rule) => ({ verdict: "accept", ...wording(rule) }));
     this.#take(rules, "accepted", { decisions, only_undecided: true });
   }

@@ -57,7 +57,7 @@ function editor(queue) {
 }
 
 function acceptAll(queue) {
-  const open = queue.rules.filter((rule) => rule.status === "undecided").length;
+  const open = queue.untouched.length;
   if (open && confirm(`Accept all ${count(open)} undecided rules in this list?`)) queue.acceptAll();
 }
 
@@ -72,7 +72,7 @@ const MOVES = { j: 1, arrowdown: 1, k: -1, arrowup: -1 };
 
 function listen(queue, signal) {
   const onKey = (event) => {
-    const typing = event.target.closest("input, select") || document.querySelector("dialog[open]");
+    const typing = event.target.closest("input:not([type=checkbox]), select") || document.querySelector("dialog[open]");
     if (typing || event.ctrlKey || event.metaKey || event.altKey || !queue.current) return;
     const key = event.key.toLowerCase();
     if (key in MOVES) queue.moveTo(queue.position + MOVES[key]);
@@ -84,7 +84,9 @@ function listen(queue, signal) {
   addEventListener("beforeunload", (event) => queue.pending && event.preventDefault(), { signal });
 }
 
-export async function review(state, _model, signal) {
+export async function review(state, model, signal) {
+  const proposes = model.methods.queries.includes("fused") || model.methods.terms.includes("vote");
+  if (!proposes) return card("This model proposes no rules", muted("Rules rest on the default methods. Mine the log with --methods fused,vote."));
   const { status = "undecided", ...rest } = state;
   const [list, panel, tally] = [h("ol", { class: "queue" }), h("div", { id: "rule" }), h("p", { id: "tally", class: "muted" })];
   const more = h("button", { onclick: () => queue.loadMore().catch((error) => toast(error.message, true)) });
