@@ -45,12 +45,13 @@ class Factors(NamedTuple):
     twins: Floats
     """The score of two members of a group where it is known exactly, or 0."""
     background: Floats
-    """Empty unless the graph is diffuse."""
+    """Empty unless two walkers are on a diffuse graph."""
+    is_diffuse: bool
 
 
 def pair_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     """Features are the stops and the wide groups. A meeting at any other group counts a step earlier."""
-    chain, out, back = Chain(walk), walk.groups.step.scipy(), walk.stops.step.scipy()
+    chain, out, back = Chain(walk, offered), walk.groups.step.scipy(), walk.stops.step.scipy()
     # A row with no offered queries close by has low scores throughout, so it must keep lower entries.
     company = with_values(back, back.data * (1 - scaled(back, columns=walk.groups.meets).data)) @ offered
     least = chain.least * np.minimum(chain.leaving() + company, 1).astype(np.float32)
@@ -96,6 +97,7 @@ def pair_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
         targets,
         twins,
         spread * np.float32(walk.groups.decay**0.5),
+        chain.is_diffuse,
     )
 
 
@@ -119,7 +121,7 @@ def _heirs(overlaps: Any, least: float) -> Any:
 def visit_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     """A source's walker is followed as far as its first hub. What leaves a hub is spread too thinly to
     follow, but the walk is reversible, so that part is read from each target's way to the hub."""
-    chain, out, back = Chain(walk), walk.groups.step.scipy(), walk.stops.step.scipy()
+    chain, out, back = Chain(walk, offered), walk.groups.step.scipy(), walk.stops.step.scipy()
     clicks = out.T @ walk.clicks
     is_hub, terms = walk.stops.step.degrees() > _HUB_GROUPS, visit_polynomial(walk.decay)
     least = (chain.least / 2 * np.minimum(1, np.median(clicks) / clicks)).astype(np.float32)
@@ -135,5 +137,11 @@ def visit_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     stops = chain.series(terms, identity(len(clicks)), least, workers, moves=~is_hub)
     weights = np.full(len(clicks), walk.decay, np.float32)
     return Factors(
-        walk.groups.step, stops, weights, targets, np.zeros(len(offered), np.float32), _NO_BACKGROUND
+        walk.groups.step,
+        stops,
+        weights,
+        targets,
+        np.zeros(len(offered), np.float32),
+        _NO_BACKGROUND,
+        chain.is_diffuse,
     )

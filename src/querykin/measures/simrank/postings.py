@@ -24,10 +24,12 @@ class Postings(NamedTuple):
     by_entity: Shelves
     """A full shelf may lack the targets that share a source's entities, so these have their own."""
     depth: int
+    of_last: float
+    """Shelves are read down to this share of the most that one promises enough targets to fill a list."""
 
 
 def postings_of(
-    targets: Vectors, width: int, cells: Cells, first: int, depth: int, workers: Workers
+    targets: Vectors, width: int, cells: Cells, first: int, depth: int, of_last: float, workers: Workers
 ) -> Postings:
     starts = cells.starts[first : first + len(targets.indptr)]
     nothing = empty_shelves(np.zeros(0, np.int64), depth)
@@ -37,14 +39,14 @@ def postings_of(
     ranges = spans_by_cost(counts + 1, (counts.sum() + width) / workers.threads)
     workers.map(lambda low, high: _by_feature(targets, cells, starts, low, high, counts, by_feature), ranges)
     if cells.rule != ENTITY_EVIDENCE:
-        return Postings(by_feature, nothing, depth)
+        return Postings(by_feature, nothing, depth, of_last)
 
     pairs = int(starts[-1] - starts[0] + np.ptp(cells.labels.indptr[starts[[0, -1]]]))
     entries, crowded = np.zeros(1 << pairs.bit_length(), np.int32), counts >= depth
     _by_entity(targets, cells, starts, crowded, entries, nothing)
     by_entity = empty_shelves(entries, depth)
     _by_entity(targets, cells, starts, crowded, entries, by_entity)
-    return Postings(by_feature, by_entity, depth)
+    return Postings(by_feature, by_entity, depth, of_last)
 
 
 @helper

@@ -55,7 +55,7 @@ def require_sparse(component: Walk) -> None:
     if out.width > MAX_DENSE_STOPS and len(out.indices) > _DENSE_DEGREE * out.height:
         raise QuerykinError(
             f"Liu's query graph of this log is too dense for w-simrank and e-simrank: {out.height:,} linked "
-            f"queries share {out.width:,} pairs of resources, and the limit is {MAX_DENSE_STOPS:,}. {_WAY_OUT}"
+            f"queries share {out.width:,} pairs of resources; the limit is {MAX_DENSE_STOPS:,}. {_WAY_OUT}"
         )
 
 

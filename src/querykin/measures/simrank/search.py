@@ -24,12 +24,12 @@ from querykin.measures.simrank.shelves import Shelves
 from querykin.measures.simrank.vectors import LANES, Tally, add_product, clear, fetch, square, tallies
 from querykin.measures.simrank.walks import Walk
 
-_SPARE, _DIFFUSE_SPARE = 16, 96
-"""How many more targets a shelf holds than a list."""
+_DEEP_DEGREE = 4
+"""With more stops a group than this, the best targets draw on many shelves and head none."""
+_SHALLOW, _DEEP = (16, 0.3), (96, 0.12)
+"""How many more targets a shelf holds than a list, and `Postings.of_last`."""
 _OF_BEST = 0.004
-"""Shelves are read down to this share of the most that one promises any target,"""
-_OF_LAST = 0.3
-"""or this share of the most that one promises enough targets to fill the list."""
+"""Shelves are read no further than this share of the most that one promises any target."""
 _STRIDE = 0.6
 
 
@@ -48,8 +48,11 @@ def sparse_ranker(
     """Factor one component, whose groups start at `first`. The result fills the keys of a run of cells."""
     size = cells.starts[first + len(offered)] - cells.starts[first] + 1
     factors = (pair_factors if walk.paired else visit_factors)(walk, offered, job.workers)
-    depth = job.cut.top + (_DIFFUSE_SPARE if len(factors.background) else _SPARE)
-    postings = postings_of(factors.targets, len(factors.weights), cells, first, depth, job.workers)
+    deep = factors.is_diffuse or len(factors.out.indices) > _DEEP_DEGREE * len(offered)
+    spare, of_last = _DEEP if deep else _SHALLOW
+    postings = postings_of(
+        factors.targets, len(factors.weights), cells, first, job.cut.top + spare, of_last, job.workers
+    )
     tally = tallies(len(factors.weights))
     candidates = per_thread(
         lambda: _Candidates(*(np.zeros(size, kind) for kind in (np.float32, np.int32) * 2 + (np.float32,)))
@@ -120,7 +123,7 @@ def _faintest(postings: Postings, cells: Cells, own: int, top: int, source: Tall
         head += head < end and tie_rank_of(shelves.keys[head]) == own
         if head < end:
             strongest = max(strongest, weight * score_of(shelves.keys[head]))
-    return max(_OF_BEST * strongest, _OF_LAST * last, 1e-20)
+    return max(_OF_BEST * strongest, postings.of_last * last, 1e-20)
 
 
 @kernel

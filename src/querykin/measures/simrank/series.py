@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from querykin.core.arrays import Csr, Doubles, Floats
+from querykin.core.arrays import Bools, Csr, Doubles, Floats
 from querykin.core.jit import kernel
 from querykin.core.workers import Workers
 from querykin.measures.simrank.matrices import identity, only, scaled, unsorted
@@ -30,6 +30,7 @@ from querykin.measures.simrank.walks import Walk
 
 LEAST = 0.004
 _FEW_EDGES = 100_000
+"""With fewer, more precision costs little."""
 _DIFFUSE = 0.05
 """A graph is diffuse if wide groups have more than this share of its edges."""
 _FIT = 0.0075
@@ -64,7 +65,7 @@ def visit_polynomial(decay: float) -> Doubles:
 class Chain:
     """G, multiplied out except through *wide* groups, whose many stops would fill it."""
 
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: Walk, offered: Bools) -> None:
         out, back, degrees = walk.groups.step.scipy(), walk.stops.step.scipy(), walk.groups.step.degrees()
         counts = np.bincount(degrees)
         pairs = np.cumsum(counts * np.arange(len(counts)) ** 2)
@@ -73,7 +74,8 @@ class Chain:
         self.to_narrow = only(back, ~self.is_wide[back.indices])
         self.direct, self.lowest = self.to_narrow @ out, walk.lowest
         self.is_diffuse = bool(self.to_wide.nnz > _DIFFUSE * back.nnz)
-        self.least = LEAST * (0.5 if self.is_diffuse or back.nnz < _FEW_EDGES else 1)
+        scant = self.is_diffuse or offered.mean() < 0.5  # either way, lists go down to lower scores
+        self.least = LEAST / (4 if back.nnz < _FEW_EDGES else 2 if scant else 1)
         """A walker is not followed to where it has less chance of being than this."""
         self.faint = self.least / 2
         """Walkers who step to a wide group with less chance than this meet only if they share a stop."""
