@@ -91,10 +91,11 @@ def embedding_cosines(texts: list[str]) -> np.ndarray:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download(EMBEDDER, "tokenizer.json"))
+    tokenizer.padding = None
+    encode = tokenizer.compile().encode
     session, sums = onnxruntime.InferenceSession(hf_hub_download(EMBEDDER, "onnx/model.onnx")), []
     for text in texts:
-        encoded = tokenizer.encode(text)
-        ids = np.array([encoded.ids[: sum(encoded.attention_mask)]], np.int64)
+        ids = np.array([encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         sums.append(session.run(None, inputs)[0][0].sum(axis=0))
     vectors = np.array(sums)

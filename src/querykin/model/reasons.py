@@ -86,7 +86,7 @@ def _of_words(lexicon: Lexicon, a: str, b: str, whole: bool) -> Iterator[str]:
 
 
 def _closer(lexicon: Lexicon, sides: list[list[str]]) -> list[Change]:
-    """Apply the one or two swaps that leave the fewest words unshared, if any leave fewer than now."""
+    """Apply the one or two swaps that add to the shared words and leave the fewest others."""
 
     def swapped(words: list[str]) -> list[tuple[list[str], list[Change]]]:
         spans = [span for start in range(len(words)) for span in terms_at(lexicon, words, start)]
@@ -96,15 +96,17 @@ def _closer(lexicon: Lexicon, sides: list[list[str]]) -> list[Change]:
             for change in swaps_of(lexicon, term)
         ]
 
+    shared, unshared = len({*sides[0]} & {*sides[1]}), len({*sides[0]} ^ {*sides[1]})
     others = swapped(sides[1])
-    _, steps, sides[0], sides[1] = min(
-        (
-            ((len({*one} ^ {*other}), len(first + second), len(one + other)), first + second, one, other)
-            for one, first in swapped(sides[0])
-            for other, second in others
-        ),
-        key=lambda option: option[0],
-    )
+    options = [
+        (first + second, one, other)
+        for one, first in swapped(sides[0])
+        for other, second in others
+        if len({*one} & {*other}) > shared and len({*one} ^ {*other}) < unshared
+    ]
+    if not options:
+        return []
+    steps, sides[0], sides[1] = min(options, key=lambda o: (len({*o[1]} ^ {*o[2]}), len(o[0])))
     return steps
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from querykin.core.results import Neighbor
 from querykin.graphs.structures import Vocabulary
+from querykin.meaning.fusion.numerals import NUMERALS
 from querykin.meaning.fusion.structures import Lexicon
 from querykin.model.rewriting import MOST_WORDS, is_filler, rewrite
 from querykin.model.store import Store
@@ -28,6 +29,10 @@ def stand_ins(store: Store, text: str) -> list[StandIn]:
     rewritten = rewrite(store, text)
     trust = 0.99 * math.prod(change.confidence for change in rewritten.corrections)
     forms = {rewritten.corrected: trust} | {e.text: trust * e.change.confidence for e in rewritten.expansions}
+    in_digits = (
+        str(NUMERALS.get(word, word)) if len(word) > 1 else word for word in rewritten.corrected.split()
+    )
+    forms.setdefault(" ".join(in_digits), trust * _REWORDED)
     found: dict[int, tuple[bool, float, str]] = {}
     for form, confidence in forms.items():
         for query, score, relation in _matches(lexicon, queries, form):
@@ -70,7 +75,7 @@ def _matches(lexicon: Lexicon, queries: Vocabulary, form: str) -> list[tuple[int
         overlap = 2 * sum(map(rarity, sorted(own & other))) / (sum(map(rarity, words + others)) or 1)
         if words and words == others:
             matches.append((query, _REWORDED, "same"))
-        elif overlap >= _LEAST_OVERLAP:
+        elif overlap >= _LEAST_OVERLAP or (overlap and other < own):
             relation = "broader" if other < own else "narrower" if own < other else "related"
             matches.append((query, _PARTIAL * overlap, relation))
     return matches

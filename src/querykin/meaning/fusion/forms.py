@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Ids, Longs, Texts, offsets_of
 from querykin.core.jit import helper, kernel
+from querykin.meaning.fusion.numerals import NUMERALS
 from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPACING, SPELLING
 from querykin.meaning.hashing import BASE, Keys
 from querykin.meaning.spelling import LONGEST_WORD, edit_distance
@@ -17,12 +18,6 @@ UNLIKE, JOINED, NUMERAL, SHORT_NUMERAL, PLURAL, TYPO, INITIALS, CONTRACTION, CUT
 
 KIND_OF_FORM = np.array([0, SPACING, SPELLING, SPELLING, INFLECTION, SPELLING, *[ABBREVIATION] * 3], np.uint8)
 
-_NUMBER_WORDS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-    "sixteen seventeen eighteen nineteen twenty",
-    "0 i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix",
-)
-NUMERALS = {word: value for words in _NUMBER_WORDS for value, word in enumerate(words.split())}
 NOT_A_NUMBER, OTHER_NUMBER = -1, -2
 _S, _E, _I, _Y, _F, _V = map(ord, "seiyfv")
 

@@ -107,5 +107,7 @@ def _homes(learning: Learning) -> Csr:
 
 def _half_typed(learning: Learning) -> Bools:
     _, offsets, ids = learning.readings.words
-    unfinished = dangling(learning.phrases, END, learning.alphabet.digits | learning.droppings.filler)
+    digits, filler = learning.alphabet.digits, learning.droppings.filler
+    # Filler such as "of" is no end to a query, and so no optional part of one.
+    unfinished = dangling(learning.phrases, END, digits | (filler & ~dangling(learning.phrases, END, digits)))
     return (np.diff(offsets) > 0) & np.r_[False, unfinished[ids]][offsets[1:]]  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Longs
+from querykin.core.arrays import Bytes, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.agreement import Profiles, agree, overlaps
 from querykin.meaning.fusion.candidates import ALIKE_FROM, Candidates
@@ -68,8 +68,8 @@ class Findings(NamedTuple):
     signals: Doubles
     """`SIGNALS` by pairs."""
     kinship: Doubles
-    accounted: Bools
-    """Whether the log accounts for every difference. If not, no score makes a pair the same."""
+    ceiling: Doubles
+    """1 if the log accounts for every difference; else too low for the pair to be the same."""
     kind: Bytes
     otherwise: Bytes
     """The relation of a pair that is not the same."""
@@ -77,7 +77,7 @@ class Findings(NamedTuple):
     def verdicts(self, weights: Doubles) -> tuple[Doubles, Bytes]:
         """Each pair's score and relation."""
         log_odds = sum(weight * signal for weight, signal in zip(weights, self.signals, strict=True))
-        sameness = expit(log_odds) * np.where(self.accounted, 1, _UNACCOUNTED)
+        sameness = expit(log_odds) * self.ceiling
         scores = sameness + (1 - sameness) * _RELATED_AT_MOST * self.kinship
         return scores, np.where(sameness >= SAME_FROM, self.kind, self.otherwise)
 
@@ -138,8 +138,8 @@ def examine(judge: Judge, found: Candidates) -> Findings:
     )
     return Findings(
         np.array([signals[name] for name in SIGNALS], np.float64),
-        np.minimum(1, 0.3 * agreement * (1 + weight) + 0.4 * shared + 2 * retyped),
-        accounted,
+        np.minimum(1, 0.6 * agreement**2 * (0.3 + 0.7 * weight) + 0.4 * shared + 2 * retyped),
+        np.where(accounted, 1, _UNACCOUNTED * np.where(words > 0, 0.4 + 0.6 * weight, 1)),
         np.where(reworded, np.uint8(SYNONYM), pairing.kind),
         relation.astype(np.uint8),
     )
@@ -147,7 +147,7 @@ def examine(judge: Judge, found: Candidates) -> Findings:
 
 def _by_reach(profiles: Profiles, source: Longs, target: Longs, dots: Doubles, weight: Doubles) -> Longs:
     """One reading is narrower if the other's clicks often go to its results, and to many more."""
-    relations, proven = np.full(len(dots), RELATED), np.flatnonzero(weight >= 0.6)
+    relations, proven = np.full(len(dots), RELATED), np.flatnonzero(weight >= 0.85)
     (total, squares), (other_total, other_squares) = (
         profiles.sizes[side[proven]].T for side in (source, target)
     )
