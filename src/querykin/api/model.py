@@ -12,6 +12,7 @@ from querykin.core.results import Explanation, Neighbor, Rewrite
 from querykin.core.settings import Level, require_count
 from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.lookup import look_up
+from querykin.model.overview import usual_level
 from querykin.model.rewriting import rewrite
 from querykin.model.store import Store
 from querykin.model.suggestions import showable_lists
@@ -199,8 +200,7 @@ class Model:
         from querykin.model.pairs import pair_batches
 
         if level is None:
-            first: Level = "queries" if self.store.methods("queries") else "terms"
-            level = method_named(method).level if method else first
+            level = method_named(method).level if method else usual_level(self.store)
         if level not in DEFAULTS:
             raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
         if top is not None:

@@ -9,6 +9,9 @@ from querykin.core.settings import Level, Settings
 from querykin.measures.measurer import Measurer
 from querykin.measures.registry import DEFAULTS, METHODS, method_named
 
+_USUAL = (*DEFAULTS.values(), "cosine")
+"""`cosine` is quick, and shows what the clicks alone say beside `fused`."""
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -16,7 +19,7 @@ class Plan:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        named = {name: method_named(name) for name in settings.methods or DEFAULTS.values() if name != "all"}
+        named = {name: method_named(name) for name in settings.methods or _USUAL if name != "all"}
         wanted = {*named, *(name for method in named.values() for name in method.rests_on)}
         return cls([name for name in METHODS if name in wanted or "all" in settings.methods])
 

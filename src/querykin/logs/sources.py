@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from querykin.core.errors import QuerykinError
+from querykin.core.files import with_home
 from querykin.logs.engine import Engine
 from querykin.logs.sql import first_line
 
@@ -53,7 +54,7 @@ def find_sources(engine: Engine, given: Sequence[Any]) -> list[Source]:
 
 
 def _files(engine: Engine, name: str) -> Iterator[Source]:
-    path = Path(name).expanduser()
+    path = with_home(name)
     if path.is_dir():
         files = [
             file for file in sorted(path.rglob("*")) if file.is_file() and _shown(file.relative_to(path))
