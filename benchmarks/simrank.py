@@ -124,15 +124,15 @@ def on_other_shapes(bench: Bench) -> Iterator[Row]:
     for name in REAL_LOGS:
         yield from both_walks(name, real(bench, name), 128)
     yield from both_walks("`liu`, another seed", generated(bench, "liu", bench.scale / 10, seed=1), 192)
-    yield from both_walks("all clicked one URL", one_hub(bench.scale), 64)
-    yield from both_walks("a dense shop", dense_shop(bench.scale), 64)
+    yield from both_walks("all clicked one URL", one_hub(bench.scale), 12)
+    yield from both_walks("a dense shop", dense_shop(bench.scale), 32)
 
 
 def on_aol(bench: Bench) -> Iterator[Row]:
+    """A tenth of the log, as the reference solve for all of it would take longer than the whole benchmark."""
     compile_kernels(bench)
-    yield from measured(
-        "simrank", "`aol`, those with 3 users offered", QueryLinks(generated(bench, "aol")), 64, 3
-    )
+    links = QueryLinks(generated(bench, "aol", bench.scale / 10))
+    yield from measured("simrank", "a tenth of `aol`, those with 3 clicks offered", links, 64, floor=3)
 
 
 SECTIONS = {

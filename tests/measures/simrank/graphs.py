@@ -64,8 +64,8 @@ def random_clicks(rng, queries, resources, parts=1, extra=0.6):
     return clicks
 
 
-def errors_and_gaps(lists, truth, top):
-    """As shares of each row's best score: every listed score's error, and for each row how far the best
+def errors_and_gaps(lists, truth, top, scales):
+    """As shares of each row's scale: every listed score's error, and for each row how far the best
     that was left out beats the last entry (or 0, if the list is short)."""
     errors, gaps = [], []
     for query, row in enumerate(truth):
@@ -74,7 +74,7 @@ def errors_and_gaps(lists, truth, top):
         assert (np.diff(scores) <= 0).all() and (scores > 0).all()
         assert (row[targets] > 0).all(), "listed itself, a hidden query or one with no connection"
         if row.any():
-            errors.extend(np.abs(scores - row[targets]) / row.max())
+            errors.extend(np.abs(scores - row[targets]) / scales[query])
             last = row[targets[-1]] if len(targets) == top else 0
-            gaps.append((np.delete(row, targets).max() - last) / row.max())
+            gaps.append((np.delete(row, targets).max() - last) / scales[query])
     return np.array(errors), np.array(gaps)

@@ -157,7 +157,7 @@ def _gather(
         count = _scan(
             shelves, feature, signature, weight, rest if rest > faint else 0.0, faint, candidates, count
         )
-    return count, unseen + 2 * faint
+    return count, unseen + faint * max(2, size / 12)  # a few shelves hold it below where they were read
 
 
 @helper

@@ -1,0 +1,153 @@
+"""Each of the three solvers against the plain twins."""
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from querykin.core.errors import QuerykinError
+from querykin.measures.simrank import dense, engine, projection, series, vectors
+from tests.measures.simrank.graphs import METHODS, case_of, errors_and_gaps, random_clicks
+
+ROUTES = {
+    "small": {"SMALL_COST": 10**12},
+    "dense": {"SMALL_COST": 0},
+    "dense in float32": {"SMALL_COST": 0, "EXACT_NODES": 0},
+    "sparse": {"SMALL_COST": 500, "EXACT_NODES": 0, "DENSE_SIDE": 0},
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_blas_thread():
+    """On the twins' small matrices, more threads only wait for each other."""
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@pytest.fixture
+def route(request, monkeypatch):
+    for name, value in ROUTES[request.param].items():
+        monkeypatch.setattr(engine, name, value)
+
+
+def by_route(*names):
+    return pytest.mark.parametrize("route", names or ROUTES, indirect=True)
+
+
+every_method = pytest.mark.parametrize("method", METHODS)
+
+
+def assert_close(case, method, mean=0.01, share=0.99):
+    """By default, the accuracy that large components aim at. Entities can leave a list with only distant
+    queries, so E-SimRank's errors count against the best score before evidence."""
+    truth = case.truth(method)
+    scales = (case.truth("w_simrank") if method == "e_simrank" else truth).max(axis=1)
+    errors, gaps = errors_and_gaps(case.lists(method), truth, case.top, scales)
+    assert errors.mean() < mean
+    assert np.mean(errors < 0.04) >= share
+    assert np.mean(gaps < 0.04) >= share
+
+
+@by_route("small", "dense", "dense in float32")
+@every_method
+@pytest.mark.parametrize(
+    ("seed", "shape", "offered", "decay"),
+    [
+        (0, (120, 120, 12, 0.6), 1.0, 0.8),
+        (1, (150, 12, 1, 1.0), 0.15, 0.8),  # a shop
+        (2, (20, 150, 2, 12.0), 0.6, 0.95),  # tags
+        (3, (100, 90, 3, 1.5), 0.3, 0.3),
+    ],
+)
+def test_exact_solvers(route, method, seed, shape, offered, decay):
+    rng = np.random.default_rng(seed)
+    case = case_of(rng, random_clicks(rng, *shape), offered, top=5, decay=decay)
+    if seed % 2:
+        case.rates = case.clicks / (case.clicks + rng.integers(0, 9, case.clicks.shape) + 0.5)
+    truth, limit = case.truth(method), 1e-3 if engine.EXACT_NODES else 1e-2
+    errors, gaps = errors_and_gaps(case.lists(method), truth, case.top, truth.max(axis=1))
+    assert errors.max() < limit
+    assert gaps.max() < limit
+
+
+@by_route("sparse")
+@every_method
+@pytest.mark.parametrize(
+    ("seed", "shape", "offered", "decay", "share"),
+    [
+        (0, (400, 400, 1, 0.6), 1.0, 0.8, 0.99),
+        (3, (300, 400, 1, 0.6), 0.7, 0.9, 0.99),
+        # With few queries offered, or a dense graph, a few more scores stray, as the docs say.
+        (1, (400, 300, 2, 0.8), 0.2, 0.8, 0.97),
+        (2, (300, 60, 1, 2.0), 1.0, 0.6, 0.97),
+    ],
+)
+def test_sparse_solver(route, method, seed, shape, offered, decay, share):
+    rng = np.random.default_rng(seed)
+    assert_close(case_of(rng, random_clicks(rng, *shape), offered, decay=decay), method, share=share)
+
+
+@by_route("sparse")
+@every_method
+@pytest.mark.parametrize(("offered", "share"), [(1.0, 0.92), (0.3, 0.85)])
+def test_sparse_solver_on_a_diffuse_graph(route, method, offered, share, monkeypatch):
+    """The solver's worst case, held to the looser limits that the docs give."""
+    monkeypatch.setattr(series, "_FREE_PAIRS", 0)
+    rng = np.random.default_rng(4)
+    clicks = random_clicks(rng, 300, 300)
+    clicks[:4] = rng.integers(1, 4, (4, 300)) * (rng.random((4, 300)) < 0.4)
+    assert_close(case_of(rng, clicks, offered), method, mean=0.02, share=share)
+
+
+@by_route()
+@every_method
+def test_equal_rows_come_in_tie_order(route, method):
+    rng = np.random.default_rng(5)
+    clicks = random_clicks(rng, 200, 60)
+    twins = rng.choice(200, 60, replace=False)
+    clicks[twins] = np.outer(rng.integers(1, 4, 60), np.arange(60) < 3) * np.arange(1, 61)
+    case = case_of(rng, clicks, 0.8)
+    case.entities[twins] = case.entities[twins[0]]
+    lists = case.lists(method)
+    in_order = [twin for twin in case.cut.by_tie_rank if twin in twins and case.offered[twin]]
+    seen = 0
+    for query in range(200):
+        listed = [target for target in lists.targets[lists.span(query)] if target in twins]
+        assert listed == [twin for twin in in_order if twin != query][: len(listed)]
+        seen += len(listed) > 1
+    assert seen > 0
+
+
+@by_route("small", "dense in float32", "sparse")
+@pytest.mark.parametrize("method", ["simrank", "e_simrank", "walk"])
+def test_threads_do_not_change_the_lists(route, method, monkeypatch):
+    for module, name in (
+        (engine, "_BLOCK_KEYS"),
+        (vectors, "_BLOCK"),
+        (projection, "_BLOCK"),
+        (dense, "_BLOCK_SCORES"),
+    ):
+        monkeypatch.setattr(module, name, 200)
+    rng = np.random.default_rng(6)
+    case = case_of(rng, random_clicks(rng, 200, 200, parts=4))
+    for one, other in zip(case.lists(method, threads=1), case.lists(method, threads=3), strict=True):
+        assert np.array_equal(one, other)
+
+
+@by_route()
+@pytest.mark.parametrize("method", ["simrank", "w_simrank", "walk"])
+def test_lists_stay_full_when_few_queries_are_offered(route, method):
+    rng = np.random.default_rng(7)
+    case = case_of(rng, random_clicks(rng, 300, 40, extra=1.0), 0.08, top=5)
+    truth, lengths = case.truth(method), np.diff(case.lists(method).offsets)
+    wanted = np.minimum(np.count_nonzero(truth > 0.02 * truth.max(axis=1, keepdims=True), axis=1), 5)
+    assert (lengths >= wanted).all()
+    assert np.mean(lengths == 5) > 0.8
+
+
+@by_route("sparse")
+@pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_DENSE_STOPS"])
+def test_a_query_graph_past_a_limit_is_refused(route, limit, monkeypatch):
+    monkeypatch.setattr(projection, limit, 100)
+    rng = np.random.default_rng(8)
+    with pytest.raises(QuerykinError, match="Raise --min-clicks, or use simrank"):
+        case_of(rng, 1.0 * (rng.random((200, 40)) < 0.25)).lists("w_simrank")
