@@ -70,7 +70,7 @@ class Proof:
         return self.review.replay(self.log, since=SPLIT, quiet=True)
 
     def without_rules(self, **match):
-        return self._figures(self._search("proof-plain", **match) if match else self.plain)
+        return self._figures(self._search("proof-plain", **match))
 
     def with_settings(self):
         make_index(self.server, "proof-settings", self.titles, json.loads(self._export("opensearch")))

@@ -6,14 +6,12 @@ from typing import NamedTuple, Self
 
 from rapidfuzz.distance import OSA
 
+from querykin.meaning.fusion.numerals import NUMERALS
 from querykin.rules.tokens import ENGLISH_STOP_WORDS
 
-_ROMAN = "i ii iii iv v vi vii viii ix x xi xii xiii xiv xv xvi xvii xviii xix xx"
-_CARDINAL = "one two three four five six seven eight nine ten eleven twelve"
-_ORDINAL = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_VALUES = {
-    word: str(value) for row in (_ROMAN, _CARDINAL, _ORDINAL) for value, word in enumerate(row.split(), 1)
-}
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_VALUES = {word: str(value) for value, word in enumerate(_ORDINALS.split(), 1)}
+_VALUES |= {word: str(value) for word, value in NUMERALS.items()}
 _MARKS, _NUMBER = re.compile(r"[ .,:;'·_]"), re.compile(r"\d+(?:\.\d+)?")
 _YEAR = re.compile(r"(?:19|20)(\d\d)")
 LONGEST_CLIPPING = 4
