@@ -11,6 +11,7 @@ import numpy as np
 import querykin
 from benchmarks import nltk_peer
 from benchmarks.harness import Bench, Row, timed, timed_command
+from benchmarks.whole import large_model
 from querykin.core.arrays import Texts
 from querykin.meaning.wordnet.database import SHIPPED, WordNet
 from querykin.meaning.wordnet.grounding import Grounding
@@ -58,8 +59,7 @@ def study(bench: Bench):
     """Whole commands, page included. With two models, all five measures are computed anew for each."""
     with tempfile.TemporaryDirectory(dir=bench.folder) as name:
         scratch = Path(name)
-        mining = timed_command("mine", bench.log("aol"), "-o", scratch / "mined", "--preset", "benz")
-        mined = querykin.load(scratch / "mined")
+        mined = querykin.load(large_model(bench, "aol"))
         first = in_english(mined, scratch / "first")
         jobs = {
             "the `aol` model": [first],
@@ -72,7 +72,7 @@ def study(bench: Bench):
             ours = timed_command("study", *models, "-o", scratch / "study.html", "--json")
             sets = json.loads(ours.value)["data_sets"]
             pairs = sum(measure["pairs"] for data in sets for measure in data["grounded"].values())
-            limit = mining.seconds * len(models)
+            limit = sum(mined.info()["seconds"].values()) * len(models)
             yield Row(
                 f"`study` of {job}",
                 ours,

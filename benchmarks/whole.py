@@ -28,11 +28,11 @@ def mine_as_paper(bench: Bench, shape: str, scale: float | None = None) -> Timed
     return timed_command("mine", bench.log(shape, scale), "-o", folder, *PAPER_RUNS[shape])
 
 
-def large_model(bench: Bench) -> Path:
-    """The `liu` model that `mining` leaves behind, or else a new one."""
-    if not model_folder(bench, "liu").exists():
-        mine_as_paper(bench, "liu")
-    return model_folder(bench, "liu")
+def large_model(bench: Bench, shape: str = "liu") -> Path:
+    """The model that `mining` leaves behind, or else a new one."""
+    if not model_folder(bench, shape).exists():
+        mine_as_paper(bench, shape)
+    return model_folder(bench, shape)
 
 
 def demo_model(bench: Bench) -> Path:
@@ -129,7 +129,7 @@ def interrupts(bench: Bench) -> Iterator[Row]:
         folder = bench.folder / "model-interrupted"
         command = [sys.executable, "-m", "querykin", "mine", bench.log(shape), "-o", folder, "-q", *flags]
         waits = []
-        for delay in (2, 6, 12, 20, 30):
+        for delay in (3, 11, 27):
             with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
                 time.sleep(delay * bench.scale)
                 process.send_signal(signal.SIGINT)
