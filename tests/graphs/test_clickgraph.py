@@ -44,6 +44,12 @@ def test_liu_merges_duplicate_rows_and_then_filters_once():
     assert edges(mine(log_of(LIU, rows), preset="liu", max_position=2)) == {("merged", "u1"): 2}
 
 
+@pytest.mark.parametrize("shown", [None, 0])
+def test_unknown_impressions_give_no_click_rates(shown):
+    log = log_of("query resource clicks impressions", [("sofa", "p1", 1, 50), ("couch", "p1", 1, shown)])
+    assert mine(log).store.graph.rates is None
+
+
 def test_a_filter_that_takes_everything_is_named():
     with pytest.raises(querykin.QuerykinError, match="--min-clicks 9"):
         mine(log_of("user query resource", crowd("sofa", "p1")), min_clicks=9)

@@ -159,3 +159,13 @@ def test_files_that_would_count_differently_are_refused(save):
     with_users = save(CSV, "a.csv")
     assert "b.csv has none" in refusal(with_users, save("query,sku\nsofa,1\n", "b.csv"))
     assert "c.csv holds tags" in refusal(with_users, save("user,tag,sku\nu,sofa,1\n", "c.csv"))
+
+
+def test_the_series_that_pandas_counts_pairs_into():
+    counts = pd.DataFrame({"query": ["sofa", "sofa"], "sku": ["p", "p"]}).value_counts()
+    assert read(counts).count("query resource clicks") == {("sofa", "p", 2): 1}
+
+
+def test_text_stored_as_binary():
+    table = pa.table({"query": ["café".encode()], "sku": [b"\xff"]})
+    assert read(table).count("query resource") == {("café", "\\xFF"): 1}

@@ -40,6 +40,9 @@ def test_filters(save, options, kept, reason):
         ({"exclude": "."}, "matches --exclude (3)"),
         ({"where": "colour = 'red'"}, "on its columns: query, sku"),
         ({"where": "1; DROP TABLE x"}, "does not work on"),
+        ({"where": "query IN (FROM 'queries.csv')"}, "may not hold a subquery"),
+        ({"where": "price > 1 shown"}, "AND or OR is missing before shown"),
+        ({"where": "user <> 'staff'"}, "there is no column user"),
         ({"exclude": "("}, "not a regular expression"),
         ({"since": "yesterday"}, "must look like 2025-01-31"),
         ({"since": "2024-02-01", "until": "2024-01-01"}, "is not before --until"),
@@ -97,7 +100,7 @@ GOOD = "u,sofa,p,1\n" * 200
         ("secret,sofa", "fewer fields than the header"),
         ("secret,sofa,bed,p,1", "more fields than the header"),
         ('secret,"red" sofa,p,1', "a quote that does not close its field"),
-        ("secret,sofa,p,lots", "'lots' in the column clicks is not a whole number"),
+        ("u,sofa,p,secret", "the value in the column clicks is not a whole number"),
         (f"secret,{'x' * 1001},p,1", "the query is over the limit of 1,000 characters"),
     ],
 )
@@ -115,6 +118,26 @@ def test_an_open_quote_is_charged_with_every_row_it_takes(save):
     assert "201 of 401 rows are malformed" in message and "line 202" in message
 
 
+@pytest.mark.parametrize("between", [0, 3, 150])
+def test_an_inch_mark_does_not_close_a_stray_quote(save, between):
+    caught = 'u,"sofa,p,1\n' + "secret,bed,p,1\n" * between + 'u,tv 27",p,1\n'
+    found = read(save(f"user,query,sku,clicks\n{GOOD * 100}{caught}"))
+    assert (found.log.rows, found.log.dropped) == (20_002 + between, {"malformed": 2 + between})
+    assert "line 20002: a stray quote" in found.notes
+
+
+def test_a_result_without_an_action_is_no_click(save):
+    found = read(save("query,sku,action\nsofa,p,click\ncouch,p,\nbed,,\n"))
+    assert found.count("query clicks") == {("sofa", 1): 1, ("bed", 0): 1}
+    assert found.log.dropped == {"action is not among --actions": 1}
+    assert read(save("query,sku,action\ncouch,p,\n")).values("clicks") == [1]
+
+
+def test_lists_of_results_are_refused(save):
+    for log in save('{"query": "a", "sku": ["p1", "p2"]}\n'), log_of("query sku", [("a", ["p1", "p2"])]):
+        assert "the column sku holds lists" in refusal(log)
+
+
 def test_an_open_quote_in_a_large_file_loses_nothing_silently(save):
     assert "line 202" in refusal(save(f'user,query,sku,clicks\n{GOOD}u,"sofa,p,1\n{GOOD * 20_000}'))
 
@@ -124,6 +147,11 @@ def test_malformed_json_lines(save):
     found = read(save(f'{good}\n{{"query": "cut\n{good}[1]\n'))
     assert (found.log.rows, found.log.dropped) == (302, {"malformed": 2})
     assert "line 152: not a JSON object" in found.notes and "line 303" in found.notes
+
+
+def test_an_empty_json_object_is_counted_once(save):
+    found = read(save('{}\n{"query": "sofa", "sku": "p"}\n'))
+    assert (found.log.rows, found.log.dropped) == (2, {"no query": 1})
 
 
 def test_limits(save):

@@ -143,6 +143,23 @@ def test_ubi_actions(save):
 
 def test_a_flat_log_with_a_query_id_is_not_joined(save):
     assert read(save("query_id,user_query,sku\n1,sofa,p\n")).count(PAIR) == {("sofa", "p", 1): 1}
+    assert read(save("query_id,user_query,sku,action\n1,sofa,p,click\n")).values("query") == ["sofa"]
+
+
+def test_a_flat_log_with_ubi_s_names_keeps_its_other_columns(save):
+    path = save("query_id,query,sku,action_name,visitor_id,rank,date\n1,sofa,p,click,u1,3,2025-01-02\n")
+    assert read(path, max_position=9).count("user_id position time") == {("u1", 3, datetime(2025, 1, 2)): 1}
+
+
+def test_the_page_of_a_ubi_query_is_no_result(save):
+    searches = [search | {"query_attributes": {"page": 1}} for search in SEARCHES]
+    events = save(lines(*EVENTS), "events.json")
+    assert read(events, save(lines(*searches))).count() == read(events, save(lines(*SEARCHES))).count()
+
+
+def test_a_hetrec_row_without_a_user_is_kept(save):
+    uses = save("userID\tartistID\ttagID\n7\t52\t13\n\t53\t13\n", "user_taggedartists.dat")
+    assert read(uses, save("tagID\ttagValue\n13\trock\n")).values("resource") == ["52", "53"]
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,58 @@ def test_the_encoding_is_found_from_text_far_into_the_file(save):
     assert read(save(text.encode("cp1252"))).count("query")["café crème",] == 1
 
 
+PLAIN_ROWS = "query,sku\n" + "".join(f"q{n},p{n}\n" for n in range(200))
+
+
+@pytest.mark.parametrize("query", ["café", "niño", "größe", "90° elbow", "piñata"])
+def test_one_western_word_among_ids(save, query):
+    assert query in read(save(f"{PLAIN_ROWS}{query},p\n".encode("cp1252"))).values("query")
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("kök sängar fåtölj hörlurar", "cp1252"),
+        ("łóżko krzesło książka pościel", "cp1250"),
+        ("диван кровать", "cp1251"),
+        ("沙发 床垫 手机壳", "gb18030"),
+        ("ソファ 冷蔵庫 洗濯機", "cp932"),
+        ("โซฟา เตียงนอน", "cp874"),
+        ("소파 침대 냉장고", "cp949"),
+    ],
+)
+def test_ids_do_not_drown_the_words_that_show_the_encoding(save, words, encoding):
+    text = PLAIN_ROWS + "".join(f"{word},p\n" for word in words.split())
+    assert set(words.split()) < set(read(save(text.encode(encoding))).values("query"))
+
+
+@pytest.mark.parametrize("gap", [0, 100_000])
+def test_a_broken_character_costs_only_its_row(save, gap):
+    found = read(save(PLAIN_ROWS.encode() + b"caf\xc3,p\n" + b"sofa,p\n" * gap + "café,p\n".encode()))
+    assert "café" in found.values("query")
+    assert found.log.dropped == {"malformed": 1}
+    assert "line 202: bytes that are not UTF-8" in found.notes
+
+
+def test_a_broken_character_in_json_lines(save):
+    found = read(save('{"query": "café", "sku": "p"}\n'.encode() * 200 + b'{"query": "\xc3", "sku": "p"}\n'))
+    assert (found.count("query"), found.log.dropped) == ({("café",): 200}, {"malformed": 1})
+
+
+def test_bytes_that_the_encoding_lacks_are_counted(save):
+    assert "not ascii, each read as U+FFFD: 2." in read(save("query,sku\ncafé,p\n"), encoding="ascii").notes
+
+
+@pytest.mark.parametrize("null", ["NULL", "\\N", "NA", ""])
+def test_a_database_s_null_is_an_empty_cell(save, null):
+    rows = [f"{row},{null}" for row in (f"a,{null},{null},{null}", f"b,p,{null},1", "c,p,1,1")]
+    path = save("\n".join(["query,sku,clicks,rank,time", *rows, "d,p,2,1,2025-01-02\n"]))
+    found = read(path, max_position=3)
+    assert found.count("query clicks") == {("a", 0): 1, ("c", 1): 1, ("d", 2): 1}
+    assert (found.log.dropped, found.notes) == ({"no click count": 1}, "")
+    assert read(path, since="2025-01-01").values("query") == ["d"]
+
+
 def test_encoding_overrules(save):
     path = save("query,sku\nдиван,1\n".encode("cp866"))
     assert read(path, encoding="cp866").values("query") == ["диван"]
@@ -140,6 +192,6 @@ def test_a_bad_column_that_no_filter_needs_costs_no_rows(save):
     path = save("query,sku,time,position,impressions\nsofa,p,soon,top,lots\n")
     found = read(path)
     assert (found.values("query"), found.log.roles, found.log.dropped) == (["sofa"], set(), {})
-    assert "line 2: 'soon' in the column time" in found.notes
+    assert "line 2: the value in the column time" in found.notes
     assert "'soon'" in refusal(path, since="2024-01-01")
     assert "'top'" in refusal(path, max_position=3)

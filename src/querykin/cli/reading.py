@@ -28,12 +28,20 @@ Columns = Annotated[
     list[str] | None,
     flag(
         "ROLE=NAME",
-        "Name the column of query, tag, resource, user, session, time, clicks, position or impressions.",
+        "Name the column of query, tag, resource, user, session, time, clicks, position, action, agent, "
+        "impressions, query_impressions or resource_impressions. ROLE= ignores one. Repeatable.",
     ),
 ]
 Layout = Annotated[str | None, flag("L", "Name a layout that the file does not show, such as orcas or liu.")]
 Encoding = Annotated[str | None, flag("E", "Overrule the detected encoding.")]
-Actions = Annotated[list[str] | None, flag("A,B", "The UBI events that count as a click.")]
+Actions = Annotated[
+    list[str] | None,
+    flag(
+        "A,B",
+        "The values of the action column that count as a click, in place of click, click_through, "
+        "add_to_cart and purchase.",
+    ),
+]
 DateFormat = Annotated[str | None, flag("FORMAT", "How the log spells dates, such as %d/%m/%Y.")]
 Since = Annotated[str | None, flag("DATE", "Keep rows from this date or time on.")]
 Until = Annotated[str | None, flag("DATE", "Keep rows before this date or time.")]

@@ -80,7 +80,9 @@ def _once_per_user(log: Log, settings: Settings) -> bool:
 def _pairs(engine: Engine, log: Log, settings: Settings, filters: dict[str, str]) -> str:
     """One row per query and resource; `fault` is the number of the first filter that it fails."""
     shown = [f"nullif({role}, 0)" for role in ("impressions", "query_impressions") if role in log.roles]
-    rate = f", CAST(least(1, clicks / coalesce({', '.join(shown)})) AS FLOAT) AS rate" if shown else ""
+    # Not `least`, which would skip a NULL and give 1 where the impressions are unknown.
+    ratio = f"clicks / coalesce({', '.join(shown)})"
+    rate = f", CAST(CASE WHEN {ratio} > 1 THEN 1 ELSE {ratio} END AS FLOAT) AS rate" if shown else ""
     faults = " ".join(f"WHEN {sql} THEN {n}" for n, sql in enumerate(filters.values()))
     fault = f", row_count, CASE {faults} END AS fault" if filters else ""
     return f"""SELECT query, resource, clicks {rate} {fault} FROM ({_merged(engine, log, settings)})"""

@@ -4,9 +4,9 @@ from querykin.core.text import fold
 from querykin.logs.engine import Engine
 from querykin.logs.sql import literals, path_literal
 
-# How databases, R, pandas and analytics tools write an id that is not there. A query is never read so.
+# How databases, R, pandas and analytics tools write a value that is not there. A query is never read so.
 NO_ID = ("-", "\\N", "NULL", "null", "NA", "N/A", "NaN", "nan", "None", "undefined", "(not set)")
-NO_USER = (*NO_ID, "anonymous", "guest", "unknown")
+NO_USER = (*NO_ID, "anonymous", "Anonymous", "guest", "Guest", "unknown", "Unknown")
 TRACKING_PARAMETERS = """utm_[a-z_]+ mtm_[a-z_]+ pk_[a-z_]+ gclid gclsrc gad_source gad_campaignid gbraid
     wbraid dclid srsltid fbclid msclkid yclid ttclid twclid igshid mc_cid mc_eid mkt_tok _ga _gl _hsenc _hsmi
     jsessionid phpsessid"""
@@ -27,6 +27,13 @@ def trimmed(text: str) -> str:
         f"CASE WHEN {text} < '!' OR suffix({text}, ' ') OR suffix({text}, chr(160)) "
         f"THEN nullif(trim({text}, ' ' || chr(9) || chr(160)), '') ELSE {text} END"
     )
+
+
+def is_unread(value: str, text: str, blank: bool) -> str:
+    """Whether there is no value, because its text is `blank` or else because it makes no sense."""
+    # A long IN would become a join, which every row would pay for.
+    is_blank = f"coalesce(list_contains([{literals(NO_ID)}], {text}), true)"
+    return f"CASE WHEN {value} IS NULL THEN {is_blank} = {blank} ELSE false END"
 
 
 def clean_user(text: str) -> str:

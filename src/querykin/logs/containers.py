@@ -55,6 +55,7 @@ def blaming(name: str) -> Iterator[None]:
 
 def _register(engine: Engine, frame: Any) -> str:
     if hasattr(frame, "reset_index"):
+        frame = frame.to_frame() if frame.ndim == 1 else frame
         frame = frame.reset_index() if set(frame.index.names) - {None, *frame.columns} else frame
     elif hasattr(frame, "collect_schema") and hasattr(frame, "lazy"):
         frame = frame.lazy().collect().to_arrow()

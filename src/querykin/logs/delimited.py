@@ -55,7 +55,20 @@ def open_delimited(file: TextFile, wanted: Wanted) -> Table:
         f"rejects_line_size_limit = {2 * MAX_LINE_BYTES}"
     )
     scan = f"read_csv({path_literal(file.path)}, {options})"
-    return Table(file.name, scan, dict.fromkeys(header.names, "VARCHAR"), file.path, header.rows_above)
+    types = dict.fromkeys(header.names, "VARCHAR")
+    return Table(file.name, scan, types, file.path, header.rows_above, quoted_separator=quote and separator)
+
+
+def holds_rows(table: Table, name: str, text: str) -> str:
+    """SQL for whether the lines of a cell are whole rows, caught between a stray quote and an inch mark."""
+    if not table.quoted_separator:
+        return "false"
+    before = table.names.index(name)
+    field = f"[^{table.quoted_separator}\\n]*"
+    more = f"([{table.quoted_separator}]{field})"
+    rows = rf"{field}{more}{{{len(table.names) - 1 - before}}}\n(.*\n)*{field}{more}{{{before}}}"
+    is_rows = f"regexp_full_match({text}, {literal(rows)})"
+    return f"CASE WHEN contains({text}, chr(10)) THEN {is_rows} ELSE false END"
 
 
 def _cells(lines: list[str], separator: str) -> list[list[str]]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from querykin.core.errors import QuerykinError
 from querykin.logs.cleaning import is_ambiguous_number
-from querykin.logs.delimited import EXAMPLES
+from querykin.logs.delimited import EXAMPLES, holds_rows
 from querykin.logs.engine import Engine
 from querykin.logs.rows import IMPRESSIONS, MAX_QUERY_CHARACTERS, Drop, Rows
 from querykin.logs.table import Table
@@ -25,22 +25,24 @@ def account_for(
     examples = [
         f"{file.name}, {example}" for file in part.files for example in file.malformed.examples[:EXAMPLES]
     ]
-    unparsed = count = sum(file.malformed.count for file in part.files)
+    unparsed = sum(file.malformed.count for file in part.files)
+    unparsed += _swallowed(engine, rows) if (0, True) in faults else 0
+    count = unparsed + sum(number for (_, is_dropped), number in faults.items() if is_dropped)
+    is_fatal = count > (read + unparsed) * MAX_SHARE
     for (place, is_dropped), number in sorted(faults.items()):
         role = rows.checked[place]
         if role in ("clicks", *IMPRESSIONS):
             _refuse_ambiguous(engine, rows, role)
         state = f"dropped = {Drop.MALFORMED:d}" if is_dropped else "dropped IS NULL"
-        found = _examples(engine, rows, role, f"unreadable = {place} AND {state}")
+        found = _examples(engine, rows, role, f"unreadable = {place} AND {state}", is_fatal and is_dropped)
         if is_dropped:
-            count += number
             examples += found
         else:
             note(f"{found[0]}. Rows with such a value are kept without it: {number:,}.")
     if count:
         summary = f"{count:,} of {read + unparsed:,} rows {'is' if count == 1 else 'are'} malformed"
         listed = "; ".join(examples[:EXAMPLES])
-        if count > (read + unparsed) * MAX_SHARE:
+        if is_fatal:
             raise QuerykinError(
                 f"{summary}, which is over the limit of {MAX_SHARE:.0%}. {listed}. "
                 "Correct or remove such rows, or export the log again."
@@ -49,27 +51,45 @@ def account_for(
     return unparsed
 
 
+def _swallowed(engine: Engine, rows: Rows) -> int:
+    """The rows that went into the query of another."""
+    (count,) = engine.row(f"""SELECT sum(len(split(raw_query, chr(10))) - 1) FROM {rows.sql}
+        WHERE dropped = {Drop.MALFORMED:d} AND {_holds_rows(rows)}""")
+    return count or 0
+
+
+def _holds_rows(rows: Rows) -> str:
+    roles = rows.part.roles
+    return holds_rows(rows.part.table, roles.get("query") or roles["tag"], "raw_query")
+
+
 def _refuse_ambiguous(engine: Engine, rows: Rows, role: str) -> None:
     """However few they are: these would be the largest counts of the log."""
-    for example in _examples(engine, rows, role, is_ambiguous_number(f"raw_{role}"), "a plain count"):
+    for example in _examples(engine, rows, role, is_ambiguous_number(f"raw_{role}"), True, "a plain count"):
         raise QuerykinError(
             f"{example}: its dot may mark thousands or a fraction. "
             "Export whole numbers without thousands separators."
         )
 
 
-def _examples(engine: Engine, rows: Rows, role: str, condition: str, expected: str = "") -> list[str]:
-    """Only the cell at fault is shown, as a model keeps the notes but must hold no user ids."""
+def _examples(
+    engine: Engine, rows: Rows, role: str, condition: str, quoting: bool, expected: str = ""
+) -> list[str]:
+    """Only an error may be `quoting`: a model keeps the notes, and a stray cell may be a user's id."""
     table = rows.part.table
     found = engine.rows(f"""
-        SELECT number, left(raw_{role}, 40) FROM (SELECT row_number() OVER () AS number, * FROM {rows.sql})
+        SELECT number, left(raw_{role}, 40), {_holds_rows(rows)}
+        FROM (SELECT row_number() OVER () AS number, * FROM {rows.sql})
         WHERE {condition} LIMIT {EXAMPLES}""")
     examples = []
-    for number, text in found:
+    for number, text, spans_rows in found:
         cause = f"the query is over the limit of {MAX_QUERY_CHARACTERS:,} characters"
         if role != "query":
             wanted = expected or _EXPECTED.get(role, "a whole number of zero or more")
-            cause = f"{text!r} in the column {rows.part.roles[role]} is not {wanted}"
+            value = repr(text) if quoting else "the value"
+            cause = f"{value} in the column {rows.part.roles[role]} is not {wanted}"
+        elif spans_rows:
+            cause = "a stray quote takes the rows below it into the query"
         place = "" if rows.part.layout.joined else f", {_place(table, number, text)}"
         examples.append(f"{table.name}{place}: {cause}")
     return examples
@@ -78,5 +98,5 @@ def _examples(engine: Engine, rows: Rows, role: str, condition: str, expected: s
 def _place(table: Table, number: int, text: str) -> str:
     if table.text_file is None:
         return f"row {table.rows_above + number}"
-    line = line_of_record(table.text_file, table.rows_above, number, text)
+    line = line_of_record(table.text_file, table.rows_above, number, text.partition("\n")[0])
     return f"line {line or line_of_record(table.text_file, table.rows_above, number)}"

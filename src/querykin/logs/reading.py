@@ -49,6 +49,7 @@ def read_log(engine: Engine, sources: Sequence[Any], settings: Settings, progres
     rows, dropped = _account(engine, selections, progress)
     if rows == sum(dropped.values()) or not engine.rows("SELECT 1 FROM events WHERE clicks > 0 LIMIT 1"):
         raise _nothing_left(engine, parts, list(inputs), rows, dropped)
+    _refuse_lists(engine, parts[0])
     return Log(_filled(engine, roles, progress), tagging, rows, dropped, inputs)
 
 
@@ -101,6 +102,15 @@ def _account(engine: Engine, selections: list[Rows], progress: Progress) -> tupl
     for number, rows in enumerate(selections):
         dropped[Drop.MALFORMED] += account_for(engine, rows, read[number], faults[number], progress.note)
     return dropped.total(), {text: dropped[reason] for reason, text in REASONS.items() if dropped[reason]}
+
+
+def _refuse_lists(engine: Engine, part: Part) -> None:
+    """Each list would pass for one id. Whether its items were clicked or only shown, nothing says."""
+    if not engine.rows("SELECT 1 FROM events WHERE resource NOT LIKE '[%]' LIMIT 1"):
+        raise QuerykinError(
+            f"{part.table.name}: the column {part.roles['resource']} holds lists of results. "
+            "Export one row for each clicked result, or name another column with --column resource=NAME."
+        )
 
 
 def _filled(engine: Engine, roles: frozenset[str], progress: Progress) -> frozenset[str]:

@@ -42,7 +42,8 @@ def open_json(engine: Engine, file: TextFile, wanted: Wanted) -> Table:
         "hive_partitioning = false)"
     )
     shapes = _shapes(engine, scan)
-    broken = sum(count for shape, count in shapes if not (shape or "").startswith("{"))
+    # The shape of an empty object is "JSON".
+    broken = sum(count for shape, count in shapes if not (shape or "").startswith(("{", '"JSON"')))
     malformed = Malformed(broken, _broken_records(engine, file, scan, is_lines) if broken else [])
     is_bulk = any(re.match(r'\{"(index|create)":', shape or "") for shape, _ in shapes)
     sound = ["json_type(json) = 'OBJECT'"] * bool(broken)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from querykin.core.errors import QuerykinError
 from querykin.logs.engine import Engine
-from querykin.logs.names import find_column
+from querykin.logs.names import USUAL_NAMES, find_column
 from querykin.logs.sql import identifier, literals
 from querykin.logs.table import Table
 
@@ -52,11 +52,12 @@ def join_ubi(_engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
         raise QuerykinError(f"{table.name} holds UBI queries but no events. Add the export of ubi_events.")
     ordinal = "event_attributes.position.ordinal"
     table = table.with_columns(
-        {name: table.any_of(name) for name in ("query_id", "action_name", "timestamp")}
+        {name: table.any_of(name) for name in ("query_id", "action_name")}
         | {"user_query": table.any_of(find_column(table.names, ["user_query", "query"]) or "user_query")}
         | {
-            "user": table.any_of("user_id", "client_id"),
-            "position": table.any_of(f"{ordinal}.index", ordinal),
+            "user": table.any_of(*USUAL_NAMES["user"]),
+            "position": table.any_of(f"{ordinal}.index", ordinal, *USUAL_NAMES["position"]),
+            "timestamp": table.any_of("timestamp", *USUAL_NAMES["time"]),
         }
     )
     own = [identifier(name) for name in table.names]
@@ -90,12 +91,12 @@ def join_hetrec(_engine: Engine, table: Table, _actions: tuple[str, ...]) -> Tab
         year, month, day = (table.any_of(name, f"date_{name}") for name in ("year", "month", "day"))
         added["timestamp"] = f"{year} || '-' || {month} || '-' || {day}"
     table = table.with_columns(added)
-    user = table.any_of("userID")
+    is_use = f"{table.any_of('userID', *USUAL_NAMES['resource'])} IS NOT NULL"
     own = ", ".join(f"used.{identifier(name)}" for name in table.names if name != "tag")
     sql = f"""(
         WITH records AS (SELECT * FROM {table.sql}),
-        named AS (SELECT tag_key, min(tag) AS tag FROM records WHERE {user} IS NULL GROUP BY tag_key)
+        named AS (SELECT tag_key, min(tag) AS tag FROM records WHERE NOT ({is_use}) GROUP BY tag_key)
         SELECT {own}, named.tag, named.tag_key IS NULL AS {ORPHAN}
-        FROM (SELECT * FROM records WHERE tag IS NULL AND {user} IS NOT NULL) AS used
+        FROM (SELECT * FROM records WHERE tag IS NULL AND {is_use}) AS used
         LEFT JOIN named ON used.tag_key = named.tag_key)"""
     return replace(table, sql=sql, types=table.types | {ORPHAN: "BOOLEAN"})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.logs.layouts import DEAD_ENDS, LAYOUTS, PLAIN, Layout
-from querykin.logs.names import USUAL_NAMES, find_nested
+from querykin.logs.names import USUAL_NAMES, find_column, find_nested
 from querykin.logs.table import NoTableError, Table, Wanted
 
 _NAMES_SHOWN = 40
@@ -38,9 +38,11 @@ class Recognizer:
         if self.settings.layout:
             return LAYOUTS[self.settings.layout]
         layout = next((layout for layout in LAYOUTS.values() if layout.fits(names)), PLAIN)
-        # A flat log may well have the ids by which another's files are joined.
-        plain = self._match(names, PLAIN)
-        return PLAIN if layout.joined and _is_whole(plain) and "action" not in plain else layout
+        # A flat log may well have the ids by which another's files are joined. But the `page` or `url`
+        # among a UBI query's attributes is no clicked result.
+        own = [name for name in names if not name.startswith("query_attributes.")]
+        is_flat = _is_whole(self._match(own, PLAIN)) and not find_column(names, ["action_name"])
+        return PLAIN if layout.joined and is_flat else layout
 
     def accepts(self, names: list[str]) -> bool:
         layout = self.layout(names)

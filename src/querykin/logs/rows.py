@@ -6,6 +6,7 @@ from enum import IntEnum, auto
 
 from querykin.core.settings import Settings
 from querykin.logs import cleaning
+from querykin.logs.delimited import holds_rows
 from querykin.logs.engine import Engine
 from querykin.logs.parts import Part, click_actions
 from querykin.logs.reshaping import ORPHAN
@@ -89,8 +90,10 @@ def select_rows(
     optional = [role for role in ("time", *IMPRESSIONS) if role in columns and not vital.get(role)]
     checked = ["query", *(role for role in columns if vital.get(role)), *optional]
     too_long = f"strlen(raw_query) > {MAX_QUERY_CHARACTERS} AND length(raw_query) > {MAX_QUERY_CHARACTERS}"
-    faults = [too_long, *(f"{role} IS NULL AND raw_{role} IS NOT NULL" for role in checked[1:])]
-    drops = _drops(part, columns, settings) | {Drop.MALFORMED: f"unreadable < {len(checked) - len(optional)}"}
+    faults = [f"({too_long}) OR {holds_rows(table, columns['query'], 'raw_query')}"]
+    faults += [cleaning.is_unread(role, f"raw_{role}", blank=False) for role in checked[1:]]
+    drops = _drops(engine, part, columns, settings)
+    drops[Drop.MALFORMED] = f"unreadable < {len(checked) - len(optional)}"
     sql = f"""(
         SELECT *, {_first_true(drops)} AS dropped FROM (
             SELECT *, {_first_true(dict(enumerate(faults)))} AS unreadable FROM (
@@ -124,7 +127,7 @@ def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) 
     return values
 
 
-def _drops(part: Part, columns: dict[str, str], settings: Settings) -> dict[int, str]:
+def _drops(engine: Engine, part: Part, columns: dict[str, str], settings: Settings) -> dict[int, str]:
     """Each reason with its condition, in the order in which they are tried."""
     since, until = period(settings)
     is_header = " AND ".join(f"raw_{role} = {literal(columns[role])}" for role in ("query", "resource"))
@@ -133,17 +136,27 @@ def _drops(part: Part, columns: dict[str, str], settings: Settings) -> dict[int,
     drops = {
         Drop.HEADER: is_header,
         Drop.WHERE: settings.where and "NOT selected",
-        Drop.ACTION: has_action and f"lower(raw_action) NOT IN ({literals(click_actions(settings))})",
+        Drop.ACTION: has_action and _is_other_action(engine, part, settings),
         Drop.ORPHAN: ORPHAN in part.table.types and "orphan",
         Drop.NO_QUERY: f"query IS NULL OR query = ''{withheld}",
         Drop.NO_RESULT: has_action and "raw_action IS NOT NULL AND resource IS NULL",
-        Drop.NO_COUNT: "clicks" in columns and "raw_clicks IS NULL AND resource IS NOT NULL",
-        Drop.NO_TIME: (since or until) and "raw_time IS NULL",
+        Drop.NO_COUNT: "clicks" in columns
+        and f"resource IS NOT NULL AND {cleaning.is_unread('clicks', 'raw_clicks', blank=True)}",
+        Drop.NO_TIME: (since or until) and cleaning.is_unread("time", "raw_time", blank=True),
         Drop.SINCE: since and f"time < TIMESTAMP '{since}'",
         Drop.UNTIL: until and f"time >= TIMESTAMP '{until}'",
         Drop.AGENT: "agent" in columns and f"regexp_matches(raw_agent, '{_ROBOT_AGENT}')",
     }
     return {reason: condition for reason, condition in drops.items() if condition}
+
+
+def _is_other_action(engine: Engine, part: Part, settings: Settings) -> str:
+    """A result with no action is no click either, unless the whole column is empty."""
+    other = f"lower(raw_action) NOT IN ({literals(click_actions(settings))})"
+    filled = f"SELECT 1 FROM {part.table.sql} WHERE {part.table.text(part.roles['action'])} <> '' LIMIT 1"
+    if part.layout.joined or settings.actions or engine.rows(filled):
+        return f"coalesce({other}, resource IS NOT NULL)"
+    return other
 
 
 def _first_true(conditions: dict[int, str]) -> str:

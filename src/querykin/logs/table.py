@@ -49,6 +49,8 @@ class Table:
     rows_above: int = 0
     """The lines, or the rows of a sheet, above the first record."""
     malformed: Malformed = field(default_factory=Malformed)
+    quoted_separator: str = ""
+    """The separator of a text whose fields may be quoted, and so may span lines."""
 
     @property
     def names(self) -> list[str]:
@@ -62,6 +64,8 @@ class Table:
                 f"CASE WHEN {column} = try_cast({column} AS BIGINT) THEN {column}::BIGINT::VARCHAR "
                 f"WHEN NOT isnan({column}) THEN {column}::VARCHAR END"
             )
+        if self.types[name] == "BLOB":  # Hive and Impala write text so; a binary id stays escaped.
+            return f"coalesce(try(decode({column})), {column}::VARCHAR)"
         return column if self.types[name] == "VARCHAR" else f"{column}::VARCHAR"
 
     def all_as_text(self, clean: Callable[[str], str] = str) -> str:

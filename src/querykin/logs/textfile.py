@@ -14,6 +14,10 @@ from querykin.logs.table import NoTableError
 
 MAX_LINE_BYTES = 2**20
 _SAMPLE_BYTES = 200_000
+_SAMPLED_BLOCKS = 16
+# Signs such as ° are in no language, and chardet then picks among near ties. Its own default is cp1252.
+_CHANCE = 0.04
+_CELL_ENDS = bytes.maketrans(b',;\t\r"', b"\n" * 5)
 _OPENING_QUOTE = re.compile(rb'(^|[,;|\t]) ?"[^",;|\t\n]\Z')
 
 
@@ -23,7 +27,7 @@ class TextFile:
     path: Path
     head: bytes = b""
     foreign: bytes = b""
-    """The lines from the first that is not ASCII."""
+    """The first cells that are not ASCII. Among ids and dates, the detector takes `größe` for Chinese."""
     quoted: bytes = b""
     """The lines from the first with a double quote."""
     has_returns: bool = False
@@ -43,30 +47,43 @@ def open_text(engine: Engine, source: Source, encoding: str | None, note: Callab
     copy = engine.scratch / engine.new_name()
     # Bytes that are not UTF-8 in a UTF-8 file pass through, so that their rows are reported as malformed.
     errors = "surrogateescape" if codec.startswith("utf-8") else "replace"
+    replaced = 0
     try:
         with (
             file.path.open(encoding=codec, errors=errors) as old,
             copy.open("w", encoding="utf-8", errors=errors, newline="") as new,
         ):
             while block := old.read(MAX_LINE_BYTES):
+                replaced += block.count("\ufffd") if errors == "replace" else 0
                 new.write(block.replace("\ufeff", ""))
     except UnicodeError as error:
         raise QuerykinError(f"{file.name} is not {codec}: {error}. Name another with --encoding.") from error
+    if replaced:
+        note(f"{file.name} has bytes that are not {codec}, each read as U+FFFD: {replaced:,}.")
     return _survey(file.name, copy)
 
 
 def _detect(file: TextFile) -> str:
-    if not file.foreign:
+    is_wide = b"\0" in file.head[:100] or file.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not is_wide and _is_mostly_utf8(file.foreign):
         return "utf-8"
     import chardet
 
-    found = chardet.detect(file.foreign, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    sample = file.head if is_wide else file.foreign
+    found = chardet.detect(sample, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
     if not found["encoding"]:
         raise NoTableError(
             f"{file.name} is not CSV, TSV, JSON, Parquet or a workbook, plain or in gzip, zstd or zip. "
             "Export it as one of these; if it is text, name its --encoding."
         )
-    return found["encoding"]
+    return found["encoding"] if found["confidence"] > _CHANCE else "cp1252"
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """A query cut within a character must cost its own row, and not garble the whole file."""
+    sound = sample.decode(errors="ignore")
+    broken = len(sample.decode(errors="replace")) - len(sound)
+    return broken <= len(sound) - len(sound.encode("ascii", "ignore"))
 
 
 def _codec(encoding: str) -> str:
@@ -79,7 +96,7 @@ def _codec(encoding: str) -> str:
 
 def _survey(name: str, path: Path) -> TextFile:
     file = TextFile(name, path)
-    opened = None
+    opened, sampled = None, 0
     with path.open("rb") as stream:
         while block := stream.read(MAX_LINE_BYTES // 4):
             rest = stream.readline(MAX_LINE_BYTES)
@@ -88,11 +105,10 @@ def _survey(name: str, path: Path) -> TextFile:
             block += rest
             if not file.head:
                 file.head = _lines_from(block, 0)
-                file.foreign = block if b"\0" in block[:100] else b""
-            if not file.foreign and not block.isascii() and (found := re.search(b"[\x80-\xff]", block)):
-                file.foreign = (
-                    block if found.start() < _SAMPLE_BYTES // 2 else _lines_from(block, found.start())
-                )
+            if sampled < _SAMPLED_BLOCKS and len(file.foreign) < _SAMPLE_BYTES and not block.isascii():
+                cells = block.translate(_CELL_ENDS).split(b"\n")
+                file.foreign += b"\n".join(cell for cell in cells if not cell.isascii()) + b"\n"
+                sampled += 1
             if not file.quoted and (at := block.find(b'"')) >= 0:
                 file.quoted = _lines_from(block, at)
             if (at := block.rfind(b'"')) >= 0:

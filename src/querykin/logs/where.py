@@ -18,6 +18,7 @@ def flag_rows(engine: Engine, table: Table, condition: str, kept: dict[str, str]
 
     A column is a number if all its values are, and otherwise text, unless the condition needs another type.
     """
+    _refuse_more_than_a_condition(engine, table, condition)
     aliases = [f"{sql} AS _kept_{name}" for name, sql in kept.items()]
     columns = ", ".join(f"_kept_{name} AS {name}" for name in kept)
     mentioned = [name for name in table.names if name.lower() in _words(condition)]
@@ -33,8 +34,28 @@ def flag_rows(engine: Engine, table: Table, condition: str, kept: dict[str, str]
             failure = failure or error
         else:
             return sql
-    raise QuerykinError(
-        f"--where {condition!r} does not work on {table.name}: {first_line(failure or Exception())}. "
+    raise _refusal(table, condition, first_line(failure or Exception()))
+
+
+def _refuse_more_than_a_condition(engine: Engine, table: Table, condition: str) -> None:
+    """What the engine would accept, but is no test of the row's own columns."""
+    tree, alias = engine.row(
+        "SELECT tree, tree ->> '$.statements[0].node.select_list[0].alias' "
+        "FROM (SELECT json_serialize_sql(?) AS tree)",
+        f"SELECT {condition}",
+    )
+    if '"class":"SUBQUERY"' in tree:
+        raise _refusal(table, condition, "it may not hold a subquery")
+    if alias:
+        raise _refusal(table, condition, f"AND or OR is missing before {alias}")
+    # Without such a column, `user` is the engine's own account, and the same in every row.
+    if "user" in _words(condition) - set(map(str.lower, table.names)):
+        raise _refusal(table, condition, "there is no column user")
+
+
+def _refusal(table: Table, condition: str, cause: str) -> QuerykinError:
+    return QuerykinError(
+        f"--where {condition!r} does not work on {table.name}: {cause}. "
         f"Write an SQL condition, with 'text' in single quotes, on its columns: {', '.join(table.names)}."
     )
 
