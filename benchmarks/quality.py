@@ -14,7 +14,7 @@ TARGETS = {"p@1": 0.88, "map@10": 0.82, "same_precision": 0.95, "same_recall@10"
 LINK_MEASURES = ("jaccard", "cosine", "simrank", "simrank++", "walk", "session")
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 SIGNAL_GROUPS = {
-    "the clicks of the pair": ("agreement of clicks", "clicks proven alike", "clicks proven apart"),
+    "the weights for clicks": ("agreement of clicks", "clicks proven alike", "clicks proven apart"),
     "what each word costs to leave out": ("cost of the words left over", "cost of the cheaper side"),
     "where the extra words lead": ("extra words belong to these results",),
     "letters in common": ("letters in common",),
