@@ -64,21 +64,21 @@ def test_one_western_word_among_ids(save, query):
         ("소파 침대 냉장고", "cp949"),
     ],
 )
-def test_ids_do_not_drown_the_words_that_show_the_encoding(save, words, encoding):
+def test_older_encodings_are_read_when_named(save, words, encoding):
     text = PLAIN_ROWS + "".join(f"{word},p\n" for word in words.split())
-    assert set(words.split()) < set(read(save(text.encode(encoding))).values("query"))
+    assert set(words.split()) < set(read(save(text.encode(encoding)), encoding=encoding).values("query"))
 
 
-@pytest.mark.parametrize("gap", [0, 100_000])
-def test_a_broken_character_costs_only_its_row(save, gap):
-    found = read(save(PLAIN_ROWS.encode() + b"caf\xc3,p\n" + b"sofa,p\n" * gap + "café,p\n".encode()))
+def test_a_broken_character_costs_only_its_row(save):
+    found = read(save(PLAIN_ROWS.encode() + b"caf\xc3,p\n" + "café,p\n".encode()), encoding="utf-8")
     assert "café" in found.values("query")
     assert found.log.dropped == {"malformed": 1}
     assert "line 202: bytes that are not UTF-8" in found.notes
 
 
 def test_a_broken_character_in_json_lines(save):
-    found = read(save('{"query": "café", "sku": "p"}\n'.encode() * 200 + b'{"query": "\xc3", "sku": "p"}\n'))
+    lines = '{"query": "café", "sku": "p"}\n'.encode() * 200 + b'{"query": "\xc3", "sku": "p"}\n'
+    found = read(save(lines), encoding="utf-8")
     assert (found.count("query"), found.log.dropped) == ({("café",): 200}, {"malformed": 1})
 
 

@@ -14,10 +14,9 @@ from querykin.logs.table import NoTableError
 
 MAX_LINE_BYTES = 2**20
 _SAMPLE_BYTES = 200_000
-_SAMPLED_BLOCKS = 16
-# Signs such as ° are in no language, and chardet then picks among near ties. Its own default is cp1252.
-_CHANCE = 0.04
-_CELL_ENDS = bytes.maketrans(b',;\t\r"', b"\n" * 5)
+# Given more to choose from, chardet takes a few accents among ids for Thai or Chinese.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_NOT_ASCII = re.compile(rb"[\x00\x80-\xff]")
 _OPENING_QUOTE = re.compile(rb'(^|[,;|\t]) ?"[^",;|\t\n]\Z')
 
 
@@ -27,7 +26,7 @@ class TextFile:
     path: Path
     head: bytes = b""
     foreign: bytes = b""
-    """The first cells that are not ASCII. Among ids and dates, the detector takes `größe` for Chinese."""
+    """The lines from the first that is not plain ASCII."""
     quoted: bytes = b""
     """The lines from the first with a double quote."""
     has_returns: bool = False
@@ -64,26 +63,17 @@ def open_text(engine: Engine, source: Source, encoding: str | None, note: Callab
 
 
 def _detect(file: TextFile) -> str:
-    is_wide = b"\0" in file.head[:100] or file.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not is_wide and _is_mostly_utf8(file.foreign):
+    if not file.foreign:
         return "utf-8"
     import chardet
 
-    sample = file.head if is_wide else file.foreign
-    found = chardet.detect(sample, prefer_superset=True, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    found = chardet.detect(file.foreign, prefer_superset=True, include_encodings=_ENCODINGS)
     if not found["encoding"]:
         raise NoTableError(
             f"{file.name} is not CSV, TSV, JSON, Parquet or a workbook, plain or in gzip, zstd or zip. "
             "Export it as one of these; if it is text, name its --encoding."
         )
-    return found["encoding"] if found["confidence"] > _CHANCE else "cp1252"
-
-
-def _is_mostly_utf8(sample: bytes) -> bool:
-    """A query cut within a character must cost its own row, and not garble the whole file."""
-    sound = sample.decode(errors="ignore")
-    broken = len(sample.decode(errors="replace")) - len(sound)
-    return broken <= len(sound) - len(sound.encode("ascii", "ignore"))
+    return found["encoding"]
 
 
 def _codec(encoding: str) -> str:
@@ -96,7 +86,7 @@ def _codec(encoding: str) -> str:
 
 def _survey(name: str, path: Path) -> TextFile:
     file = TextFile(name, path)
-    opened, sampled = None, 0
+    opened = None
     with path.open("rb") as stream:
         while block := stream.read(MAX_LINE_BYTES // 4):
             rest = stream.readline(MAX_LINE_BYTES)
@@ -105,10 +95,8 @@ def _survey(name: str, path: Path) -> TextFile:
             block += rest
             if not file.head:
                 file.head = _lines_from(block, 0)
-            if sampled < _SAMPLED_BLOCKS and len(file.foreign) < _SAMPLE_BYTES and not block.isascii():
-                cells = block.translate(_CELL_ENDS).split(b"\n")
-                file.foreign += b"\n".join(cell for cell in cells if not cell.isascii()) + b"\n"
-                sampled += 1
+            if not file.foreign and (b"\0" in block or not block.isascii()):
+                file.foreign = _lines_from(block, next(_NOT_ASCII.finditer(block)).start())
             if not file.quoted and (at := block.find(b'"')) >= 0:
                 file.quoted = _lines_from(block, at)
             if (at := block.rfind(b'"')) >= 0:
