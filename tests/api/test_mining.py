@@ -75,7 +75,7 @@ def test_the_demo_log_is_what_its_script_writes(tmp_path):
 
 
 def test_best_buy(shared):
-    model = querykin.mine(shared / "data/bestbuy-xbox/clicks.csv", quiet=True)
+    model = querykin.mine(shared / "data/bestbuy-xbox/clicks.csv", methods="simrank,tag-context", quiet=True)
     assert all("gear" in n.target for n in model.similar("Gears of War 3", "simrank", top=5))
     assert "warefare" in scores(model.related("warfare", "tag-context"))
     assert model.explain("mw3", "modern warfare 3").queries.clicks.strongest[0].name == "2670133"

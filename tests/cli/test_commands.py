@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -25,7 +26,7 @@ COLUMNS = ["--column", "user=who", "--column", "query=words", "--column", "resou
 
 def test_demo_shows_results_and_writes_nothing(tmp_path):
     result = run("demo", cwd=tmp_path)
-    assert "refrigerator" in result.stdout
+    assert re.search(r"same \(synonym\) +sofa\n", result.stdout)
     assert "generated" in result.stderr
     assert not list(tmp_path.iterdir())
 
