@@ -75,7 +75,8 @@ class Chain:
         self.direct, self.lowest = self.to_narrow @ out, walk.lowest
         self.is_diffuse = bool(self.to_wide.nnz > _DIFFUSE * back.nnz)
         scant = self.is_diffuse or offered.mean() < 0.5  # either way, lists go down to lower scores
-        self.least = LEAST / (4 if back.nnz < _FEW_EDGES else 2 if scant else 1)
+        fine = walk.is_projected or back.nnz < _FEW_EDGES  # the query graph's scores are low around hubs
+        self.least = LEAST / (4 if fine else 2 if scant else 1)
         """A walker is not followed to where it has less chance of being than this."""
         self.faint = self.least / 2
         """Walkers who step to a wide group with less chance than this meet only if they share a stop."""
