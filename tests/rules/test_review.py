@@ -4,11 +4,14 @@ import csv
 import io
 import json
 
+import pyarrow as pa
 import pytest
 
 from querykin import QuerykinError
 from querykin.api.rules import FORMATS
+from querykin.cli.rule_names import named_links
 from querykin.rules.decisions import blocking
+from querykin.rules.export.pairs import without_refused
 from querykin.rules.rule import Decision, Link
 from querykin.rules.sheet import read_sheet
 from tests.rules.support import SEARCHES, awkward_links, log_from, mine_shop
@@ -64,6 +67,56 @@ def test_a_named_decisions_file_must_exist_and_is_never_overwritten(shop):
         shop.export("solr", decisions="decisons.jsonl")
     with pytest.raises(QuerykinError, match="is the decisions file"):
         shop.export("solr", "querykin-decisions.jsonl")
+
+
+def test_an_export_replaces_nothing_that_cannot_be_made_again(shop, tmp_path):
+    shop.review("other.jsonl").file.record([blocking("darn")])
+    folder = shop.store.folder
+    for path in (
+        "other.jsonl",
+        folder / "manifest.json",
+        next(folder.rglob("*.npy")),
+        shop.store.settings.catalog,
+    ):
+        before = (tmp_path / path).read_bytes()
+        with pytest.raises(QuerykinError, match="somewhere else"):
+            shop.export("solr", path)
+        assert (tmp_path / path).read_bytes() == before
+
+
+def test_a_reviewed_sheet_is_replaced_only_once_imported(shop, tmp_path):
+    sheet = tmp_path / "rules.csv"
+    for _ in range(2):
+        shop.export("csv", sheet)
+    write_csv(sheet, "decision rule proposed", [("no", "tycon => tycoon", "tycon => tycoon")])
+    with pytest.raises(QuerykinError, match="decide import"):
+        shop.export("csv", sheet)
+    shop.review().file.record(read_sheet(sheet))
+    shop.export("csv", sheet)
+    assert b"tycon =>" not in sheet.read_bytes()
+
+
+@pytest.mark.parametrize("pair", [("spider queen", "spiderqueen"), ("x men", "mutants")])
+def test_a_rejection_ends_an_earlier_acceptance_in_other_punctuation(shop, pair):
+    accepted = Decision("add", Link.of(*pair), when="2020")
+    shop.review().file.apply({accepted.key: accepted})
+    assert pair[1] in str(solr(shop))
+    decide(shop, "reject", f"{pair[0].replace(' ', '-')} <=> {pair[1]}")
+    assert pair[1] not in str(solr(shop))
+
+
+def test_a_rejection_holds_in_the_table_of_pairs_whatever_the_punctuation():
+    rows = [("xmen", "x-men"), ("x men", "xmen"), ("x men", "x-men"), ("c++", "cpp"), ("c", "cpp")]
+    sources, targets = (pa.array(side, pa.large_string()) for side in zip(*rows, strict=True))
+    rejected = [Decision("reject", Link.of(*pair)) for pair in (("x men", "xmen"), ("c++", "cpp"))]
+    kept = without_refused(pa.table({"source": sources, "target": targets}).to_reader(), rejected)
+    assert kept.read_all()["source"].to_pylist() == ["x men", "c"]
+
+
+@pytest.mark.parametrize("words", [["couch, sofa"], ["couch -> sofa"], ["couch / sofa"], ["r1f0c2a9b77d"]])
+def test_a_mistyped_rule_is_not_taken_for_a_filler_word(shop, words):
+    with pytest.raises(QuerykinError):
+        named_links(words, None, shop.review().file)
 
 
 def test_the_sheet_is_safe_and_reads_back(shop, tmp_path):

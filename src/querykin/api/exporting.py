@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from querykin.core.errors import QuerykinError
@@ -10,6 +11,7 @@ from querykin.core.files import Destination, writing
 from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.store import Store
 from querykin.rules.decisions import DecisionsFile
+from querykin.rules.export.destination import require_expendable
 from querykin.rules.export.formats import FORMATS
 
 if TYPE_CHECKING:
@@ -33,8 +35,8 @@ def export(
     if to not in (*FORMATS, *_TABLES):
         raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join([*FORMATS, *_TABLES])}.")
     file = DecisionsFile.locate(decisions, store.folder).required()
-    if isinstance(output, str | os.PathLike) and os.path.realpath(output) == os.path.realpath(file.path):
-        raise QuerykinError(f"{output} is the decisions file. Write the export somewhere else.")
+    if isinstance(output, str | os.PathLike):
+        require_expendable(Path(output), store, file)
     if to in _TABLES:
         _refuse_rule_options(to, options)
         _write_table(store, to, output or sys.stdout.buffer, pair_stream, file)

@@ -11,6 +11,7 @@ from querykin.model.store import Store
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.diff import RuleDiff, diff_rules
 from querykin.rules.export.formats import FORMATS, Export, prepare
+from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos
 from querykin.rules.replay.report import Replay
 from querykin.rules.rule import CONFIDENT, Rule
@@ -87,7 +88,7 @@ class Review:
             listed = chosen.narrow(rules, 0)
             return Export(sheet_of(listed), *names, len(listed))
         synonyms = [rule for rule in replace(chosen, level=None).narrow(rules, CONFIDENT) if rule.link.target]
-        rejected = {frozenset(rule.link.pair) for rule in rules if rule.status == "rejected"}
+        rejected = Rejections(r.link for r in rules if r.decision and r.decision.verdict == "reject")
         level = chosen.level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
         text = skos(
             synonyms, rejected, *default_lists(self.store, level), Blocklist(decisions.values()).blocked

@@ -116,7 +116,7 @@ def block(
     who: Who = None,
     note: Note = "",
 ) -> None:
-    """Keep a word or phrase out of every export."""
+    """Keep a word or phrase out of every rule, example and exported pair."""
     from querykin.rules.decisions import blocking
 
     _record(_file(decisions), [blocking(word) for word in words], who, note)
@@ -200,7 +200,10 @@ def _text(decision: "Decision") -> str:
 
 
 def _record(file: "DecisionsFile", decisions: "list[Decision]", who: str | None, note: str) -> None:
+    is_new = not file.path.exists()
     file.record(decisions, who, note)
     if 0 < len(decisions) <= 10:
         say(table(((decision.verdict, _text(decision)) for decision in decisions), "<<"))
     say(f"Recorded {len(decisions):,} in {file.path}.")
+    if is_new:
+        warn("That file is new. If you keep decisions elsewhere, name that file with --decisions.")

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from querykin.rules.rule import Link
 
 RULE_ID = re.compile(r"r[0-9a-f]{12}")
+_PART_OF_AN_ID = re.compile(r"r(?=.*\d)[0-9a-f]{8,}")
+_TWO_TERMS = re.compile(r"\D,|,\D|[=<>|→↔⇒⇔]| / ")
 
 
 def known_links(model: Path | None, file: "DecisionsFile") -> "dict[str, Link]":
@@ -32,6 +34,12 @@ def named_links(
                 f"No rule has the id {unknown[0]}. Name the model that proposes it with --model."
             )
         return [known[word] for word in words]
+    if ids := [word for word in words if _PART_OF_AN_ID.fullmatch(word)]:
+        raise QuerykinError(
+            f"Cannot use {ids[-1]}: an id is r and 12 more characters, and goes with other ids only."
+        )
+    if len(words) == 1 and "=>" not in words[0] and _TWO_TERMS.search(words[0]):
+        raise QuerykinError(f"{words[0]!r} is not a rule. Give its terms as two arguments, or as 'a => b'.")
     if len(words) > 2:
         raise QuerykinError("Name a rule by its two terms, and put quotes round a term of several words.")
     if len(words) == 2:

@@ -9,25 +9,36 @@ from querykin.rules.sheet import read_sheet
 from querykin.rules.synonyms_file import read_synonyms
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
-_HEADER = b"decision"
 
 
 def read_decisions(
     path: Path, made: Mapping[str, Decision], encoding: str | None = None
 ) -> tuple[list[Decision], int]:
     """A sheet's or a synonyms file's decisions, and how many of the latter give way to those `made`."""
-    try:
-        with path.open("rb") as file:
-            start = file.readline(200).replace(b"\0", b"").lower()
-    except OSError as error:
-        raise QuerykinError(f"Cannot read {path}: {error.strerror}.") from None
-    # A spreadsheet saves tab-separated text as .txt.
-    if path.suffix.lower() in _SHEETS or (_HEADER in start and b"proposed" in start):
+    if path.suffix.lower() in _SHEETS or is_sheet(path):  # a spreadsheet saves tab-separated text as .txt
         return read_sheet(path, encoding), 0
-    if start.lstrip(b"\xef\xbb\xbf \t").startswith((b"{", b"[")):
+    if _first_line(path).lstrip(b"\xef\xbb\xbf \t").startswith((b"{", b"[")):
         raise QuerykinError(
             f"{path} is JSON. Import a reviewed sheet, or synonyms with one Solr rule a line."
         )
     links = read_synonyms(path, encoding)
     new = [Decision("add", link, note=f"from {path.name}") for link in links if link.id not in made]
     return new, len(links) - len(new)
+
+
+def is_sheet(path: Path) -> bool:
+    start = _first_line(path)
+    return b"decision" in start and b"proposed" in start
+
+
+def holds_decisions(path: Path) -> bool:
+    start = _first_line(path)
+    return b'"querykin-decisions"' in start or b'"verdict":' in start
+
+
+def _first_line(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.readline(200).replace(b"\0", b"").lower()
+    except OSError as error:
+        raise QuerykinError(f"Cannot read {path}: {error.strerror}.") from None

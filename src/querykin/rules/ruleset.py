@@ -59,19 +59,20 @@ class RuleSet:
         """Most searches first. Undecided rules to narrower terms are listed only on request."""
         verdicts = [decision for decision in decisions.values() if decision.verdict != "block"]
         forms = self._forms([decision.link for decision in verdicts])
-        by_form = dict(zip(forms, verdicts, strict=True))
+        standing = _not_overruled(list(zip(forms, verdicts, strict=True)))
+        by_form, by_id = dict(standing), {decision.key: decision for _, decision in standing}
         by_core = {_core(form): entry for form, entry in by_form.items() if entry.verdict == "reject"}
         rules, met = [], set()
         for rule in self.proposed:
             form = frozenset(rule.link.pair)
-            if decision := decisions.get(rule.id) or by_form.get(form):
+            if decision := by_id.get(rule.id) or by_form.get(form):
                 met.add(decision.key)
                 rules.append(self._decided(rule, decision))
             elif by_core and (decision := by_core.get(_core(form))):
                 rules.append(replace(rule, status="rejected", decision=decision))
             elif narrower or rule.kind != "narrower":
                 rules.append(rule)
-        rules += self._unproposed([decision for decision in verdicts if decision.key not in met])
+        rules += self._unproposed([decision for key, decision in by_id.items() if key not in met])
         rules = _with_blocks(rules, Blocklist(decisions.values()))
         return sorted(rules, key=lambda rule: (-rule.searches, -rule.confidence, rule.link.pair))
 
@@ -139,6 +140,13 @@ class RuleSet:
         return ""
 
 
+def _not_overruled(verdicts: list[tuple[frozenset[str], Decision]]) -> list[tuple[frozenset[str], Decision]]:
+    """A rejection also ends an earlier acceptance of the pair in other punctuation."""
+    in_time = sorted(verdicts, key=lambda entry: entry[1].when)
+    rejected = {form: decision.when for form, decision in in_time if decision.verdict == "reject"}
+    return [(form, d) for form, d in in_time if d.verdict == "reject" or d.when >= rejected.get(form, "")]
+
+
 def _core(form: frozenset[str]) -> frozenset[str]:
     """The words in which a pair differs: a rejected pair must not return with other words around it."""
     core = frozenset(differing(min(form), max(form)))
@@ -156,11 +164,14 @@ def _with_blocks(rules: list[Rule], blocklist: Blocklist) -> list[Rule]:
     if not blocklist.runs:
         return rules
     texts = list({text for rule in rules for text in (*rule.link.pair, *dict(rule.evidence.examples))})
+    texts += [rule.evidence.reason for rule in rules if rule.level == "queries"]  # these quote whole searches
     barred = {text for text, blocked in zip(texts, blocklist.blocked(texts), strict=True) if blocked}
     kept = []
     for rule in rules:
         if not barred.isdisjoint(dict(rule.evidence.examples)):
             examples = [example for example in rule.evidence.examples if example[0] not in barred]
             rule = replace(rule, evidence=replace(rule.evidence, examples=examples))
+        if rule.evidence.reason in barred:
+            rule = replace(rule, evidence=replace(rule.evidence, reason=""))
         kept.append(rule if barred.isdisjoint(rule.link.pair) else replace(rule, status="blocked"))
     return kept

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from querykin.rules.export.rejections import Rejections
 from querykin.rules.rule import Decision
 from querykin.rules.ruleset import Blocklist
 
@@ -16,18 +17,16 @@ _GAP = r"[^\pL\pN]"
 
 def without_refused(pairs: Any, decisions: list[Decision]) -> Any:
     """The ranks of the rows that stay are left as they are."""
-    rejected = [decision.link.pair for decision in decisions if decision.verdict == "reject"]
-    keys = pa.array([f"{a}\n{b}" for pair in rejected for a, b in (pair, pair[::-1])], pa.large_string())
+    rejected = Rejections(decision.link for decision in decisions if decision.verdict == "reject")
     runs = (f"{_GAP}+".join(map(re.escape, run.split())) for run in sorted(Blocklist(decisions).runs))
     blocked = "|".join(runs)
-    if not (rejected or blocked):
+    if not (rejected.pairs or blocked):
         return pairs
 
     def batches() -> Iterator[Any]:
         for batch in pairs:
             ends = batch["source"], batch["target"]
-            joined = pc.binary_join_element_wise(*ends, pa.scalar("\n", pa.large_string()))
-            refused = np.array(pc.is_in(joined, keys))
+            refused = rejected.among(*ends)
             for texts in ends if blocked else ():
                 refused |= np.array(pc.match_substring_regex(texts, f"(?:^|{_GAP})(?:{blocked})(?:$|{_GAP})"))
             yield batch.filter(~refused)

@@ -9,8 +9,10 @@ from querykin.core.arrays import Lists
 from querykin.graphs.structures import Vocabulary
 from querykin.meaning.fusion.structures import BROADER, NARROWER, SPELLING
 from querykin.rules.export.layout import as_json, lines
+from querykin.rules.export.rejections import Rejections
 from querykin.rules.rule import Rule
 from querykin.rules.searches import busiest
+from querykin.rules.tokens import plain
 
 _MOST_CONCEPTS = 10_000
 _HEAD = [
@@ -24,7 +26,9 @@ Pair = frozenset[str]
 
 @dataclass
 class _Scheme:
-    rejected: set[Pair]
+    rejected: Rejections
+    forms: dict[str, str]
+    """Each term as rejections write it."""
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each preferred label, the others with their roles."""
     home: dict[str, str] = field(default_factory=dict)
@@ -36,10 +40,13 @@ class _Scheme:
         self.labels.setdefault(preferred, {})
         return preferred
 
+    def is_rejected(self, term: str, other: str) -> bool:
+        return Pair((self.forms[term], self.forms[other])) in self.rejected.pairs
+
     def add_label(self, term: str, to: str, role: str) -> None:
         """A term that has its concept already stays there, so that synonyms do not chain."""
         preferred = self.concept(to)
-        barred = any(Pair((term, other)) in self.rejected for other in (preferred, *self.labels[preferred]))
+        barred = any(self.is_rejected(term, other) for other in (preferred, *self.labels[preferred]))
         if term in self.home or barred or (preferred != to and role == "altLabel"):
             self.link(term, to)
         else:
@@ -47,7 +54,7 @@ class _Scheme:
 
     def link(self, term: str, other: str, is_broader: bool = False) -> None:
         lower, upper = self.concept(term), self.concept(other)
-        if lower == upper or not self.rejected.isdisjoint([Pair((term, other)), Pair((lower, upper))]):
+        if lower == upper or self.is_rejected(term, other) or self.is_rejected(lower, upper):
             return
         if not is_broader:
             self.related.add(Pair((lower, upper)))
@@ -64,13 +71,16 @@ class _Scheme:
 
 def skos(
     rules: list[Rule],
-    rejected: set[Pair],
+    rejected: Rejections,
     items: Vocabulary,
     lists: Lists,
     blocked: Callable[[list[str]], list[bool]],
 ) -> str:
     """`rules` are those to write, most searches first."""
-    scheme = _Scheme(rejected)
+    listed = list(_listed_links(items, lists))
+    pairs = [link[:2] for link in listed] + [rule.link.pair for rule in rules]
+    terms = sorted({term for pair in pairs for term in pair})
+    scheme = _Scheme(rejected, dict(zip(terms, plain(terms), strict=True)))
 
     def uses(term: str) -> int:
         item = items.texts.find(term)
@@ -86,8 +96,7 @@ def skos(
         if kind != "narrower":
             scheme.add_label(variant, preferred, "hiddenLabel" if kind == "spelling" else "altLabel")
     links = [(narrower, term, True) for term, narrower, kind in labelling if kind == "narrower"]
-    links += _listed_links(items, lists)
-    terms = sorted({term for link in links for term in link[:2]})
+    links += listed
     barred = {term for term, is_blocked in zip(terms, blocked(terms), strict=True) if is_blocked}
     for term, other, is_broader in links:
         if barred.isdisjoint((term, other)):
