@@ -39,7 +39,8 @@ def main() -> int:
         print(*(name if name in usual else f"{name} (long)" for name in known), sep="\n")
         return 0
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    bench, failed = Bench(arguments.folder, arguments.scale), []
+    run_folder = tempfile.TemporaryDirectory()
+    bench, failed = Bench(arguments.folder, arguments.scale, Path(run_folder.name)), []
     for name in arguments.names or usual:
         print(f"\n### {name}\n\n{HEADER}", flush=True)
         process = multiprocessing.get_context("spawn").Process(
@@ -48,6 +49,7 @@ def main() -> int:
         process.start()
         process.join()
         failed += [name] if process.exitcode else []
+    run_folder.cleanup()
     if failed:
         print(f"\nThese sections did not finish: {', '.join(failed)}", file=sys.stderr)
     return bool(failed)

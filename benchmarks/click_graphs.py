@@ -72,6 +72,14 @@ def job_for(clicks: Csr, floor: int = 1) -> Job:
     return Job(Cut.of(TOP, totals >= floor, totals))
 
 
+def peer_seconds_on_liu(bench: Bench) -> float:
+    """Several sections need this slow figure, so a run of the benchmark measures it once."""
+    kept = bench.run_folder / "similaripy-seconds"
+    if not kept.exists():
+        kept.write_text(str(similaripy_cosine(generated(bench, "liu")).seconds))
+    return float(kept.read_text())
+
+
 def similaripy_cosine(clicks: Csr) -> Timed:
     """One-hop cosine of the rows. Each row finds itself, hence one more than `TOP`."""
     import similaripy

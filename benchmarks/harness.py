@@ -41,6 +41,8 @@ class Bench:
     folder: Path
     """Where generated inputs are kept between runs."""
     scale: float
+    run_folder: Path
+    """For figures that the sections of one run share."""
 
     @property
     def shared(self) -> Path:

@@ -7,7 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 import querykin
-from benchmarks.click_graphs import TOP, dense_shop, generated, job_for, one_hub, similaripy_cosine
+from benchmarks.click_graphs import (
+    TOP,
+    dense_shop,
+    generated,
+    job_for,
+    one_hub,
+    peer_seconds_on_liu,
+    similaripy_cosine,
+)
 from benchmarks.harness import Bench, Row, timed, timed_command
 from querykin.core.arrays import Csr, Lists
 from querykin.measures.job import QueryLinks
@@ -55,8 +63,7 @@ def measured(method: str, shape: str, clicks: Csr) -> Row:
     return Row(job, replace(run, value=None), accuracy=accuracy, met=None if error <= TOLERANCE else False)
 
 
-def against_peer(row: Row, clicks: Csr, least: float | None = None) -> Row:
-    seconds = similaripy_cosine(clicks).seconds
+def against_peer(row: Row, seconds: float, least: float | None = None) -> Row:
     ratio = seconds / row.ours.seconds
     row = replace(row, peers=f"similaripy: {seconds:.1f} s", result=f"{ratio:.1f}× as fast")
     return replace(row, target=f"{least}×", met=row.met is None and ratio >= least) if least else row
@@ -65,7 +72,7 @@ def against_peer(row: Row, clicks: Csr, least: float | None = None) -> Row:
 def on_liu(bench: Bench) -> Iterator[Row]:
     clicks = generated(bench, "liu")
     ours, *others = (measured(method, "`liu`", clicks) for method in METHODS)
-    yield against_peer(ours, clicks, LEAST_RATIO)
+    yield against_peer(ours, peer_seconds_on_liu(bench), LEAST_RATIO)
     yield from others
 
 
@@ -82,7 +89,7 @@ def on_other_shapes(bench: Bench) -> Iterator[Row]:
     yield measured("cosine", "all clicked one URL", one_hub(bench.scale))
     for shape, make in (("a dense shop", dense_shop), ("a shop with bestsellers", bestsellers)):
         clicks = make(bench.scale)
-        yield against_peer(measured("cosine", shape, clicks), clicks)
+        yield against_peer(measured("cosine", shape, clicks), similaripy_cosine(clicks).seconds)
 
 
 def sessions(bench: Bench) -> Iterator[Row]:

@@ -15,8 +15,8 @@ from benchmarks.click_graphs import (
     generated,
     job_for,
     one_hub,
+    peer_seconds_on_liu,
     real,
-    similaripy_cosine,
 )
 from benchmarks.harness import Bench, Row, timed
 from benchmarks.single_source import accuracy, references
@@ -73,7 +73,7 @@ def named_entities(bench: Bench) -> QueryLinks:
 def on_liu(bench: Bench) -> Iterator[Row]:
     compile_kernels(bench)
     links = named_entities(bench)
-    peer = "similaripy's one-hop cosine", similaripy_cosine(links.clicks).seconds
+    peer = "similaripy's one-hop cosine", peer_seconds_on_liu(bench)
     yield against(next(measured("simrank", "`liu`", links, 128)), *peer, 1)
     plain, with_entities = measured("w-simrank", "`liu`", links, 128)
     yield against(plain, *peer, 1)

@@ -25,7 +25,26 @@ def model_folder(bench: Bench, shape: str, scale: float | None = None) -> Path:
 def mine_as_paper(bench: Bench, shape: str, scale: float | None = None) -> Timed:
     folder = model_folder(bench, shape, scale)
     shutil.rmtree(folder, ignore_errors=True)
-    return timed_command("mine", bench.log(shape, scale), "-o", folder, *PAPER_RUNS[shape])
+    return timed_mine(bench, shape, folder, PAPER_RUNS[shape], scale)
+
+
+def timed_mine(
+    bench: Bench, shape: str, folder: Path, flags: tuple[str, ...], scale: float | None = None
+) -> Timed:
+    run = timed_command("mine", bench.log(shape, scale), "-o", folder, *flags)
+    _figure(bench, shape, flags, scale).write_text(str(run.seconds))
+    return run
+
+
+def mining_seconds(bench: Bench, shape: str, folder: Path, flags: tuple[str, ...]) -> float:
+    """From earlier in this run of the benchmark, if a section has timed the same command."""
+    if not (kept := _figure(bench, shape, flags, None)).exists():
+        timed_mine(bench, shape, folder, flags)
+    return float(kept.read_text())
+
+
+def _figure(bench: Bench, shape: str, flags: tuple[str, ...], scale: float | None) -> Path:
+    return bench.run_folder / f"{shape}-{scale or bench.scale:g}{''.join(flags)}"
 
 
 def large_model(bench: Bench, shape: str = "liu") -> Path:
@@ -57,7 +76,7 @@ def stages(folder: Path) -> str:
 
 def mining(bench: Bench) -> Iterator[Row]:
     for shape, flags in PAPER_RUNS.items():
-        mine_as_paper(bench, shape, bench.scale / 10)  # compiles the kernels
+        mine_as_paper(bench, shape, bench.scale / 50)  # compiles the kernels
         tenth, whole = mine_as_paper(bench, shape, bench.scale / 10), mine_as_paper(bench, shape)
         slower, larger = whole.seconds / tenth.seconds, whole.peak_gib / tenth.peak_gib
         yield Row(

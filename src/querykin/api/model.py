@@ -54,7 +54,7 @@ class Model:
     ) -> list[Neighbor]:
         """The queries most like `query`, best first. `fused` also answers for text that is not in the log.
 
-        `showable` leaves out restatements of the query and of each other, misspellings and half-typed queries.
+        `showable` leaves out restatements of the query or each other, misspellings and half-typed queries.
         """
         return trimmed(look_up(self.store, "queries", query, method, showable).neighbors, top, min_score)
 
