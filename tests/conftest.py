@@ -9,12 +9,11 @@ from tests.support import missing
 SOURCE = Path(__file__).parent.parent / "src" / "querykin"
 
 # Kernels are tested with bounds checks. numba's cache notices neither that flag nor an edit to a callee
-# in another file, so the tests get a cache of their own for each version of the shared callees.
-_callees = b"".join((SOURCE / name).read_bytes() for name in ("measures/selection.py", "core/jit.py"))
+# in another file, so the tests get a cache of their own for each version of the kernels.
+_texts = (path.read_bytes() for path in sorted(SOURCE.rglob("*.py")))
+_kernels = hashlib.sha1(b"".join(text for text in _texts if b"core.jit" in text or b"import numba" in text))
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
-os.environ.setdefault(
-    "NUMBA_CACHE_DIR", str(SOURCE.parent.parent / ".numba_cache" / hashlib.sha1(_callees).hexdigest()[:8])
-)
+os.environ.setdefault("NUMBA_CACHE_DIR", str(SOURCE.parents[1] / ".numba_cache" / _kernels.hexdigest()[:8]))
 
 
 @pytest.fixture(scope="session")

@@ -52,7 +52,9 @@ def _mine_real(name, data, folder):
             "catalog": write_csv(folder / "titles.csv", "id title", titles.items()),
             "where": "relevance >= 2",
         }
-    return querykin.mine(log, quiet=True, **options).review(folder / f"{name}.jsonl")
+    review = querykin.mine(log, quiet=True, **options).review(folder / f"{name}.jsonl")
+    review.file.record([])
+    return review
 
 
 @pytest.fixture

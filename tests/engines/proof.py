@@ -63,6 +63,7 @@ class Proof:
             if row["sku"] in number:
                 self.clicks[row["query_time"] >= SPLIT][row["query"].lower(), number[row["sku"]]] += 1
         self.review = querykin.mine(self.log, until=SPLIT, catalog=self.catalog, quiet=True).review(decisions)
+        self.review.file.record([])
         make_index(server, "proof-plain", self.titles)
         self.plain = self._search("proof-plain")
 

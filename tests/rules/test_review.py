@@ -65,6 +65,8 @@ def test_a_blocked_word_is_in_no_export(shop, to):
 def test_a_named_decisions_file_must_exist_and_is_never_overwritten(shop):
     with pytest.raises(QuerykinError, match=r"no decisions file .*decisons"):
         shop.export("solr", decisions="decisons.jsonl")
+    with pytest.raises(QuerykinError, match=r"no decisions file .*decisons"):
+        shop.review("decisons.jsonl").export("solr")
     with pytest.raises(QuerykinError, match="is the decisions file"):
         shop.export("solr", "querykin-decisions.jsonl")
 

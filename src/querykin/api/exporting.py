@@ -52,7 +52,7 @@ def export(
         )
     from querykin.api.rules import Review
 
-    result = Review(store, file.path).export(to, **options)
+    result = Review(store, file).export(to, **options)
     with writing(output or sys.stdout.buffer) as target:
         target.write(result.content)
     return result

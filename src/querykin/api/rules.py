@@ -52,9 +52,13 @@ class Choice:
 class Review:
     """Safe to share among threads. Each call reads the decisions file anew."""
 
-    def __init__(self, store: Store, decisions: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, store: Store, decisions: str | os.PathLike[str] | DecisionsFile | None = None) -> None:
         self.store, self._rule_set = store, RuleSet(store)
-        self.file = DecisionsFile.locate(decisions, store.folder)
+        self.file = (
+            decisions
+            if isinstance(decisions, DecisionsFile)
+            else DecisionsFile.locate(decisions, store.folder)
+        )
 
     def rules(self, narrower: bool = False) -> list[Rule]:
         """Every rule, whatever its status, most searches first."""
@@ -73,7 +77,7 @@ class Review:
         if to not in FORMATS:
             raise QuerykinError(f"There is no format {to!r} for rules. Choose from: {', '.join(FORMATS)}.")
         self._rule_set.require_proposals()
-        chosen, form, decisions = Choice(**choice), FORMATS[to], self.file.read()
+        chosen, form, decisions = Choice(**choice), FORMATS[to], self.file.required().read()
         analyser = _index_analyser(to, check, index, analyzer)
         rules = self._rule_set.rules(decisions, chosen.narrower)
         names = form.file_name, form.media_type
@@ -97,7 +101,7 @@ class Review:
 
     def since(self, old: Store, narrower: bool = False) -> RuleDiff:
         """What there is to review in this model, for someone who has reviewed the `old` one."""
-        decisions, sets = self.file.read(), (RuleSet(old), self._rule_set)
+        decisions, sets = self.file.required().read(), (RuleSet(old), self._rule_set)
         for rule_set in sets:
             rule_set.require_proposals()
         return diff_rules(*(rule_set.rules(decisions, narrower) for rule_set in sets))
@@ -110,7 +114,7 @@ class Review:
 
         self._rule_set.require_proposals()
         require_count("top", top)
-        choice, decisions, mined = choice or Choice(), self.file.read(), self.store.settings
+        choice, decisions, mined = choice or Choice(), self.file.required().read(), self.store.settings
         inherited = {"catalog": mined.catalog, "hosts": mined.hosts, "min_users": mined.min_users}
         given = {name: value for name, value in options.items() if value is not None}
         settings, progress = Settings.from_options(**inherited | given), Progress(quiet)

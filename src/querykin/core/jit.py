@@ -22,11 +22,6 @@ def jit_inline(function: Kernel) -> Kernel:
     return jit(function, forceinline=True)
 
 
-def jit_vector(function: Kernel) -> Kernel:
-    """For sums that may be reordered, so that they can use SIMD."""
-    return jit(function, fastmath={"reassoc", "contract"})
-
-
 def kernel(function: Kernel) -> Kernel:
     """For code that allocates nothing. It skips reference counts: two atomic operations an array a call."""
     return jit(function, _nrt=False, fastmath={"contract"})

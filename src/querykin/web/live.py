@@ -12,6 +12,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
 from querykin.model.folder import MANIFEST
 from querykin.model.overview import overview
+from querykin.rules.decisions import DecisionsFile
 
 _POLL_SECONDS = 0.25
 _log = logging.getLogger("uvicorn.error")
@@ -25,7 +26,7 @@ class Edition:
 
     @cached_property
     def review(self) -> Review:
-        return Review(self.model.store, self._decisions)
+        return Review(self.model.store, self._decisions and DecisionsFile(self._decisions))
 
     @cached_property
     def overview(self) -> dict[str, Any]:
