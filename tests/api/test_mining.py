@@ -54,6 +54,16 @@ def test_row_order_and_threads_change_no_list(demo_folder):
         assert other.pairs(method).select(columns).equals(usual.pairs(method).select(columns)), method
 
 
+def test_a_large_log_gets_slow_methods_only_by_name(monkeypatch):
+    monkeypatch.setattr("querykin.measures.measurer._LARGE_LOG", 3)
+    usual = querykin.mine(toy_term_log(), min_users=1, quiet=True)
+    assert not {"cosine", "folkrank"} & {*usual.info()["methods"], *usual.info()["seconds"]}
+    assert any("cosine, folkrank" in note for note in usual.info()["notes"])
+    with pytest.raises(querykin.QuerykinError, match=r"--methods \S*folkrank"):
+        usual.related("car", "folkrank")
+    assert querykin.mine(toy_term_log(), methods="vote,folkrank", min_users=1).related("car", "folkrank")
+
+
 def test_an_unknown_method_is_refused_before_the_log_is_read():
     with pytest.raises(querykin.QuerykinError, match=r"no method 'simrnk'.*simrank"):
         querykin.mine("absent.csv", methods="simrnk")

@@ -10,7 +10,7 @@ from querykin.measures.measurer import Measurer
 from querykin.measures.registry import DEFAULTS, METHODS, method_named
 
 _USUAL = (*DEFAULTS.values(), "cosine")
-"""`cosine` is quick, and shows what the clicks alone say beside `fused`."""
+"""`cosine` shows what the clicks alone say beside `fused`."""
 
 
 @dataclass(frozen=True)
@@ -43,4 +43,6 @@ class Plan:
             raise QuerykinError(" ".join(f"Cannot compute {name}: {why}." for name, why in skipped.items()))
         for name, reason in skipped.items():
             progress.note(f"Skipped {name}: {reason}.")
-        return [name for name in self.methods if name not in skipped], skipped
+        if slow := [name for name in self.methods if measurer.is_unasked_and_slow(name)]:
+            progress.note(f"Left out on a log this large, unless --methods names it: {', '.join(slow)}.")
+        return [name for name in self.methods if name not in (*skipped, *slow)], skipped

@@ -11,6 +11,9 @@ from querykin.graphs.structures import ClickGraph, Logsonomy
 from querykin.measures.job import Cut, Job, QueryLinks
 from querykin.measures.registry import method_named
 
+_LARGE_LOG = 2_000_000
+"""Edges or triples. Past this, `cosine` or `folkrank` can take longer than all the rest of a default run."""
+
 
 @dataclass
 class Measurer:
@@ -32,6 +35,14 @@ class Measurer:
         if method.needs == "entities" and not (self.entities and len(self.entities.indices)):
             return "no query names an entity (supply some with --entities or --catalog)"
         return None
+
+    def is_unasked_and_slow(self, name: str) -> bool:
+        """Whether a method that would only come along with the defaults is left out of a large log."""
+        if {name, "all"} & {*self.settings.methods}:
+            return False
+        if name == "cosine" and self.graph:
+            return len(self.graph.clicks.indices) > _LARGE_LOG
+        return name == "folkrank" and bool(self.logsonomy and len(self.logsonomy.posts.terms) > _LARGE_LOG)
 
     def lists(self, name: str, top: int | None = None, offered: Bools | None = None) -> Lists:
         """Every item's list. `top` and `offered` overrule the settings and the privacy floor."""

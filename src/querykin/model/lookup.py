@@ -17,6 +17,7 @@ from querykin.model.store import Store
 from querykin.model.suggestions import suggestions_of
 from querykin.model.unseen import stand_ins
 
+_TELLING_CLICKS = 5
 _HINTS = 5
 _BUSIEST_CANDIDATES = 100_000
 _ADJACENT_CANDIDATES = 5_000
@@ -35,7 +36,11 @@ def own_list(
     """The stored list of a known item; None where an answer has to be searched for."""
     method = store.choose_method(level, method)
     lists, item = store.lists(method), store.find(level, text, method)
-    if item is None or (method == "fused" and lists.offsets[item] == lists.offsets[item + 1]):
+    if item is None:
+        return None
+    # With a few clicks of its own, an empty list is the answer. With fewer, the query's words know more.
+    is_empty = lists.offsets[item] == lists.offsets[item + 1]
+    if method == "fused" and is_empty and store.vocabulary(level).frequency[item] < _TELLING_CLICKS:
         return None
     return _list_of(store, level, method, item, showable)
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from querykin.core.results import Neighbor
 from querykin.graphs.structures import Vocabulary
-from querykin.meaning.fusion.numerals import NUMERALS
 from querykin.meaning.fusion.structures import Lexicon
+from querykin.meaning.numerals import NUMERALS
 from querykin.model.rewriting import MOST_WORDS, is_filler, rewrite
 from querykin.model.store import Store
 

@@ -120,3 +120,23 @@ def test_the_commands(demo_folder):
     assert "same" not in run("similar", demo_folder, "couch", "--showable").stdout
     assert ",same" not in run("export", demo_folder, "--to", "pairs", "--showable").stdout
     assert "--to pairs" in run("export", demo_folder, "--to", "solr", "--showable", status=2).stderr
+
+
+UNSEEN_AND_LOGGED = [
+    ("男士手表", "女士手表"),
+    ("xxxl", "xxl"),
+    ("un55nu7100", "un55ru7100"),
+    (".5 pipe", "5 pipe"),
+    ("galaxy s10+", "galaxy s10"),
+    ("c#", "c"),
+    ("brass", "bras"),
+    ("planes", "plan"),
+]
+
+
+def test_guessing_keeps_sizes_models_signs_and_real_words():
+    rows = [row for _, logged in UNSEEN_AND_LOGGED for row in crowd(logged, logged)]
+    model = querykin.mine(shop.log(rows), quiet=True)
+    unseen = [text for text, _ in UNSEEN_AND_LOGGED]
+    assert [model.rewrite(text).corrected for text in unseen] == unseen
+    assert model.rewrite("plans").corrected == "plan"

@@ -118,3 +118,11 @@ def test_odd_logs_are_mined_and_nothing_in_them_is_the_same(queries):
     model = querykin.mine(shop.log([row for query in queries for row in crowd(query, "p")]), quiet=True)
     assert "same" not in model.pairs()["relation"].to_pylist()
     assert model.rewrite("b c").corrected == "b c"
+
+
+def test_clicks_keep_apart_what_differs_only_in_accents_and_currencies_differ():
+    rows = shop.rows_of(0) + crowd("bàn", "table", 40) + crowd("bán", "offers", 30)
+    rows += crowd("card $50", "card") + crowd("card €50", "card")
+    model = querykin.mine(shop.log(rows), quiet=True)
+    for query in ("bàn", "bán", "card $50"):
+        assert "same" not in {neighbor.relation for neighbor in model.similar(query)}

@@ -85,6 +85,8 @@ def _facts_of(table: Any, path: str, settings: Settings) -> Facts:
             values = pc.replace_substring(values, _WIKIDATA_PREFIX, "")
         elif field == "resources" and values.null_count < len(values):
             values = clean_resources(values, hosts=settings.hosts)
+            # A spreadsheet may have saved the id 1001 as 1001.0.
+            facts.add(field, owners, pc.replace_substring_regex(values, r"^(\d+)\.00?$", r"\1"))
         facts.add(field, owners, values)
     return facts
 

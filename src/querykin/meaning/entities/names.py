@@ -10,13 +10,14 @@ from querykin.core.arrays import Ids, Longs, Texts, offsets_of
 from querykin.core.text import fold_all
 from querykin.meaning.entities.spans import are_numbers, hashes_of, keys_of
 from querykin.meaning.hashing import KeyIndex, Keys, places_of
+from querykin.meaning.numerals import ROMAN
 from querykin.meaning.words import Words, plain_words, ranges, split_words
 
 LONGEST_PART = 3
 _SHORTEST_PART_BYTES = 3
 _MOST_ENTITIES_OF_A_PART = 20
 # A lone i, v or x is more often a letter.
-_ROMAN_NUMERALS = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9"}
+_ROMAN_NUMERALS = {word: str(value) for word, value in ROMAN.items() if len(word) > 1}
 
 
 class Senses(NamedTuple):

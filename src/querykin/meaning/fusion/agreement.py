@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Doubles, Longs
+from querykin.core.arrays import Bools, Csr, Doubles, Longs
 from querykin.core.jit import kernel
 
 _HALF_PROOF = 3.0
@@ -110,3 +110,8 @@ def _fill_sizes(clicks: Csr, sizes: Doubles) -> None:
         for entry in range(clicks.indptr[row], clicks.indptr[row + 1]):
             sizes[row, 0] += clicks.values[entry]
             sizes[row, 1] += np.float64(clicks.values[entry]) ** 2
+
+
+def proven_apart(agreement: Doubles, weight: Doubles) -> Bools:
+    """Enough clicks that go to other results overrule any likeness of the text."""
+    return (weight > 0.6) & (agreement < 0.4)

@@ -43,9 +43,12 @@ class Corpus:
         clicks, retypes = self.clicks.scipy()[rows], self.retypes.scipy()[rows][:, rows]
         return type(self)(chosen(self.words, rows), Csr.of(clicks), self.users[rows], Csr.of(retypes)), rows
 
-    def pooled(self, words: Words) -> tuple[Self, Ids]:
-        """One text for each distinct run of `words`, and where each text went. Empty ones stay apart."""
-        groups, firsts = distinct(text_keys(words, apart=True))
+    def pooled(self, words: Words, keys: Keys | None = None) -> tuple[Self, Ids]:
+        """One text for each distinct run of `words`, and where each text went. Empty ones stay apart.
+
+        `keys`, if given, say which texts are alike.
+        """
+        groups, firsts = distinct(text_keys(words, apart=True) if keys is None else keys)
         size = len(firsts)
         clicks = _heads(_regrouped(self.clicks, groups, self.clicks.indices, (size, self.clicks.width)))
         retypes = _regrouped(self.retypes, groups, groups[self.retypes.indices], (size, size))
@@ -77,8 +80,7 @@ def links(sources: Any, targets: Any, shape: tuple[int, int], values: Any = None
 
 
 def chosen(words: Words, rows: Any) -> Words:
-    offsets, places = ranges(words.offsets[rows], words.offsets[rows + 1] - words.offsets[rows])
-    return Words(words.vocabulary, offsets, words.ids[places])
+    return words.runs(words.offsets[rows], words.offsets[rows + 1] - words.offsets[rows])
 
 
 def without(words: Words, dropped: Bools) -> Words:

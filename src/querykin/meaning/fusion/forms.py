@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Ids, Longs, Texts, offsets_of
 from querykin.core.jit import helper, kernel
-from querykin.meaning.fusion.numerals import NUMERALS
 from querykin.meaning.fusion.structures import ABBREVIATION, INFLECTION, SPACING, SPELLING
 from querykin.meaning.hashing import BASE, Keys
+from querykin.meaning.numerals import NUMERALS
 from querykin.meaning.spelling import LONGEST_WORD, edit_distance
 from querykin.meaning.words import positions_in
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from querykin.core.arrays import Bytes, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel
-from querykin.meaning.fusion.agreement import Profiles, agree, overlaps
+from querykin.meaning.fusion.agreement import Profiles, agree, overlaps, proven_apart
 from querykin.meaning.fusion.candidates import ALIKE_FROM, Candidates
 from querykin.meaning.fusion.comparison import (
     MOST_WORDS,
@@ -128,6 +128,7 @@ def examine(judge: Judge, found: Candidates) -> Findings:
         ~(strangers | (own & far) | pairing.risky | (numbers > 0) | (np.maximum(*lengths.T) > MOST_WORDS))
         & ((keeps > 0.5) | (retyped > 0.2) | ~((pairing.guessed > 0) | pairing.reordered))
         & ((np.maximum(*rests.worst.T) < _HARMLESS_COST) | (weight * keeps > 0.5))
+        & ~proven_apart(agreement, weight)
         & ((words == 0) | (weight < 0.7) | (keeps > 0.9))  # enough clicks overrule what a word usually does
     )
     reworded = (words + filler > 0) | pairing.reordered | (pairing.kind == 0)

@@ -7,8 +7,17 @@ import numpy as np
 from querykin.core.arrays import Bools, Csr, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph
-from querykin.meaning.fusion.agreement import Noise, Profiles, agreements
-from querykin.meaning.fusion.corpus import Corpus, chosen, leading, links, without
+from querykin.meaning.fusion.agreement import Noise, Profiles, agreements, proven_apart
+from querykin.meaning.fusion.corpus import (
+    Corpus,
+    chosen,
+    distinct,
+    leading,
+    links,
+    scrambled,
+    text_keys,
+    without,
+)
 from querykin.meaning.fusion.dictionary import listed_words
 from querykin.meaning.fusion.filler import Droppings, learn_filler
 from querykin.meaning.fusion.forms import NOT_A_NUMBER, Alphabet
@@ -18,6 +27,7 @@ from querykin.meaning.fusion.readings import Changes, respelled
 from querykin.meaning.fusion.respelling import Respellings, learn_respellings
 from querykin.meaning.fusion.synonyms import Synonyms, learn_synonyms
 from querykin.meaning.fusion.trials import Trials
+from querykin.meaning.hashing import Keys
 from querykin.meaning.words import split_words
 
 TEACHING_QUERIES = 300_000
@@ -60,10 +70,16 @@ def learn(graph: ClickGraph, workers: Workers) -> Learning:
     respellings, noise = learn_respellings(Phrases.of(teaching), alphabet, workers)
 
     words, changes = respelled(plain, accented, respellings, alphabet.digits)
-    readings, reading_of = queries.pooled(words)
-    if (exempt := _contradicted(queries, reading_of, changes, noise)).any():
+    keys = text_keys(words, apart=True)
+    dissenters, heads = _contradicted(queries, keys, noise)
+    if len(dissenters):
+        exempt = np.zeros(size, np.bool_)
+        exempt[np.where(changes.trust[dissenters] < 1, dissenters, heads)] = True
         words, changes = respelled(plain, accented, respellings, alphabet.digits, exempt)
-        readings, reading_of = queries.pooled(words)
+        keys = text_keys(words, apart=True)
+        alike_still = dissenters[keys[dissenters] == keys[heads]]  # they differ in accents or signs alone
+        keys[alike_still] = ~scrambled(alike_still)
+    readings, reading_of = queries.pooled(words, keys)
 
     busiest, rows = readings.busiest(TEACHING_QUERIES)
     phrases, numbers = Phrases.of(busiest), alphabet.values != NOT_A_NUMBER
@@ -83,14 +99,13 @@ def learn(graph: ClickGraph, workers: Workers) -> Learning:
     )  # fmt: skip
 
 
-def _contradicted(queries: Corpus, reading_of: Ids, changes: Changes, noise: Noise) -> Bools:
-    """Respelled queries whose own clicks show that they mean something else: "glasses" is not "glass"."""
+def _contradicted(queries: Corpus, keys: Keys, noise: Noise) -> tuple[Longs, Longs]:
+    """Queries whose clicks differ from the busiest that reads alike ("glasses", "glass"), and that one."""
+    reading_of = distinct(keys)[0]
     pooled = np.flatnonzero(np.bincount(reading_of)[reading_of] > 1)
     heads = pooled[leading(reading_of[pooled], queries.users[pooled])]
     head = heads[np.searchsorted(reading_of[heads], reading_of[pooled])]
     profiles = Profiles.of(Csr.of(queries.clicks.scipy()[pooled]), noise)
     found = agreements(profiles, np.arange(len(pooled)), np.searchsorted(pooled, head))
-    apart = (found.weight > 0.6) & (found.agreement < 0.4)
-    exempt = np.zeros(len(queries), np.bool_)
-    exempt[np.where(changes.trust[pooled] < 1, pooled, head)[apart]] = True
-    return exempt
+    apart = proven_apart(found.agreement, found.weight)
+    return pooled[apart], head[apart]

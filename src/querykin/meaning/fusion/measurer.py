@@ -74,7 +74,9 @@ class FusingMeasurer(Measurer):
 
         assert self.logsonomy
         measures = {
-            name: self.lists(name, top) for name in METHODS["vote"].rests_on if not self.obstacle(name)
+            name: self.lists(name, top)
+            for name in METHODS["vote"].rests_on
+            if not (self.obstacle(name) or self.is_unasked_and_slow(name))
         }
         given = (
             self.learning,

@@ -9,8 +9,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from querykin.core.arrays import Csr, Doubles, Ids, Longs, Texts, offsets_of
 from querykin.meaning.fusion.corpus import (
@@ -150,6 +148,4 @@ def as_words(vocabulary: Texts, rows: Ids) -> Words:
 
 
 def joined(vocabulary: Texts, rows: Ids, gap: str = " ") -> Texts:
-    _, offsets, ids = as_words(vocabulary, rows)
-    lists = pa.LargeListArray.from_arrays(offsets, vocabulary.arrow().take(ids))
-    return Texts.of(pc.binary_join(lists, pa.scalar(gap, pa.large_string())))
+    return Texts.of(as_words(vocabulary, rows).joined(gap))

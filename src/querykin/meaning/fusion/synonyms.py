@@ -18,7 +18,7 @@ from querykin.meaning.fusion.structures import ABBREVIATION, SYNONYM
 from querykin.meaning.fusion.trials import Outcomes, Trials, combined
 from querykin.meaning.wordnet.grounding import Grounding
 
-_USUAL_SENSE = 0.15
+USUAL_SENSE = 0.15
 
 
 class Synonyms(NamedTuple):
@@ -51,7 +51,7 @@ def learn_synonyms(trials: Trials, alphabet: Alphabet, in_dictionary: Bools, wor
     synonymy, opposed = _in_wordnet(phrases, one, other)
     nested = _holds(phrases, one, other) | _holds(phrases, other, one)
     # WordNet lists "screen" for "screen door", which is no use. "mower" keeps the head of "lawn mower".
-    synonymy *= (synonymy >= _USUAL_SENSE) & ~(nested & (lasts[one] != lasts[other]))
+    synonymy *= (synonymy >= USUAL_SENSE) & ~(nested & (lasts[one] != lasts[other]))
     letters = np.r_[np.diff(alphabet.offsets), 0][phrases.words].sum(axis=1)
     worth_trying = (
         (exact.support(one, other) > 1) & (np.minimum(letters[one], letters[other]) > 1) | (synonymy > 0)

@@ -13,13 +13,13 @@ from querykin.meaning.fusion.learning import Learning
 from querykin.meaning.fusion.lexicon import Terminology
 from querykin.meaning.fusion.readings import likenesses
 from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED, SIBLING
+from querykin.meaning.fusion.synonyms import USUAL_SENSE
 from querykin.meaning.fusion.trials import Trials
 from querykin.meaning.wordnet.grounding import Grounding
 from querykin.meaning.words import positions_in
 
 _UNANIMOUS = 0.6
 """The score of a term that every voice puts first, if it does not mean the same."""
-_USUAL_SENSE = 0.15
 
 
 def vote(
@@ -92,11 +92,11 @@ def _rank_by_reach(logsonomy: Logsonomy, first: Longs, second: Longs, relations:
 
 def _ground(wordnet: Grounding, first: Longs, second: Longs, relations: Bytes) -> None:
     paths = wordnet.paths(first, second)
-    usual = paths.likelihood >= _USUAL_SENSE
+    usual = paths.likelihood >= USUAL_SENSE
     relations[usual & (paths.up > 0) & (paths.up <= 3) & (paths.down == 0)] = BROADER
     relations[usual & (paths.down > 0) & (paths.down <= 3) & (paths.up == 0)] = NARROWER
     relations[usual & (paths.up == 1) & (paths.down == 1)] = SIBLING
-    relations[wordnet.opposition(first, second) >= _USUAL_SENSE] = SIBLING
+    relations[wordnet.opposition(first, second) >= USUAL_SENSE] = SIBLING
 
 
 def _rank_by_words(terminology: Terminology, source: Longs, target: Longs, relations: Bytes) -> None:

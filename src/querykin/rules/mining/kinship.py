@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from rapidfuzz.distance import OSA
 
-from querykin.meaning.fusion.numerals import NUMERALS
+from querykin.meaning.numerals import NUMERALS
 from querykin.rules.tokens import ENGLISH_STOP_WORDS
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
