@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 from querykin import __version__
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.web.guard import Guard
+from querykin.web.listing import StoredLists
 from querykin.web.live import LiveModel
 from querykin.web.lookups import add_lookup_routes
 from querykin.web.reviewing import review_routes
@@ -57,7 +58,7 @@ def create_app(
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (QuerykinError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
-    return Guard(app, token)
+    return Guard(StoredLists(app, live), token)
 
 
 def _page() -> Response:

@@ -11,6 +11,8 @@ MAX_BATCH = 1000
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Showable = Annotated[bool, Field(description="Leave out restatements, misspellings and half-typed queries.")]
+Wish = tuple[Level, str, str | None, bool]
+"""The arguments of a look-up: level, text, method and whether only showable entries are wanted."""
 
 
 class Strict(BaseModel):
@@ -27,9 +29,15 @@ class Similar(Trimming):
     q: Text
     showable: Showable = False
 
+    def wish(self) -> Wish:
+        return "queries", self.q, self.method, self.showable
+
 
 class Related(Trimming):
     term: Text
+
+    def wish(self) -> Wish:
+        return "terms", self.term, self.method, False
 
 
 class Batch(Trimming, Strict):

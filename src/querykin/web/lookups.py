@@ -1,41 +1,36 @@
 """The routes that only read the model. What is under the privacy floor is answered as if it were unseen."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
 from fastapi import FastAPI, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from pydantic_core import to_json
 
-from querykin.api.model import trimmed
 from querykin.core.errors import UnknownItemError
 from querykin.core.results import Explanation, Rewrite
 from querykin.core.settings import Level
-from querykin.model.lookup import Answer, look_up, own_list
+from querykin.model.lookup import look_up
 from querykin.model.neighborhood import Neighborhood, neighborhood
 from querykin.model.overview import usual_level
 from querykin.model.store import Store
 from querykin.web.forms import About, Batch, BatchAnswer, Entry, Related, Similar, Text, Trimming
+from querykin.web.listing import entries, listing
 from querykin.web.live import LiveModel
-from querykin.web.quick_route import QuickRoute
 
 _SUGGESTIONS = "application/x-suggestions+json"
 _DRAWN_NEIGHBORS = 8
 
 
 def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
-    async def similar(asked: Annotated[Similar, Query()]) -> Response:
+    @app.get("/api/similar", response_model=list[Entry])
+    def similar(asked: Annotated[Similar, Query()]) -> Response:
         """The queries most like `q`. For unseen text, the header X-Answered-As names its stand-in."""
-        return await _listing(live.current.model.store, "queries", asked.q, asked, asked.showable)
+        return listing(look_up(live.current.model.store, *asked.wish()), asked)
 
-    async def related(asked: Annotated[Related, Query()]) -> Response:
+    @app.get("/api/related", response_model=list[Entry])
+    def related(asked: Annotated[Related, Query()]) -> Response:
         """The words, phrases or tags most related to `term`."""
-        return await _listing(live.current.model.store, "terms", asked.term, asked)
-
-    for handler in (similar, related):
-        path = f"/api/{handler.__name__}"
-        app.router.add_api_route(path, handler, response_model=list[Entry], route_class_override=QuickRoute)
+        return listing(look_up(live.current.model.store, *asked.wish()), asked)
 
     @app.get("/api/rewrite")
     def rewrite(q: Text) -> Rewrite:
@@ -79,8 +74,8 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
         """Related searches in the OpenSearch Suggestions format."""
         store = live.current.model.store
         level: Level = "queries" if store.methods("queries") else "terms"
-        entries = _or_none(store, level, query, Trimming(), "fused" in store.methods("queries")) or []
-        return Response(to_json([query, [entry["target"] for entry in entries]]), media_type=_SUGGESTIONS)
+        found = _or_none(store, level, query, Trimming(), "fused" in store.methods("queries")) or []
+        return Response(to_json([query, [entry["target"] for entry in found]]), media_type=_SUGGESTIONS)
 
     @app.get("/opensearch.xml", include_in_schema=False)
     async def description(request: Request) -> Response:
@@ -101,26 +96,10 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
         return {"status": "ok"}
 
 
-async def _listing(
-    store: Store, level: Level, text: str, asked: Trimming, showable: bool = False
-) -> Response:
-    # A stored list takes microseconds. Unseen text takes a search, which must not hold up other requests.
-    if (stored := own_list(store, level, text, asked.method, showable)) is not None:
-        answer = Answer(stored)
-    else:
-        answer = await run_in_threadpool(look_up, store, level, text, asked.method, showable)
-    headers = {"X-Answered-As": quote(answer.answered_as)} if answer.answered_as else None
-    return Response(to_json(_entries(answer, asked)), headers=headers, media_type="application/json")
-
-
 def _or_none(
     store: Store, level: Level, text: str, asked: Trimming, showable: bool = False
 ) -> list[dict[str, Any]] | None:
     try:
-        return _entries(look_up(store, level, text, asked.method, showable, hints=False), asked)
+        return entries(look_up(store, level, text, asked.method, showable, hints=False), asked)
     except UnknownItemError:
         return None
-
-
-def _entries(answer: Answer, asked: Trimming) -> list[dict[str, Any]]:
-    return [neighbor.as_dict() for neighbor in trimmed(answer.neighbors, asked.top, asked.min_score)]
