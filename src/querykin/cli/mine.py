@@ -43,9 +43,8 @@ def mine(
     quiet: Annotated[bool, Option("-q", "--quiet", help="Show no progress or warnings.")] = False,
 ) -> None:
     """Learn from a click log or tagging data, and write a model."""
-    options = {name: value for name, value in context.params.items() if value not in ((), [])}
-    for name in ("logs", "output", "column"):
-        options.pop(name, None)
-    model = querykin.mine(logs, output, columns=reading.roles(column or []), **options)
+    model = querykin.mine(
+        logs, output, **reading.options(context, context.params.keys() - {"logs", "output"})
+    )
     say(summary(model.info()))
     say(f"Wrote {output} in {sum(model.info()['seconds'].values()):.1f} s.")

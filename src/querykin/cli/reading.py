@@ -1,12 +1,14 @@
 """The flags that say how to read a log, which `mine` and `replay` share."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
 from querykin.core.errors import QuerykinError
 
-_SETTINGS = (
+_READING = (
+    "column",
     "layout",
     "encoding",
     "actions",
@@ -50,13 +52,14 @@ Exclude = Annotated[list[str] | None, flag("REGEX", "Drop queries that match.")]
 KeepBots = Annotated[bool, Option("--keep-bots", help="Keep users who behave like bots.")]
 
 
-def options(context: Context) -> dict[str, Any]:
-    """A command's reading flags, as fields of `Settings`."""
-    given = {name: context.params[name] for name in _SETTINGS if context.params[name] not in ((), [])}
-    return given | {"columns": roles(context.params["column"] or [])}
+def options(context: Context, names: Iterable[str] = _READING) -> dict[str, Any]:
+    """These flags of a command, as keywords of the library."""
+    given = {name: context.params[name] for name in names if context.params[name] not in ((), [])}
+    columns = _roles(given.pop("column", None) or [])
+    return given | {"columns": columns}
 
 
-def roles(assignments: list[str]) -> dict[str, str]:
+def _roles(assignments: list[str]) -> dict[str, str]:
     found = {}
     for assignment in assignments:
         role, equals, name = assignment.partition("=")
