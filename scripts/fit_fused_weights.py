@@ -17,13 +17,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import querykin
-from querykin.core.arrays import Lists, offsets_of
+from querykin.core.arrays import Lists, offsets_of, ranges
 from querykin.core.workers import Workers
 from querykin.meaning.fusion.candidates import THOROUGH, Tray, gather
 from querykin.meaning.fusion.fused import WEIGHTS_FILE, fused, index_of, judge_of
 from querykin.meaning.fusion.judging import SIGNALS, examine
 from querykin.meaning.fusion.ranking import members_of
-from querykin.meaning.words import ranges
 from querykin.measures.job import Cut
 from querykin.model.remeasuring import measurer_of
 

@@ -23,6 +23,14 @@ def offsets_of(lengths: NDArray[np.integer[Any]]) -> Longs:
     return offsets
 
 
+def ranges(starts: Longs, lengths: Longs | Ids) -> tuple[Longs, Longs]:
+    """Each `range(start, start + length)`, end to end: where each begins, and their members."""
+    offsets = offsets_of(lengths)
+    members = np.repeat(starts - offsets[:-1], lengths)
+    members += np.arange(offsets[-1])
+    return offsets, members
+
+
 class Csr(NamedTuple):
     """A sparse matrix by rows, with each row's columns in ascending order."""
 

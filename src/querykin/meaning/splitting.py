@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from querykin.core.arrays import Bytes, Longs, Texts
+from querykin.core.arrays import Bytes, Longs, Texts, ranges
 from querykin.core.jit import kernel
 from querykin.core.workers import spans
 from querykin.meaning.hashing import Keys, Numbering, key_of_hash
-from querykin.meaning.words import Words, ranges
+from querykin.meaning.words import Words
 
 _BLOCK_TEXTS = 50_000
 _SPACE = ord(" ")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from querykin.core.arrays import Csr, Ids, Longs, Texts, offsets_of
+from querykin.core.arrays import Csr, Ids, Longs, Texts, ranges
 
 _LETTERS_WITHOUT_DECOMPOSITION = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
@@ -79,14 +79,6 @@ def joined_texts(first: Words, second: Words) -> Words:
 def positions_in(texts: Texts, known: Texts) -> Ids:
     """Where each text first stands among `known`, or -1."""
     return np.array(pc.index_in(texts.arrow(), value_set=known.arrow()).fill_null(-1))
-
-
-def ranges(starts: Longs, lengths: Longs | Ids) -> tuple[Longs, Longs]:
-    """Each `range(start, start + length)`, end to end: where each begins, and their members."""
-    offsets = offsets_of(lengths)
-    members = np.repeat(starts - offsets[:-1], lengths)
-    members += np.arange(offsets[-1])
-    return offsets, members
 
 
 def _plain(words: Any) -> Any:

@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts, offsets_of
+from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts, ranges
 from querykin.core.errors import QuerykinError
 from querykin.core.results import Explanation, Overlap, Placing, QueryEvidence, Shared, TermEvidence
 from querykin.core.settings import Level
@@ -103,8 +103,7 @@ def _posts_with(posts: Posts, terms: list[int]) -> Longs:
 
 def _companions(posts: Posts, chosen: Longs, own: list[int]) -> Counts:
     starts, lengths = posts.offsets[chosen], posts.offsets[chosen + 1] - posts.offsets[chosen]
-    packed = offsets_of(lengths)
-    terms = posts.terms[np.repeat(starts - packed[:-1], lengths) + np.arange(packed[-1])]
+    terms = posts.terms[ranges(starts, lengths)[1]]
     return _count(terms[~np.isin(terms, own)])
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Longs
-from querykin.meaning.words import Words, positions_in, ranges
+from querykin.core.arrays import Longs, ranges
+from querykin.meaning.words import Words, positions_in
 
 
 class Hits(NamedTuple):

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from querykin.core.arrays import Texts, offsets_of
-from querykin.meaning.words import Words, ranges
+from querykin.core.arrays import Texts, offsets_of, ranges
+from querykin.meaning.words import Words
 
 _ENGLISH = (
     "a an and are as at be but by for if in into is it no not of on or such that the their then there these "

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from querykin.core.arrays import Ids, Longs, Texts, offsets_of
+from querykin.core.arrays import Ids, Longs, Texts, offsets_of, ranges
 from querykin.core.text import fold_all
 from querykin.meaning.entities.spans import are_numbers, hashes_of, keys_of
 from querykin.meaning.hashing import KeyIndex, Keys, places_of
 from querykin.meaning.numerals import ROMAN
-from querykin.meaning.words import Words, plain_words, ranges, split_words
+from querykin.meaning.words import Words, plain_words, split_words
 
 LONGEST_PART = 3
 _SHORTEST_PART_BYTES = 3

@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Floats, Ids, Longs, offsets_of
+from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Floats, Ids, Longs, offsets_of, ranges
 from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.agreement import Profiles
 from querykin.meaning.fusion.corpus import ordered
 from querykin.meaning.fusion.forms import bit_count
 from querykin.meaning.fusion.structures import widened
 from querykin.meaning.hashing import Keys
-from querykin.meaning.words import ranges
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, tie_rank_of
 
 HASTY, BRISK, THOROUGH = range(3)

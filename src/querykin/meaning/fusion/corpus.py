@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, offsets_of
+from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, offsets_of, ranges
 from querykin.meaning.hashing import BASE, Keys
-from querykin.meaning.words import Words, ranges
+from querykin.meaning.words import Words
 
 _FAVOURITES = 12
 _LONGEST_ROW = 256

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Doubles, Ids, Longs, Texts, offsets_of
+from querykin.core.arrays import Csr, Doubles, Ids, Longs, Texts, offsets_of, ranges
 from querykin.meaning.fusion.corpus import (
     Corpus,
     keyed,
@@ -23,7 +23,7 @@ from querykin.meaning.fusion.corpus import (
 )
 from querykin.meaning.fusion.structures import LONGEST_PHRASE
 from querykin.meaning.hashing import Keys
-from querykin.meaning.words import Words, ranges
+from querykin.meaning.words import Words
 
 EMPTY_PHRASE = 0
 _LONGEST_TEXT = 16

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Longs
+from querykin.core.arrays import Csr, Longs, ranges
 from querykin.core.workers import Workers, spans
 from querykin.meaning.fusion.corpus import (
     Corpus,
@@ -18,7 +18,6 @@ from querykin.meaning.fusion.corpus import (
 )
 from querykin.meaning.fusion.phrases import EMPTY_PHRASE, Phrases
 from querykin.meaning.hashing import Keys
-from querykin.meaning.words import ranges
 
 _RIVALS = 6
 """A phrase is paired with the busiest few only."""

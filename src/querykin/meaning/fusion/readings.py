@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Floats, Ids, Longs, offsets_of
+from querykin.core.arrays import Bools, Bytes, Floats, Ids, Longs, offsets_of, ranges
 from querykin.core.jit import helper, kernel
 from querykin.meaning.fusion.corpus import chosen, places_among
 from querykin.meaning.fusion.phrases import as_words, keys_of, padded
@@ -17,7 +17,7 @@ from querykin.meaning.fusion.structures import (
     SPELLING,
     widened,
 )
-from querykin.meaning.words import Words, ranges
+from querykin.meaning.words import Words
 
 _ROUNDS = 3
 """Enough for a typo in the plural of a word that is written apart, and no more, so that nothing chains."""

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Longs, Texts, offsets_of
-from querykin.meaning.words import Words, ranges
+from querykin.core.arrays import Longs, Texts, offsets_of, ranges
+from querykin.meaning.words import Words
 from querykin.rules.phrases import count_phrases, find_phrases, owners_of
 from querykin.rules.replay.search import Clauses
 from querykin.rules.rule import Link

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Doubles, Longs, Texts, offsets_of
+from querykin.core.arrays import Doubles, Longs, Texts, offsets_of, ranges
 from querykin.core.text import fold_all
-from querykin.meaning.words import Words, positions_in, ranges
+from querykin.meaning.words import Words, positions_in
 from querykin.rules.phrases import count_phrases, look_up
 from querykin.rules.tokens import tokenize
 
