@@ -2,11 +2,12 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from functools import cache
-from itertools import pairwise
-from typing import Any, TypeVar
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from querykin.core.progress import Progress
 
 T = TypeVar("T")
 Span = tuple[int, int]
+_AHEAD = 8
+"""Blocks in hand for each thread, so that one slow block leaves none idle."""
 
 
 def usable_cores() -> int:
@@ -38,32 +41,73 @@ def spans_by_cost(costs: NDArray[Any], budget: float) -> list[Span]:
 
 def per_thread(make: Callable[[], T]) -> Callable[[], T]:
     """Scratch space that each thread makes once and reuses for all its blocks."""
-    own: Callable[[int], T] = cache(lambda _thread: make())
-    return lambda: own(threading.get_ident())
+    return _PerThread(make)
+
+
+class _PerThread(Generic[T]):
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._own: dict[int, T] = {}
+
+    def __call__(self) -> T:
+        if (thread := threading.get_ident()) not in self._own:
+            self._own[thread] = self._make()
+        return self._own[thread]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return per_thread, (self._make,)
 
 
 class Workers:
-    def __init__(self, threads: int | None = None, progress: Progress | None = None) -> None:
+    def __init__(
+        self, threads: int | None = None, progress: Progress | None = None, scratch: Path | None = None
+    ) -> None:
         self.threads = threads or usable_cores()
+        self.scratch = scratch
+        """Where large results are kept; see `core.room`."""
         self._progress = progress or Progress(quiet=True)
-        self._stopped = False
+        self._stopped = threading.Event()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (1,)  # in a task on a cluster, which has one core
 
     def map(self, work: Callable[[int, int], T], blocks: Sequence[Span]) -> list[T]:
-        """Call `work(start, stop)` for each block, side by side, with BLAS held to one thread."""
+        """Call `work(start, stop)` for each block, side by side in this process. It may fill arrays."""
+        return list(self._in_threads(work, blocks, len(blocks)))
 
+    def spread(self, work: Callable[[int, int], T], blocks: Sequence[Span]) -> Iterator[T]:
+        """Like `map`, for work that only returns a result, and so may be sent to other machines.
+
+        Results come in order, and few are held at a time. A call costs a cluster a second or so.
+        """
+        return self._in_threads(work, blocks, _AHEAD * self.threads)
+
+    def alone(self) -> "Workers":
+        """For use within a block, where the other cores are taken."""
+        workers = Workers(1, None, self.scratch)
+        workers._stopped = self._stopped
+        return workers
+
+    def _in_threads(self, work: Callable[[int, int], T], blocks: Sequence[Span], ahead: int) -> Iterator[T]:
         def run_block(block: Span) -> T:
-            if self._stopped:
+            if self._stopped.is_set():
                 raise CancelledError
             return work(*block)
 
-        if len(blocks) < 2:
-            return [run_block(block) for block in blocks]
-        results: list[T] = []
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(self.threads) as pool:
-            for result in pool.map(run_block, blocks):
-                results.append(result)
-                self._progress.advance(len(results), len(blocks))
-        return results
+        if len(blocks) < 2 or self.threads == 1:
+            yield from map(run_block, blocks)
+            return
+        pool, waiting = ThreadPoolExecutor(self.threads), iter(blocks)
+        with threadpool_limits(1, "blas"):
+            try:
+                running = deque(pool.submit(run_block, block) for block in islice(waiting, ahead))
+                for done in range(1, len(blocks) + 1):
+                    result = running.popleft().result()
+                    running.extend(pool.submit(run_block, block) for block in islice(waiting, 1))
+                    self._progress.advance(done, len(blocks))
+                    yield result
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     def run(self, job: Callable[[], T]) -> T:
         """Run a job that writes no files off the main thread, so that Ctrl-C need not wait for a kernel."""
@@ -72,7 +116,7 @@ class Workers:
             with threadpool_limits(self.threads, "blas"):
                 return pool.submit(job).result()
         except KeyboardInterrupt:
-            self._stopped = True
+            self._stopped.set()
             raise
         finally:
             pool.shutdown(wait=False)

@@ -4,12 +4,14 @@ A candidate is one 64-bit key, its score rounded to float32 above its place amon
 comparison settles both. Compute scores in float64: the rounding then absorbs their noise.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
 from querykin.core.arrays import Lists, Longs, offsets_of
 from querykin.core.jit import jit, jit_inline
+from querykin.core.room import Spool
 from querykin.measures.job import Cut
 
 EMPTY = np.iinfo(np.int64).min
@@ -71,13 +73,24 @@ def lists_of(keys: Longs, cut: Cut) -> Lists:
     return lists
 
 
-def join_lists(blocks: Sequence[Lists]) -> Lists:
-    """The lists of consecutive blocks of rows as one."""
-    if not blocks:
-        return Lists(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
-    return Lists(
-        offsets_of(np.concatenate([np.diff(block.offsets) for block in blocks])),
-        np.concatenate([block.targets for block in blocks]),
-        np.concatenate([block.scores for block in blocks]),
-        np.concatenate([block.relations for block in blocks]),
-    )
+class ListSpool:
+    """The lists of consecutive blocks of rows, which go to disk as they come if there is a folder."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._columns = [Spool(kind, folder) for kind in (np.int64, np.int32, np.float32, np.uint8)]
+        self._columns[0].extend(np.zeros(1, np.int64))
+
+    def extend(self, block: Lists) -> None:
+        ends = block.offsets[1:] + self._columns[1].size
+        for column, values in zip(self._columns, block._replace(offsets=ends), strict=True):
+            column.extend(values)
+
+    def finish(self) -> Lists:
+        return Lists(*(column.finish() for column in self._columns))
+
+
+def join_lists(blocks: Iterable[Lists], folder: Path | None = None) -> Lists:
+    spool = ListSpool(folder)
+    for block in blocks:
+        spool.extend(block)
+    return spool.finish()
