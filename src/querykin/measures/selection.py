@@ -82,7 +82,7 @@ class ListSpool:
 
     def extend(self, block: Lists) -> None:
         ends = block.offsets[1:] + self._columns[1].size
-        for column, values in zip(self._columns, block._replace(offsets=ends), strict=True):
+        for column, values in zip(self._columns, (ends, *block[1:]), strict=True):
             column.extend(values)
 
     def finish(self) -> Lists:
