@@ -6,13 +6,14 @@ import numpy as np
 
 from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Lists, Longs, offsets_of
 from querykin.core.jit import helper, kernel
+from querykin.core.room import Spool
 from querykin.core.workers import Workers, per_thread, spans_by_cost
 from querykin.meaning.fusion.candidates import Candidates, Index, Tray, gather
 from querykin.meaning.fusion.judging import Judge, examine
 from querykin.meaning.fusion.readings import Changes, kind_between, trust_between
 from querykin.meaning.fusion.structures import ABBREVIATION, SPACING, SPELLING, widened
 from querykin.measures.job import Cut
-from querykin.measures.selection import EMPTY, empty_keys, join_lists, key_of, lists_of
+from querykin.measures.selection import EMPTY, ListSpool, empty_keys, key_of, lists_of
 
 RESTATES_FROM = 0.6
 """A query that scores this much is no fresh suggestion, even if it is not called the same."""
@@ -54,25 +55,27 @@ class Ranker(NamedTuple):
 
     def rank(self, queries: Queries, sources: Longs) -> tuple[Lists, Lists, Bools]:
         """The sources' lists; their suggestions, where those differ; and where they do."""
-        cut, tray = self.cut, per_thread(lambda: Tray.of(self.neighbors, self.cut.top))
+        judge, neighbors, weights, cut, workers = self
+        tray = per_thread(lambda: Tray.of(neighbors, cut.top))
 
         def rank_block(start: int, stop: int) -> tuple[Lists, Lists, Bools]:
             readings = queries.reading_of[sources[start:stop]].astype(np.int64)
-            found = gather(self.neighbors, self.judge.profiles, tray(), readings, queries.efforts[readings])
-            scores, relations = examine(self.judge, found).verdicts(self.weights)
+            found = gather(neighbors, judge.profiles, tray(), readings, queries.efforts[readings])
+            scores, relations = examine(judge, found).verdicts(weights)
             best, fresh = Block.empty(stop - start, cut.top), Block.empty(stop - start, cut.top)
             _select(queries, cut.tie_rank, sources[start:stop], found, scores, relations, best, fresh)
             differs = (best.keys != fresh.keys).any(axis=1)
             fresh.keys[~differs] = EMPTY
             return best.lists(cut), fresh.lists(cut), differs
 
-        costs = _COSTS[queries.efforts[queries.reading_of[sources]]]
-        blocks = self.workers.map(rank_block, spans_by_cost(costs, _BLOCK_PAIRS / cut.top))
-        lists, suggestions = (
-            join_lists([block[0] for block in blocks]),
-            join_lists([block[1] for block in blocks]),
-        )
-        return lists, suggestions, np.concatenate([np.zeros(0, np.bool_), *(block[2] for block in blocks)])
+        blocks = spans_by_cost(_COSTS[queries.efforts[queries.reading_of[sources]]], _BLOCK_PAIRS / cut.top)
+        lists, suggestions = ListSpool(workers.scratch), ListSpool(workers.scratch)
+        replaced = Spool(np.bool_, workers.scratch)
+        for best, fresh, differs in workers.spread(rank_block, blocks):
+            lists.extend(best)
+            suggestions.extend(fresh)
+            replaced.extend(differs)
+        return lists.finish(), suggestions.finish(), replaced.finish()
 
 
 def members_of(reading_of: Ids, readings: int, cut: Cut) -> Csr:

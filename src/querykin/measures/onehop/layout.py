@@ -3,14 +3,13 @@
 On a large graph nearly all the time would otherwise go in waiting for scattered reads.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from querykin.core.arrays import Csr, Floats, Ids, Lists, Longs, offsets_of
 from querykin.core.jit import kernel
 from querykin.core.prefetch import prefetch
-from querykin.core.workers import Span, Workers, spans
+from querykin.core.room import room
+from querykin.core.workers import Workers, spans
 
 _BLOCK_ROWS = 200_000
 _AHEAD = 16
@@ -42,21 +41,20 @@ def reordered(clicks: Csr, order: Longs, workers: Workers) -> Csr:
     return moved
 
 
-def restored(blocks: Sequence[Lists], places: Sequence[Span], order: Longs, workers: Workers) -> Lists:
-    """The lists of blocks of the renumbered queries, as one in the first order."""
-    counts = np.empty(len(order), np.int16)
-    for block, (start, stop) in zip(blocks, places, strict=True):
-        counts[order[start:stop]] = np.diff(block.offsets)
-    offsets = offsets_of(counts)
-    lists = Lists(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
-    by_place = dict(zip(places, blocks, strict=True))
+def restored(ranked: Lists, order: Longs, workers: Workers) -> Lists:
+    """The lists of the renumbered queries, in the first order. They are written front to back."""
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
+    offsets = offsets_of(np.diff(ranked.offsets).take(places))
+    lists = Lists(offsets, *(room(offsets[-1], kind, workers.scratch) for kind in (np.int32, np.float32)))
 
     def move_block(start: int, stop: int) -> None:
-        block, goals = by_place[start, stop], offsets.take(order[start:stop])
-        lengths = np.diff(block.offsets)
-        _copy_runs(block.targets, block.scores, block.offsets, lengths, goals, lists.targets, lists.scores)
+        sources, lengths = ranked.offsets.take(places[start:stop]), np.diff(offsets[start : stop + 1])
+        _copy_runs(
+            ranked.targets, ranked.scores, sources, lengths, offsets[start:stop], lists.targets, lists.scores
+        )
 
-    workers.map(move_block, places)
+    workers.map(move_block, spans(len(order), _BLOCK_ROWS))
     return lists
 
 

@@ -43,12 +43,15 @@ def session(links: QueryLinks, job: Job) -> Lists:
             "and a user or session column, or leave the method out of --methods."
         )
 
-    def rank_block(start: int, stop: int) -> Lists:
-        keys = empty_keys(stop - start, job.cut.top)
-        _rank_retypes(retypes, job.cut, start, keys)
-        return lists_of(keys, job.cut)
+    cut, workers = job.cut, job.workers
 
-    return join_lists(job.workers.map(rank_block, spans(retypes.height, _BLOCK_KEYS // job.cut.top)))
+    def rank_block(start: int, stop: int) -> Lists:
+        keys = empty_keys(stop - start, cut.top)
+        _rank_retypes(retypes, cut, start, keys)
+        return lists_of(keys, cut)
+
+    blocks = spans(retypes.height, _BLOCK_KEYS // cut.top)
+    return join_lists(workers.spread(rank_block, blocks), workers.scratch)
 
 
 def _rank(clicks: Csr, measure: int, job: Job) -> Lists:
@@ -57,7 +60,7 @@ def _rank(clicks: Csr, measure: int, job: Job) -> Lists:
     # Tie ranks lead back to the queries' own ids, so only the lists' places need restoring.
     cut = job.cut._replace(offered=job.cut.offered.take(order), tie_rank=job.cut.tie_rank.take(order))
     columns = columns_of(rows, cut, job.workers)
-    scratch = per_thread(lambda: Scratch.of(clicks, cut.top))
+    scratch = per_thread(lambda: Scratch.of(rows.clicks, cut.top))
 
     def rank_block(start: int, stop: int) -> Lists:
         keys = empty_keys(stop - start, cut.top)
@@ -66,7 +69,8 @@ def _rank(clicks: Csr, measure: int, job: Job) -> Lists:
 
     steps = _scan_steps(rows.clicks, columns.ends - columns.starts[:-1])
     blocks = spans_by_cost(steps + cut.top * _BLOCK_STEPS // _BLOCK_KEYS, _BLOCK_STEPS)
-    return restored(job.workers.map(rank_block, blocks), blocks, order, job.workers)
+    ranked = join_lists(job.workers.spread(rank_block, blocks), job.workers.scratch)
+    return restored(ranked, order, job.workers)
 
 
 def _scan_steps(clicks: Csr, lengths: Longs) -> Longs:
