@@ -6,8 +6,10 @@ comparison settles both. Compute scores in float64: the rounding then absorbs th
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from querykin.core.arrays import Lists, Longs, offsets_of
 from querykin.core.jit import jit, jit_inline
@@ -81,8 +83,8 @@ class ListSpool:
         self._columns[0].extend(np.zeros(1, np.int64))
 
     def extend(self, block: Lists) -> None:
-        ends = block.offsets[1:] + self._columns[1].size
-        for column, values in zip(self._columns, (ends, *block[1:]), strict=True):
+        arrays: list[NDArray[Any]] = [block.offsets[1:] + self._columns[1].size, *block[1:]]
+        for column, values in zip(self._columns, arrays, strict=True):
             column.extend(values)
 
     def finish(self) -> Lists:
