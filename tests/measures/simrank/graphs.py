@@ -26,10 +26,11 @@ class Case:
     def cut(self):
         return Cut.of(self.top, self.offered, self.clicks.sum(axis=1).astype(np.int64))
 
-    def lists(self, method, threads=2):
+    def lists(self, method, workers=None):
         rates = None if self.rates is None else Csr.of(self.rates).values
         links = QueryLinks(Csr.of(self.clicks), rates, entities=Csr.of(self.entities))
-        return getattr(methods, method)(links, Job(self.cut, Workers(threads), self.decay, self.decay))
+        job = Job(self.cut, workers or Workers(2), self.decay, self.decay)
+        return getattr(methods, method)(links, job)
 
     def truth(self, method):
         """The scores that a list may hold; all others are 0."""

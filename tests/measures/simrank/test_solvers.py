@@ -1,10 +1,13 @@
 """Each of the three solvers against the plain twins."""
 
+import pickle
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
 from querykin.core.errors import QuerykinError
+from querykin.core.workers import Workers
 from querykin.measures.simrank import dense, engine, projection, series, vectors
 from tests.measures.simrank.graphs import METHODS, case_of, errors_and_gaps, random_clicks
 
@@ -129,7 +132,7 @@ def test_threads_do_not_change_the_lists(route, method, monkeypatch):
         monkeypatch.setattr(module, name, 200)
     rng = np.random.default_rng(6)
     case = case_of(rng, random_clicks(rng, 200, 200, parts=4))
-    for one, other in zip(case.lists(method, threads=1), case.lists(method, threads=3), strict=True):
+    for one, other in zip(case.lists(method, Workers(1)), case.lists(method, Workers(3)), strict=True):
         assert np.array_equal(one, other)
 
 
@@ -151,3 +154,25 @@ def test_a_query_graph_past_a_limit_is_refused(route, limit, monkeypatch):
     rng = np.random.default_rng(8)
     with pytest.raises(QuerykinError, match="Raise --min-clicks, or use simrank"):
         case_of(rng, 1.0 * (rng.random((200, 40)) < 0.25)).lists("w_simrank")
+
+
+class Pickling(Workers):
+    """As on a cluster: each block runs on a copy of the work."""
+
+    calls = 0
+
+    def spread(self, work, blocks):
+        self.calls += 1
+        sent = pytest.importorskip("cloudpickle").dumps(work)
+        return (pickle.loads(sent)(*block) for block in blocks)
+
+
+@by_route("dense", "sparse")
+def test_work_can_be_sent_away_in_a_few_calls(route, monkeypatch):
+    rng = np.random.default_rng(9)
+    case, workers = case_of(rng, random_clicks(rng, 400, 400, parts=20)), Pickling(2)
+    here = case.lists("e_simrank")
+    monkeypatch.setattr(engine, "_LARGE_SHARE", 0.15)
+    for one, other in zip(here, case.lists("e_simrank", workers), strict=True):
+        assert np.array_equal(one, other)
+    assert 1 < workers.calls < 5

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Lists, Longs, offsets_of
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
+from querykin.core.room import room
 from querykin.core.workers import Workers, spans
 from querykin.measures.job import Cut
 from querykin.measures.selection import keep_best, key_of, score_of, tie_rank_of
@@ -124,17 +125,17 @@ def offer_group(cells: Cells, keys: Longs, row: int, source: int, group: int, sc
                 offer(cells, keys, row, target, score * evidence_for(cells, source, target))
 
 
-def query_lists(cells: Cells, by_cell: Lists, top: int, workers: Workers) -> Lists:
-    """Each query gets its cell's list without itself."""
-    blocks, lengths = spans(len(cells.of_query), _BLOCK), np.zeros(len(cells.of_query), np.int64)
+def query_lists(of_query: Ids, by_cell: Lists, top: int, workers: Workers) -> Lists:
+    """Each query gets the list of its cell, a row of `by_cell` or -1, without itself."""
+    blocks, lengths = spans(len(of_query), _BLOCK), np.zeros(len(of_query), np.int64)
 
     def copy(lists: Lists) -> None:
-        arrays = (cells.of_query, *by_cell[:3], top, lengths, *lists[:3])
+        arrays = (of_query, *by_cell[:3], top, lengths, *lists[:3])
         workers.map(lambda start, stop: _copy_lists(start, stop, *arrays), blocks)
 
     copy(Lists(np.zeros(0, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)))
     offsets = offsets_of(lengths)
-    lists = Lists(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float32))
+    lists = Lists(offsets, *(room(offsets[-1], kind, workers.scratch) for kind in (np.int32, np.float32)))
     copy(lists)
     return lists
 

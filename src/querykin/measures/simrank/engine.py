@@ -1,11 +1,13 @@
 """Sending each component to the solver that suits its size."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Lists, Longs
-from querykin.core.workers import spans, spans_by_cost
+from querykin.core.arrays import Bools, Lists, Longs, ranges
+from querykin.core.workers import Span, spans, spans_by_cost
 from querykin.measures.job import Job
 from querykin.measures.selection import empty_keys, join_lists, lists_of
 from querykin.measures.simrank.cells import Cells, query_lists
@@ -25,38 +27,60 @@ DENSE_PAIRS = 5e9
 """unless more pairs of cells than this share a stop."""
 _DENSE_DEGREE = 8
 """With fewer edges a node, the sparse solver does well, and takes over at a quarter of that size."""
+_LARGE_SHARE, _LARGE_EDGES = 1 / 8, 1_000_000
+"""All cores work on a component with more edges than this, or than that share of those outside small ones."""
+_EDGE_COST = 2_000
 _BLOCK_KEYS = 2**19
 
 
 def rank(walk: Walk, cells: Cells, job: Job) -> Lists:
-    return query_lists(cells, join_lists(_rank_cells(walk, cells, job)), job.cut.top, job.workers)
+    """The few largest components are ranked one after another, and then all the rest side by side."""
+    cell_starts = cells.starts[walk.group_starts]
+    edges, sizes = np.diff(walk.groups.step.indptr[walk.group_starts]), np.diff(cell_starts)
+    costs = edges * (np.diff(walk.group_starts) + np.diff(walk.stop_starts)) + sizes * sizes
+    is_small = costs <= SMALL_COST
+    large = np.flatnonzero(~is_small & (edges > min(_LARGE_SHARE * edges[~is_small].sum(), _LARGE_EDGES)))
+    costs = np.where(is_small, costs, _EDGE_COST * edges) + 4 * (job.cut.top + 1) * sizes
+    costs[large] = 0
+    ends = [stop for _, stop in spans_by_cost(costs, 4 * _BLOCK_KEYS)]
+    cuts = np.unique([0, *ends, *large, *(large + 1)]).tolist()
+    runs = [(start, stop) for start, stop in pairwise(cuts) if costs[start]]
+    del edges, sizes, costs
+
+    def rank_run(start: int, stop: int) -> Lists:
+        return join_lists(_rank_run(walk, start, is_small[start:stop], cells, job))
+
+    def blocks() -> Iterator[Lists]:
+        for component in large.tolist():
+            yield from job.workers.spread(*_component_work(walk, component, cells, job))
+        yield from job.workers.spread(rank_run, runs)
+
+    by_cell = join_lists(blocks(), job.workers.scratch)
+    firsts, lasts = cell_starts[np.array([*zip(large, large + 1, strict=True), *runs], int).reshape(-1, 2).T]
+    row_of_cell = np.full(len(cells.group) + 1, -1, np.int32)
+    row_of_cell[ranges(firsts, lasts - firsts)[1]] = np.arange(len(cells.group), dtype=np.int32)
+    return query_lists(row_of_cell[cells.of_query], by_cell, job.cut.top, job.workers)
 
 
-def _rank_cells(walk: Walk, cells: Cells, job: Job) -> list[Lists]:
-    groups, stops = np.diff(walk.group_starts), np.diff(walk.stop_starts)
-    edges, cell_starts = np.diff(walk.groups.step.indptr[walk.group_starts]), cells.starts[walk.group_starts]
-    sizes, places = np.diff(cell_starts), job.cut.top + 1
-    costs = edges * (groups + stops) + sizes * sizes
-    large = np.flatnonzero(costs > SMALL_COST)
-
-    def small_block(start: int, stop: int) -> tuple[int, Lists]:
-        keys = empty_keys(cell_starts[stop] - cell_starts[start], places)
-        rank_small(walk, cells, start, stop, keys)
-        return start, lists_of(keys, job.cut)
-
-    blocks = spans_by_cost(np.where(costs > SMALL_COST, 0, costs + 4 * places * sizes), 4 * _BLOCK_KEYS)
-    cuts = np.unique([0, *(stop for _, stop in blocks), *large, *(large + 1)]).tolist()
-    runs = [(start, stop) for start, stop in pairwise(cuts) if costs[start] <= SMALL_COST]
-    parts = job.workers.map(small_block, runs)
-    for component in large.tolist():
-        parts += [(component, lists) for lists in _rank_component(walk, component, cells, job)]
-    return [lists for _, lists in sorted(parts, key=lambda part: part[0])]
+def _rank_run(walk: Walk, first: int, is_small: Bools, cells: Cells, job: Job) -> Iterator[Lists]:
+    """Consecutive components, on one core."""
+    job, others = replace(job, workers=job.workers.alone()), np.flatnonzero(~is_small)
+    for start, stop in pairwise((first + np.unique([0, *others, *(others + 1), len(is_small)])).tolist()):
+        if is_small[start - first]:
+            keys = empty_keys(int(np.ptp(cells.starts[walk.group_starts[[start, stop]]])), job.cut.top + 1)
+            rank_small(walk, cells, start, stop, keys)
+            yield lists_of(keys, job.cut)
+        else:
+            yield from job.workers.map(*_component_work(walk, start, cells, job))
 
 
-def _rank_component(walk: Walk, component: int, cells: Cells, job: Job) -> list[Lists]:
-    part, first = walk.component(component), int(walk.group_starts[component])
-    starts, places = cells.starts[first : first + part.groups.step.height + 1], job.cut.top + 1
-    offered = np.diff(cells.members.offsets[starts]) > 0
+def _component_work(
+    walk: Walk, component: int, cells: Cells, job: Job
+) -> tuple[Callable[[int, int], Lists], list[Span]]:
+    """Solve a component. What is left is to rank its cells, in these blocks."""
+    part, first, cut = walk.component(component), int(walk.group_starts[component]), job.cut
+    starts, places = cells.starts[first : first + part.groups.step.height + 1], cut.top + 1
+    offered, base = np.diff(cells.members.offsets[starts]) > 0, int(starts[0])
     if _suits_dense(part, np.diff(starts), offered):
         precise = part.groups.step.height + part.stops.step.height <= EXACT_NODES
         ranker = dense_ranker(part, cells, first, offered, precise, job.workers)
@@ -67,10 +91,10 @@ def _rank_component(walk: Walk, component: int, cells: Cells, job: Job) -> list[
 
     def block(start: int, stop: int) -> Lists:
         keys = empty_keys(stop - start, places)
-        ranker(int(starts[0]) + start, keys)
-        return lists_of(keys, job.cut)
+        ranker(base + start, keys)
+        return lists_of(keys, cut)
 
-    return job.workers.map(block, spans(int(starts[-1] - starts[0]), min(512, _BLOCK_KEYS // places)))
+    return block, spans(int(starts[-1]) - base, max(1, min(512, _BLOCK_KEYS // places)))
 
 
 def _suits_dense(walk: Walk, sizes: Longs, offered: Bools) -> bool:
