@@ -4,6 +4,7 @@ import csv
 import os
 import subprocess
 import sys
+import time
 
 import pyarrow as pa
 import pytest
@@ -56,6 +57,12 @@ def write_csv(path, header, rows):
 
 def scores(neighbors):
     return {neighbor.target: neighbor.score for neighbor in neighbors}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
 
 
 def run(*arguments, status=0, **options):

@@ -1,21 +1,14 @@
-import errno
-import json
-
-import numpy as np
 import pytest
 
 import querykin
 from querykin.measures.measurer import Measurer
 from querykin.model.remeasuring import measurer_of
+from tests.faults.support import contents
 from tests.support import TOY_QUERIES, toy_click_log
 
 
 def mine(folder, methods="cosine"):
     return querykin.mine(toy_click_log(), folder, methods=methods, quiet=True)
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 def test_a_saved_model_answers_as_the_one_in_memory(tmp_path):
@@ -32,7 +25,7 @@ def test_mining_again_replaces_the_model_and_nothing_else(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     mine(tmp_path, "simrank")
     assert querykin.load(tmp_path).info()["methods"] == ["simrank"]
-    assert sorted(path.name[:5] for path in tmp_path.iterdir()) == ["data-", "manif", "notes"]
+    assert sorted(path.name[:5] for path in tmp_path.iterdir()) == ["manif", "notes", "query"]
     assert len(old.similar(TOY_QUERIES[0])) == 2
 
 
@@ -63,18 +56,6 @@ def test_a_failed_run_changes_nothing(tmp_path, monkeypatch, failure, target):
     assert contents(tmp_path) == before
 
 
-def test_a_full_disk_is_named_and_changes_nothing(tmp_path, monkeypatch):
-    def refuse(*_, **__):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    mine(tmp_path / "shop")
-    before = contents(tmp_path)
-    monkeypatch.setattr(np, "save", refuse)
-    with pytest.raises(querykin.QuerykinError, match="shop: No space left"):
-        mine(tmp_path / "shop")
-    assert contents(tmp_path) == before
-
-
 def test_a_link_to_a_folder_that_is_not_there_yet_is_followed(tmp_path):
     (tmp_path / "current").symlink_to(tmp_path / "march")
     mine(tmp_path / "current")
@@ -89,27 +70,11 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["home", "~$m"]
 
 
-def test_a_newer_format_is_refused(tmp_path):
-    mine(tmp_path)
-    manifest = tmp_path / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
-    with pytest.raises(querykin.QuerykinError, match="version 99"):
-        querykin.load(tmp_path)
-
-
-@pytest.mark.parametrize("pattern", ["manifest.json", "*/lists.cosine.targets.npy"])
-def test_a_cut_off_file_is_named(tmp_path, pattern):
-    mine(tmp_path)
-    (path,) = tmp_path.glob(pattern)
-    path.write_bytes(path.read_bytes()[:-4])
-    with pytest.raises(querykin.QuerykinError, match=f"damaged.*{path.name}"):
-        querykin.load(tmp_path)
-
-
 def test_lists_can_be_computed_from_the_stored_matrices_but_not_from_altered_ones(tmp_path):
     lists = measurer_of(mine(tmp_path).store).lists("simrank")
     assert lists.targets.tolist() == mine(None, "simrank").store.lists("simrank").targets.tolist()
-    (path,) = tmp_path.glob("*/graph.clicks.indices.npy")
-    np.save(path, np.load(path) + 7)
-    with pytest.raises(querykin.QuerykinError, match="damaged"):
+    forged = mine(None)
+    forged.store.leaves["graph.clicks.indices"] = forged.store.graph.clicks.indices + 7
+    forged.save(tmp_path)
+    with pytest.raises(querykin.QuerykinError, match="points outside"):
         measurer_of(querykin.load(tmp_path).store)

@@ -1,5 +1,4 @@
 import shutil
-import time
 from dataclasses import asdict
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -7,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import querykin
-from tests.support import crowd, log_of
+from tests.support import crowd, log_of, wait_for
 from tests.web.conftest import MARKUP, RARE
 
 
@@ -93,12 +92,6 @@ def test_no_view_of_the_log_shows_a_rare_query(server):
         answer = server.get(f"/api/{path}")
         assert answer.is_success
         assert "hernia" not in answer.text
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
 
 
 def test_a_model_mined_again_is_taken_up_without_a_failed_request(start, tmp_path):

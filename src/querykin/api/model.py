@@ -82,6 +82,10 @@ class Model:
         """Sizes, dropped rows, degrees, settings and timings."""
         return copy.deepcopy(self.store.facts)
 
+    def verify(self) -> None:
+        """Raise `QuerykinError` if a file has been altered. A look-up in a large model checks only some."""
+        self.store.verify()
+
     def pairs(
         self,
         method: str | None = None,
@@ -183,6 +187,7 @@ class Model:
         """Write this model to a folder, which must be new, empty or a model."""
         from querykin.model.draft import drafting
 
+        self.verify()
         with drafting(path) as draft:
             for name, leaf in self.store.leaves.items():
                 draft.add(name, leaf)
@@ -206,6 +211,7 @@ class Model:
         if top is not None:
             require_count("top", top)
         method = self.store.choose_method(level, method)
+        self.verify()
         lists, items = self.store.lists(method), self.store.vocabulary(level, method)
         sources = ~items.personal if rare else items.offered
         if showable:

@@ -1,7 +1,9 @@
 """`querykin info`, and the summary that `mine` ends with."""
 
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Option
 
 import querykin
 from querykin.cli.options import AsJson, ModelPath
@@ -14,9 +16,15 @@ _DISTRIBUTIONS = {
 }
 
 
-def info(model: ModelPath, as_json: AsJson = False) -> None:
+def info(
+    model: ModelPath,
+    verify: Annotated[bool, Option("--verify", help="First check every file against its checksum.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Show sizes, dropped rows, degrees, settings and timings."""
     opened = querykin.load(model)
+    if verify:
+        opened.verify()
     facts = opened.info()
     if as_json:
         say_json(facts)

@@ -4,8 +4,9 @@ import json
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,11 +14,13 @@ import numpy as np
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
-from querykin.model.folder import DATA_FOLDER, FORMAT, FORMAT_VERSION, MANIFEST, read_array, read_manifest
+from querykin.model.array_files import ArrayFile, Description, write_array
+from querykin.model.folder import FORMAT, FORMAT_VERSION, MANIFEST, checksum_of, read_manifest
 from querykin.model.parts import leaves_of
+from querykin.model.staging import PARTIAL, staging_for
 from querykin.model.store import Store
 
-_PARTIAL = ".querykin-partial-"
+_DATA_PREFIX = "querykin-data-"
 
 
 class Draft:
@@ -36,54 +39,63 @@ class Draft:
 class FolderDraft(Draft):
     """Writes each part as it comes, so that it need not stay in memory."""
 
-    def __init__(self, target: Path) -> None:
+    def __init__(self, target: Path, staging: Path) -> None:
         super().__init__()
-        self.target, self._place = target, target.resolve()
-        token = secrets.token_hex(4)
-        # Inside an existing target, which may be a mount of its own: a rename cannot cross devices.
-        self.staging = (self._place if target.is_dir() else self._place.parent) / f"{_PARTIAL}{token}"
-        self.data = self.staging / f"data-{token}"
-        self.sizes: dict[str, int] = {}
+        self._target, self._staging = target, staging
+        self._data = staging / f"{_DATA_PREFIX}{secrets.token_hex(4)}"
+        self._data.mkdir()
+        self._arrays: dict[str, Description] = {}
+        # Every file gets this time, so that a later write shows. FAT and zip keep only even seconds.
+        self._written = int(time.time()) // 2 * 2
 
     def add(self, name: str, part: Any) -> None:
         for key, leaf in leaves_of(name, part):
             if isinstance(leaf, np.ndarray):
-                path = self.data / f"{key}.npy"
+                path = self._data / f"{key}.npy"
                 with self._durable(path) as file:
-                    np.save(file, leaf, allow_pickle=False)
-                self.sizes[key] = path.stat().st_size
-                leaf = read_array(path, self.sizes[key])
+                    self._arrays[key] = write_array(file, leaf)
+                leaf = ArrayFile.open(path, self._arrays[key]).array()
             self.leaves[key] = leaf
 
     def finish(self, facts: dict[str, Any]) -> Store:
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
+            "written": self._written,
             "facts": facts,
-            "data": self.data.name,
-            "arrays": self.sizes,
-            "values": {key: leaf for key, leaf in self.leaves.items() if key not in self.sizes},
+            "data": self._data.name,
+            "arrays": self._arrays,
+            "values": {key: leaf for key, leaf in self.leaves.items() if key not in self._arrays},
         }
-        with self._durable(self.staging / MANIFEST) as file:
-            file.write(json.dumps(manifest, indent=1).encode())
+        with self._durable(self._staging / MANIFEST) as file:
+            file.write(json.dumps(manifest | {"crc32": checksum_of(manifest)}, indent=1).encode() + b"\n")
         self.leaves.clear()  # Windows cannot rename a folder whose files are mapped
-        if self.target.exists():
-            old_data = _replaceable_data(self.target)
-            self.data.rename(self.target / self.data.name)
-            (self.staging / MANIFEST).replace(self.target / MANIFEST)
-            if old_data:
-                shutil.rmtree(old_data, ignore_errors=True)
-        else:
-            self.staging.rename(self._place)
-        return Store.open(self.target)
+        with _blaming(self._target):
+            self._switch()
+        return Store.open(self._target)
+
+    def _switch(self) -> None:
+        _flush_names(self._data)
+        if not self._target.exists():
+            self._staging.rename(self._target.resolve())
+            return
+        _require_replaceable(self._target)
+        old = _data_folders(self._target)  # more than one, if a run was killed between these renames
+        self._data.rename(self._target / self._data.name)
+        (self._staging / MANIFEST).replace(self._target / MANIFEST)
+        _flush_names(self._target)
+        for folder in old:
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def _durable(self, path: Path) -> Iterator[IO[bytes]]:
         """The old model is deleted right after the switch, so the new one must be on the disk by then."""
-        with _blaming(self.target), path.open("wb") as file:
+        with _blaming(self._target), path.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        with suppress(OSError):  # some mounts keep their own times
+            os.utime(path, (self._written, self._written))
 
 
 @contextmanager
@@ -93,29 +105,39 @@ def drafting(target: str | os.PathLike[str] | None) -> Iterator[Draft]:
         yield Draft()
         return
     folder = with_home(target)
-    _replaceable_data(folder)
-    draft = FolderDraft(folder)
-    try:
+    _require_replaceable(folder)
+    with ExitStack() as held:
         with _blaming(folder):
-            draft.data.mkdir(parents=True)
+            draft = FolderDraft(folder, held.enter_context(staging_for(folder)))
         yield draft
-    finally:
-        shutil.rmtree(draft.staging, ignore_errors=True)
 
 
-def _replaceable_data(target: Path) -> Path | None:
-    """The data of the model at `target`, if there is one. Anything but a model or nothing is refused."""
+def _require_replaceable(target: Path) -> None:
+    """Refuses anything but nothing, a model, or what is left of one."""
     if not target.exists():
-        return None
-    if target.is_dir() and all(entry.name.startswith(_PARTIAL) for entry in target.iterdir()):
-        return None
-    try:
-        data = str(read_manifest(target).get("data"))
-    except QuerykinError:
-        raise QuerykinError(
-            f"{target} exists and is not a model, so it was left as it is. Choose a new or empty folder."
-        ) from None
-    return target / data if DATA_FOLDER.fullmatch(data) else None
+        return
+    if target.is_dir():
+        if _data_folders(target) or all(entry.name.startswith(PARTIAL) for entry in target.iterdir()):
+            return
+        with suppress(QuerykinError):
+            read_manifest(target)
+            return
+    raise QuerykinError(
+        f"{target} exists and is not a model, so it was left as it is. Choose a new or empty folder."
+    )
+
+
+def _data_folders(model: Path) -> list[Path]:
+    return list(model.glob(_DATA_PREFIX + "[0-9a-f]" * 8))
+
+
+def _flush_names(folder: Path) -> None:
+    with suppress(OSError):  # Windows cannot open a folder
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 @contextmanager
@@ -123,5 +145,4 @@ def _blaming(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = error.strerror or "the disk may be full"  # numpy reports a short write without a reason
-        raise QuerykinError(f"Cannot write {target}: {cause}. Choose another folder.") from None
+        raise QuerykinError(f"Cannot write {target}: {error.strerror}. Choose another folder.") from None

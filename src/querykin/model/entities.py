@@ -43,6 +43,7 @@ def entity_table(store: Store) -> Any:
 
     if (entities := store.part("entities", LinkedEntities)) is None:
         raise store.lacks("e-simrank")
+    store.verify()
     ontology, links = entities.ontology, entities.links
     lists = {
         field: pa.LargeListArray.from_arrays(values.offsets, values.texts.arrow())

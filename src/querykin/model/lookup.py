@@ -49,6 +49,14 @@ def look_up(
     store: Store, level: Level, text: str, method: str | None, showable: bool = False, hints: bool = True
 ) -> Answer:
     """`hints` adds the nearest spellings to the error for an unknown text, which takes a search."""
+    try:
+        return _answer(store, level, text, method, showable, hints)
+    except (IndexError, ValueError):
+        store.verify()  # names the cause, if it is an altered file
+        raise
+
+
+def _answer(store: Store, level: Level, text: str, method: str | None, showable: bool, hints: bool) -> Answer:
     if (stored := own_list(store, level, text, method, showable)) is not None:
         return Answer(stored)
     method = store.choose_method(level, method)

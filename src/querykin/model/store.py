@@ -1,7 +1,7 @@
 """An open model: its facts, its graphs and its lists."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -13,7 +13,8 @@ from querykin.core.text import fold
 from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
 from querykin.meaning.fusion.structures import Lexicon, Suggestions
 from querykin.measures.registry import DEFAULTS, method_named, names_at
-from querykin.model.folder import read_folder
+from querykin.model.array_files import ArrayFile
+from querykin.model.folder import read_folder, require_intact
 from querykin.model.parts import assemble
 
 T = TypeVar("T")
@@ -27,10 +28,18 @@ class Store:
     folder: Path | None = None
     hide_rare: bool = False
     """Treat what is under the privacy floor as unseen, so that a stranger cannot tell that it was typed."""
+    unchecked: list[ArrayFile] = field(default_factory=list)
 
     @classmethod
     def open(cls, folder: Path, hide_rare: bool = False) -> Self:
-        return cls(*read_folder(folder), folder, hide_rare)
+        facts, leaves, unchecked = read_folder(folder)
+        return cls(facts, leaves, folder, hide_rare, unchecked)
+
+    def verify(self) -> None:
+        """Check the large files, which opening leaves to whoever reads much of them."""
+        for file in list(self.unchecked):
+            require_intact(self.folder, file)
+        self.unchecked.clear()
 
     def find(self, level: Level, text: str, method: str | None = None) -> int | None:
         """The id of a query or term, however it is written."""

@@ -43,6 +43,7 @@ class RuleSet:
     """Keep one for each open model: it remembers what it has looked up."""
 
     def __init__(self, store: Store) -> None:
+        store.verify()
         self.store, self.searches = store, offered_searches(store)
         self._own: dict[Link, Rule] = {}
 

@@ -20,6 +20,7 @@ ABSENT = -1
 
 class Rankings:
     def __init__(self, store: Store, progress: Progress) -> None:
+        store.verify()
         self.store, self._progress = store, progress
 
     @cached_property

@@ -17,7 +17,7 @@ from querykin import __version__
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.web.guard import Guard
 from querykin.web.listing import StoredLists
-from querykin.web.live import LiveModel
+from querykin.web.live import LiveModel, NoModelError
 from querykin.web.lookups import add_lookup_routes
 from querykin.web.reviewing import review_routes
 
@@ -69,6 +69,8 @@ async def _refuse(_: Request, error: Exception) -> Response:
     status, body = 400, dict[str, object](detail=str(error))
     if isinstance(error, UnknownItemError):
         status, body["nearest"] = 404, error.nearest
+    elif isinstance(error, NoModelError):
+        status = 503
     elif isinstance(error, RequestValidationError):
         # Without the input itself, which may be large or not even valid text.
         status = 422

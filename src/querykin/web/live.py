@@ -18,6 +18,10 @@ _POLL_SECONDS = 0.25
 _log = logging.getLogger("uvicorn.error")
 
 
+class NoModelError(QuerykinError):
+    """The model has turned out to be damaged, and no whole one has replaced it yet."""
+
+
 class Edition:
     """One version of the model, with what is worked out from it once."""
 
@@ -39,9 +43,20 @@ class LiveModel:
     def __init__(self, folder: Path, decisions: Path | None) -> None:
         self.folder, self._decisions = with_home(folder), decisions
         self._stamp, self._complaint = self._read_stamp(), ""
-        self.current = Edition(folder, decisions)
+        self._edition: Edition | str = Edition(folder, decisions)
+
+    @property
+    def current(self) -> Edition:
+        if isinstance(edition := self._edition, str):
+            raise NoModelError(edition)
+        return edition
 
     async def follow(self) -> None:
+        try:  # only now, so that a large model is served as soon as a small one
+            await asyncio.to_thread(self.current.model.verify)
+        except QuerykinError as error:
+            self._edition = "The model is damaged. The server's log has the details."
+            _log.error("%s", error)
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             if (stamp := self._read_stamp()) not in (None, self._stamp):
@@ -50,11 +65,13 @@ class LiveModel:
 
     def _reload(self) -> None:
         try:
-            self.current = Edition(self.folder, self._decisions)
+            edition = Edition(self.folder, self._decisions)
+            edition.model.verify()
+            self._edition = edition
         except (QuerykinError, OSError) as error:
             self._stamp = None  # it may be in the middle of being copied, so look again
             if str(error) != self._complaint:
-                _log.warning("Still serving the model before this one. %s", error)
+                _log.warning("The new model was not taken up. %s", error)
             self._complaint = str(error)
 
     def _read_stamp(self) -> tuple[int, int, int] | None:

@@ -92,7 +92,8 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
-        """Answers as long as a model is loaded."""
+        """Answers as long as a model is loaded, and with 503 if that turns out to be damaged."""
+        live.current  # noqa: B018
         return {"status": "ok"}
 
 
