@@ -2,13 +2,14 @@
 
 from importlib import import_module
 
+import cloudpickle
 import numpy as np
 import pytest
 
 from querykin.core.arrays import Csr
 from querykin.core.workers import Workers
 from querykin.measures.job import Cut, Job
-from querykin.measures.terms import cosines, folkrank, folksonomy, matrices, products, settling, sweeps
+from querykin.measures.terms import cosines, entries, folkrank, folksonomy, matrices, products, settling
 from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
 from tests.measures.terms.folksonomies import SHAPES, hubs_and_leaves, twins, well_mixed
@@ -22,6 +23,7 @@ each_seed = pytest.mark.parametrize("seed", range(3))
 def as_if_large(monkeypatch):
     """Small inputs take the ways of large ones: many blocks, chunks and sweeps."""
     monkeypatch.setattr(matrices, "_BLOCK_TRIPLES", 200)
+    monkeypatch.setattr(entries, "_BLOCK_ENTRIES", 200)
     monkeypatch.setattr(folkrank, "_EXACT_NODES", 0)
     monkeypatch.setattr(folksonomy, "_HUBS", 3)
     monkeypatch.setattr(folksonomy, "_CHUNK", 1)
@@ -29,8 +31,8 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(settling, "_PILOT_TERMS", 128)
 
 
-def rank(name, posts, cut, threads=2, **options):
-    workers = Workers(threads)
+def rank(name, posts, cut, workers=None, **options):
+    workers = workers or Workers(2)
     measure = import_module(f"querykin.measures.terms.{name}")
     return measure.rank(TermMatrices(posts, workers), Job(cut, workers, **options))
 
@@ -144,13 +146,21 @@ def test_swept_folkrank_keeps_ties_in_text_order(as_if_large):
         assert by_original.tolist() == sorted(others, key=lambda other: (other % 50, other))
 
 
+class Cluster(Workers):
+    """Deals blocks out backwards to two copies of the work, and keeps the second try at each."""
+
+    def spread(self, work, blocks):
+        copies = [cloudpickle.loads(cloudpickle.dumps(work)) for _ in range(2)]
+        tries = [[copies[at % 2](*block) for _ in range(2)] for at, block in enumerate(blocks[::-1])]
+        return (second for _, second in tries[::-1])
+
+
 @pytest.mark.parametrize("name", plain.SCORES)
-def test_threads_change_nothing(name, as_if_large, monkeypatch):
+def test_how_blocks_are_dealt_out_changes_nothing(name, as_if_large):
     posts, cut = case(hubs_and_leaves, 0)
-    alone, several = rank(name, posts, cut, threads=1), rank(name, posts, cut, threads=3)
-    monkeypatch.setattr(sweeps, "_PANEL_BYTES", 0)
-    for lists in (several, rank(name, posts, cut, threads=3)):
-        for ours, expected in zip(lists, alone, strict=True):
+    alone = rank(name, posts, cut, Workers(1))
+    for workers in (Workers(3), Cluster(2)):
+        for ours, expected in zip(rank(name, posts, cut, workers), alone, strict=True):
             np.testing.assert_array_equal(ours, expected)
 
 

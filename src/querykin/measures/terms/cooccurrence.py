@@ -7,4 +7,4 @@ from querykin.measures.terms.matrices import TermMatrices
 
 
 def rank(matrices: TermMatrices, job: Job) -> Lists:
-    return rank_entries(matrices.cooccurrence, job.cut)
+    return rank_entries(matrices.cooccurrence, job)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Lists, Longs
-from querykin.core.jit import jit
+from querykin.core.jit import helper, jit
 from querykin.core.workers import per_thread, spans
 from querykin.measures.job import Job
-from querykin.measures.selection import keep_best, key_of, lists_of, score_of
+from querykin.measures.selection import EMPTY, keep_best, key_of, lists_of, score_of
 from querykin.measures.terms.entries import keys_for
 from querykin.measures.terms.machine import LANES
 from querykin.measures.terms.products import Products, empty_strip
@@ -31,25 +31,42 @@ def rank_cosines(vectors: Csr, order: Ids, job: Job) -> Lists:
     scales = np.empty(terms)
     _inverse_lengths(vectors, order, scales)
     offered, tie_rank = cut.offered[order], cut.tie_rank[order]
-    found = [keys_for(cut)]
 
     @per_thread
     def scratch() -> tuple[Doubles, _Best]:
-        best = _Best(keys_for(cut), np.full(terms, _ABOVE_ZERO))
-        found.append(best.keys)
-        return empty_strip(terms), best
+        return empty_strip(terms), _Best(keys_for(cut), np.full(terms, _ABOVE_ZERO))
 
-    def block(start: int, stop: int) -> None:
-        strip, best = scratch()
-        products.fill(strip, start, stop)
-        _offer_pairs(strip, start, stop, scales, offered, tie_rank, best)
+    def block(start: int, stop: int) -> tuple[Longs, Longs]:
+        """The lists that these rows' pairs have a place in, as this thread knows them."""
+        (strip, best), entered = scratch(), np.zeros(terms, np.bool_)
         strip[:, start:] = 0
+        products.fill(strip, start, stop)
+        _offer_pairs(strip, start, stop, scales, offered, tie_rank, best, entered)
+        return order[entered].astype(np.int64), best.keys[entered]
 
-    job.workers.map(block, spans(terms, LANES))
-    keys = found[0]
-    for more in found[1:]:
-        keys[order] = np.sort(np.hstack([keys[order], more]))[:, : -keys.shape[1] - 1 : -1]
+    keys = keys_for(cut)
+    for rows, found in job.workers.spread(block, spans(terms, LANES)):
+        _merge(keys, rows, found)
     return lists_of(keys, cut)
+
+
+@helper
+def _keep_once(keys: Longs, row: int, key: int) -> bool:
+    """Whether the key now has a place. It may be offered twice, as when a cluster repeats a block."""
+    if key < keys[row, -1]:
+        return False
+    for place in range(keys.shape[1]):
+        if keys[row, place] == key:
+            return True
+    return keep_best(keys, row, key)
+
+
+@jit
+def _merge(keys: Longs, rows: Longs, found: Longs) -> None:
+    for at in range(len(rows)):
+        for place in range(found.shape[1]):
+            if found[at, place] == EMPTY or not _keep_once(keys, rows[at], found[at, place]):
+                break
 
 
 @jit
@@ -63,7 +80,14 @@ def _inverse_lengths(vectors: Csr, order: Ids, scales: Doubles) -> None:
 
 @jit
 def _offer_pairs(
-    strip: Doubles, start: int, stop: int, scales: Doubles, offered: Bools, tie_rank: Ids, best: _Best
+    strip: Doubles,
+    start: int,
+    stop: int,
+    scales: Doubles,
+    offered: Bools,
+    tie_rank: Ids,
+    best: _Best,
+    entered: Bools,
 ) -> None:
     """Offer each pair right of the diagonal to the lists of both its terms."""
     keys, bars = best
@@ -81,5 +105,5 @@ def _offer_pairs(
                 score = np.float32(dots[at] * (scale * scales[at]))
                 for source, target in ((row, at), (at, row)):
                     if score >= bars[source] and offered[target]:
-                        keep_best(keys, source, key_of(float(score), tie_rank[target]))
+                        entered[source] |= _keep_once(keys, source, key_of(float(score), tie_rank[target]))
                         bars[source] = max(bars[source], score_of(keys[source, -1]))

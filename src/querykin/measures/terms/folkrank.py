@@ -1,13 +1,14 @@
 """FolkRank: how much a preference for one term lifts the others' PageRank."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Csr, Lists, offsets_of
-from querykin.core.workers import spans
+from querykin.core.workers import per_thread, spans
 from querykin.measures.job import Job
 from querykin.measures.selection import lists_of
 from querykin.measures.terms.components import components_of
@@ -17,7 +18,7 @@ from querykin.measures.terms.folksonomy import Folksonomy
 from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.pagerank import exact_lifts, visits_from_anywhere
 from querykin.measures.terms.settling import settled_keys
-from querykin.measures.terms.sweeps import Sweepers
+from querykin.measures.terms.sweeps import Sweeper
 
 _EXACT_NODES = 3000
 
@@ -38,7 +39,7 @@ def _rank_exactly(matrices: TermMatrices, job: Job, boost: float) -> Lists:
     np.fill_diagonal(joined, False)
     scores = (boost * exact_lifts(matrices, job.damping)[joined]).astype(np.float32)
     targets = np.nonzero(joined)[1].astype(np.int32)
-    return rank_entries(Csr(offsets_of(joined.sum(axis=1)), targets, scores, len(joined)), job.cut)
+    return rank_entries(Csr(offsets_of(joined.sum(axis=1)), targets, scores, len(joined)), job)
 
 
 def _rank_by_sweeps(matrices: TermMatrices, job: Job, boost: float) -> Lists:
@@ -63,5 +64,5 @@ def _rank_by_sweeps(matrices: TermMatrices, job: Job, boost: float) -> Lists:
         job.damping,
         keys.shape[1],
     )
-    keys[order] = settled_keys(Sweepers(graph, job.damping), terms, job)
+    keys[order] = settled_keys(per_thread(partial(Sweeper, graph, job.damping)), terms, job)
     return lists_of(keys, cut)

@@ -18,7 +18,7 @@ from querykin.measures.job import Job
 from querykin.measures.terms.drafts import Draft, Terms, drafts
 from querykin.measures.terms.entries import keys_for
 from querykin.measures.terms.machine import LANES
-from querykin.measures.terms.sweeps import Sweepers
+from querykin.measures.terms.sweeps import Sweeper
 
 _TOLERANCE = 0.015
 """The error that may be left in any listed score, as a share of the list's largest."""
@@ -44,17 +44,16 @@ class _Outcome(NamedTuple):
     misses_then: Doubles
 
 
-def settled_keys(sweepers: Sweepers, terms: Terms, job: Job) -> Longs:
+def settled_keys(sweeper: Callable[[], Sweeper], terms: Terms, job: Job) -> Longs:
     """Each term node's list."""
     keys = keys_for(job.cut)
 
     def run(sources: Longs, finish: Callable[[Iterator[Draft], float], _Outcome]) -> _Outcome:
         def block(start: int, stop: int) -> _Outcome:
             panel = sources[start:stop]
-            with sweepers.borrow() as sweeper:
-                return finish(drafts(sweeper.settle(panel), terms, panel), job.damping)
+            return finish(drafts(sweeper().settle(panel), terms, panel), terms.damping)
 
-        blocks = job.workers.map(block, spans(len(sources), LANES))
+        blocks = job.workers.spread(block, spans(len(sources), LANES))
         outcome = _Outcome(*map(np.concatenate, zip(*blocks, strict=True)))
         keys[sources] = outcome.keys
         return outcome

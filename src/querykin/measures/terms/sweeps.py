@@ -6,8 +6,6 @@ Values are per unit of degree, and each lane starts with 1 at its own term.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import Semaphore
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +13,9 @@ import numpy as np
 from querykin.core.arrays import Doubles, Floats, Longs
 from querykin.core.jit import jit
 from querykin.measures.terms.folksonomy import Folksonomy, Kind
-from querykin.measures.terms.machine import LANES, ROW_BYTES, WORDS, Panel, empty_panel, gather, half_of, put
+from querykin.measures.terms.machine import LANES, WORDS, Panel, empty_panel, gather, half_of, put
 
 _GENTLE_SWEEPS = 3
-_PANEL_BYTES = 4 * 2**30
-"""Threads past the second wait their turn if their panels would not fit in this."""
 
 
 class Swept(NamedTuple):
@@ -66,25 +62,6 @@ class Sweeper:
             left_over = 1 / relaxation - 1
             relaxation = gentle if sweep < _GENTLE_SWEEPS else bold
             again, starts = relaxation * left_over, [kind.inward.indptr for kind in kinds]
-
-
-class Sweepers:
-    """Lends panels to threads."""
-
-    def __init__(self, graph: Folksonomy, damping: float) -> None:
-        self._graph, self._damping = graph, damping
-        self._turns = Semaphore(max(2, _PANEL_BYTES // (ROW_BYTES * len(graph.degrees))))
-        self._idle: list[Sweeper] = []
-
-    @contextmanager
-    def borrow(self) -> Iterator[Sweeper]:
-        with self._turns:
-            try:
-                sweeper = self._idle.pop()
-            except IndexError:
-                sweeper = Sweeper(self._graph, self._damping)
-            yield sweeper
-            self._idle.append(sweeper)
 
 
 @jit
