@@ -2,7 +2,7 @@ import pytest
 
 import querykin
 from querykin.core.results import Shared
-from querykin.model import lookup
+from querykin.model import hints
 from tests.support import TOY_QUERIES, toy_click_log, toy_term_log
 
 
@@ -25,11 +25,11 @@ def test_an_unknown_query_gets_the_nearest_spellings(model):
 
 
 def test_hints_in_a_large_model_cover_the_busiest_and_the_adjacent(model, monkeypatch):
-    monkeypatch.setattr(lookup, "_BUSIEST_CANDIDATES", 2)
-    monkeypatch.setattr(lookup, "_ADJACENT_CANDIDATES", 1)
+    monkeypatch.setattr(hints, "_BUSIEST_CANDIDATES", 2)
+    monkeypatch.setattr(hints, "_ADJACENT_CANDIDATES", 1)
     queries = model.store.graph.queries
-    assert lookup.nearest_spellings(queries, "advil dosagw")[0] == "advil dosage"
-    assert lookup.nearest_spellings(queries, "zspirin side effects")[0] == "aspirin side effects"
+    assert hints.Speller(queries).nearest("advil dosagw")[0] == "advil dosage"
+    assert hints.Speller(queries).nearest("zspirin side effects")[0] == "aspirin side effects"
 
 
 def test_a_method_of_the_other_level_names_its_command(model):

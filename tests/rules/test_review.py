@@ -12,6 +12,7 @@ from querykin.api.rules import FORMATS
 from querykin.cli.rule_names import named_links
 from querykin.rules.decisions import blocking
 from querykin.rules.export.pairs import without_refused
+from querykin.rules.importing import read_decisions
 from querykin.rules.rule import Decision, Link
 from querykin.rules.sheet import read_sheet
 from tests.rules.support import SEARCHES, awkward_links, log_from, mine_shop
@@ -130,6 +131,19 @@ def test_the_sheet_is_safe_and_reads_back(shop, tmp_path):
         tmp_path / "rules.csv", " ".join(rows[0]), [(row | {"decision": "Yes"}).values() for row in rows]
     )
     assert [decision.link for decision in read_sheet(sheet)] == [rule.link for rule in shop.review().rules()]
+
+
+def test_a_note_without_a_decision_is_kept_and_decides_nothing(shop, tmp_path):
+    sheet, review, rule = tmp_path / "rules.csv", shop.review(), "tycon => tycoon"
+    before = review.export("solr").content
+    write_csv(sheet, "decision rule note proposed", [("", rule, "=ask the buyers", rule)])
+    with pytest.raises(QuerykinError, match="decide import"):
+        shop.export("csv", sheet)
+    review.file.record(read_decisions(sheet, review.file.read())[0])
+    assert review.export("solr").content == before
+    shop.export("csv", sheet)
+    assert b"'=ask the buyers" in sheet.read_bytes()
+    assert read_decisions(sheet, review.file.read()) == ([], 0)
 
 
 def test_a_reviewed_sheet_accepts_rejects_edits_and_adds(shop, tmp_path):

@@ -43,6 +43,14 @@ def test_neither_undo_nor_bulk_accept_overrules_another_reviewer(server):
     assert verdicts(server) == {}
 
 
+def test_a_block_can_be_cleared_and_that_undone(server):
+    decide(server, "block", "couch", "")
+    cleared = decide(server, "clear", "couch", "")
+    assert (cleared["changed"], verdicts(server)) == (["block:couch"], {})
+    server.post(f"/api/decisions/undo/{cleared['undo']}")
+    assert verdicts(server) == {("couch", ""): "block"}
+
+
 def test_an_edit_cannot_be_a_rejection(server):
     entry = {"verdict": "reject", "source": "a", "target": "b", "instead_of": {"source": "a", "target": "c"}}
     assert server.post("/api/decisions", json={"decisions": [entry]}).status_code == 422

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from querykin.api.inputs import one_or_many
 from querykin.core.arrays import Bools, Lists, Longs
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Level, Settings, require_count
 from querykin.measures.registry import DEFAULTS, method_named, names_at
-from querykin.model.overview import usual_level
 from querykin.model.store import Store
 from querykin.study.evaluation.baselines import baseline_lists, read_baseline
 from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments, refuse_unknown_header
@@ -42,10 +42,7 @@ class Contest:
             raise QuerykinError(
                 f"The baseline {name!r} has the name of one of the model's methods. Rename it."
             )
-        judged = [
-            read_judgments(each)
-            for each in (judgments if isinstance(judgments, list | tuple) else [judgments])
-        ]
+        judged = [read_judgments(each) for each in one_or_many(judgments)]
         others = {name: read_baseline(source) for name, source in baselines.items()}
         vocabulary = (
             self._rankings.vocabulary("vote") if "vote" in self._methods else store.vocabulary(self._level)
@@ -64,9 +61,7 @@ class Contest:
 
     def _choose(self, names: Sequence[str], level: Level | None) -> tuple[Level, list[str]]:
         named = [name for name in names if name != "all"]
-        level = level or (method_named(named[0]).level if named else usual_level(self._store))
-        if level not in DEFAULTS:
-            raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
+        level = self._store.choose_level(level, next(iter(named), None))
         for name in named:
             if method_named(name).level != level:
                 raise QuerykinError(

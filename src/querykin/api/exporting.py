@@ -4,21 +4,18 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import Destination, writing
 from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.store import Store
+from querykin.rules.choice import Choice
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.destination import require_expendable
-from querykin.rules.export.formats import FORMATS
-
-if TYPE_CHECKING:
-    from querykin.rules.export.formats import Export
+from querykin.rules.export.formats import FORMATS, Export
 
 _TABLES = ("pairs", "entities")
-_RULE_DEFAULTS = {"accepted_only": False, "narrower": False, "stop_filter": True}
 
 
 def export(
@@ -31,7 +28,7 @@ def export(
     include_rare: bool,
     decisions: str | os.PathLike[str] | None = None,
     **options: Any,
-) -> "Export | None":
+) -> Export | None:
     if to not in (*FORMATS, *_TABLES):
         raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join([*FORMATS, *_TABLES])}.")
     file = DecisionsFile.locate(decisions, store.folder).required()
@@ -60,7 +57,7 @@ def export(
 
 def _refuse_rule_options(to: str, options: dict[str, Any]) -> None:
     for name, value in options.items():
-        if name not in ("level", "top", "min_score") and value != _RULE_DEFAULTS.get(name):
+        if name not in ("level", "top", "min_score") and value != getattr(Choice, name, None):
             raise QuerykinError(f"The option {name.replace('_', '-')} is for rules, not for --to {to}.")
 
 

@@ -10,12 +10,9 @@ from querykin.core.errors import QuerykinError
 from querykin.core.files import Destination
 from querykin.core.results import Explanation, Neighbor, Rewrite
 from querykin.core.settings import Level, require_count
-from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.lookup import look_up
-from querykin.model.overview import usual_level
 from querykin.model.rewriting import rewrite
 from querykin.model.store import Store
-from querykin.model.suggestions import showable_lists
 
 if TYPE_CHECKING:
     from querykin.api.rules import Review
@@ -100,7 +97,9 @@ class Model:
 
         `include_rare` adds the items under the privacy floor as sources; they are never targets.
         """
-        return self._pair_stream(method, level, top, min_score, include_rare, showable).read_all()
+        from querykin.model.pairs import pair_stream
+
+        return pair_stream(self.store, method, level, top, min_score, include_rare, showable).read_all()
 
     def export(
         self,
@@ -121,6 +120,7 @@ class Model:
         The formats for rules take the options of `Review.export`, and return what was left out and why.
         """
         from querykin.api.exporting import export
+        from querykin.model.pairs import pair_stream
 
         if showable and to != "pairs":
             raise QuerykinError("--showable goes with --to pairs.")
@@ -128,7 +128,7 @@ class Model:
             self.store,
             to,
             output,
-            lambda: self._pair_stream(method, level, top, min_score, include_rare, showable),
+            lambda: pair_stream(self.store, method, level, top, min_score, include_rare, showable),
             method=method,
             include_rare=include_rare,
             decisions=decisions,
@@ -192,31 +192,6 @@ class Model:
             for name, leaf in self.store.leaves.items():
                 draft.add(name, leaf)
             draft.finish(self.store.facts)
-
-    def _pair_stream(
-        self,
-        method: str | None,
-        level: Level | None,
-        top: int | None,
-        min_score: float | None,
-        rare: bool,
-        showable: bool,
-    ) -> Any:
-        from querykin.model.pairs import pair_batches
-
-        if level is None:
-            level = method_named(method).level if method else usual_level(self.store)
-        if level not in DEFAULTS:
-            raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
-        if top is not None:
-            require_count("top", top)
-        method = self.store.choose_method(level, method)
-        self.verify()
-        lists, items = self.store.lists(method), self.store.vocabulary(level, method)
-        sources = ~items.personal if rare else items.offered
-        if showable:
-            lists = showable_lists(self.store, method, sources)
-        return pair_batches(lists, items.texts, sources, top, min_score)
 
 
 def trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:

@@ -1,13 +1,15 @@
 """A model's rules with a decisions file: listing, exporting, comparing and replaying them."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from querykin.api.inputs import one_or_many
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
-from querykin.core.settings import Level, Settings, require_count
+from querykin.core.settings import Settings, require_count
 from querykin.model.store import Store
+from querykin.rules.choice import Choice
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.diff import RuleDiff, diff_rules
 from querykin.rules.export.formats import FORMATS, Export, prepare
@@ -23,30 +25,6 @@ if TYPE_CHECKING:
     from querykin.rules.export.safety import Analyser
 
 __all__ = ["FORMATS", "Choice", "Review"]
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which rules go out. Accepted ones always do, unless the engine's analyser would harm them."""
-
-    accepted_only: bool = False
-    narrower: bool = False
-    """Let a broader term also find its narrower ones."""
-    stop_filter: bool = True
-    """Allow for a filter of English stop words before the synonyms."""
-    min_score: float | None = None
-    """The confidence that an undecided rule needs."""
-    top: int | None = None
-    """At most this many undecided rules, the busiest."""
-    level: Level | None = None
-
-    def narrow(self, rules: list[Rule], least: float) -> list[Rule]:
-        if self.top is not None:
-            require_count("top", self.top)
-        least = least if self.min_score is None else self.min_score
-        undecided = [r for r in rules if r.status == "undecided" and r.ships(self.accepted_only, least)]
-        chosen = {rule.id for rule in [r for r in undecided if self.level in (None, r.level)][: self.top]}
-        return [rule for rule in rules if rule.status == "accepted" or rule.id in chosen]
 
 
 class Review:
@@ -118,9 +96,8 @@ class Review:
         inherited = {"catalog": mined.catalog, "hosts": mined.hosts, "min_users": mined.min_users}
         given = {name: value for name, value in options.items() if value is not None}
         settings, progress = Settings.from_options(**inherited | given), Progress(quiet)
-        sources = list(logs) if isinstance(logs, list | tuple) else [logs]
         with progress.stage("read"):
-            replayer = read_searches(sources, settings, Blocklist(decisions.values()), progress)
+            replayer = read_searches(one_or_many(logs), settings, Blocklist(decisions.values()), progress)
         with progress.stage("replay"):
             rules = self._rule_set.rules(decisions, choice.narrower)
             shipped = [rule.link for rule in choice.narrow(rules, CONFIDENT)]

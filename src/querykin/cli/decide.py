@@ -125,12 +125,11 @@ def block(
 @decide.command()
 def undo(rule: Named, decisions: DecisionsPath = None) -> None:
     """Take back the decision on a rule, or unblock a word."""
-    from querykin.rules.decisions import blocking
+    from querykin.rules.decisions import keys_about
 
     file = _file(decisions)
     links, made = named_links(rule, None, file), file.read()
-    keys = [link.id for link in links] + [blocking(link.source).key for link in links if not link.target]
-    if not (found := [key for key in keys if key in made]):
+    if not (found := [key for link in links for key in keys_about(link) if key in made]):
         raise QuerykinError(f"{file.path} has no decision on that. `querykin decide list` shows what it has.")
     file.apply(dict.fromkeys(found))
     say(f"Took back {len(found):,} in {file.path}.")

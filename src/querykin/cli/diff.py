@@ -20,8 +20,8 @@ def diff(
 ) -> None:
     """List the rules gained, lost and changed, apart from those already decided."""
     review = querykin.load(new).review(decisions)
-    name_decisions(review.file.required())
     changes = review.since(querykin.load(old).store, narrower)
+    name_decisions(review.file)
     if as_json:
         say_json(changes.as_dict())
         return

@@ -39,12 +39,12 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run a log's searches against a catalogue, with and without the rules."""
-    from querykin.api.rules import Choice
+    from querykin.rules.choice import Choice
 
     review = querykin.load(model).review(decisions)
-    name_decisions(review.file.required())
     choice = Choice(accepted_only, narrower, not no_stop_filter)
     found = review.replay(logs, choice, top=top, catalog=catalog, **reading.options(context))
+    name_decisions(review.file)
     if as_json:
         say_json(found)
     else:

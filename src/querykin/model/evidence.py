@@ -16,6 +16,7 @@ from querykin.model.reasons import query_reasons, term_reasons
 from querykin.model.store import Store
 
 _SHOWN = 10
+_PIECE = 2**16
 
 Counts = tuple[Ids, Doubles]
 """Distinct ids in ascending order, and a count for each."""
@@ -62,15 +63,22 @@ def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvi
 def _bridges(graph: ClickGraph, a: int, b: int) -> list[str]:
     """The busiest offered queries that share a result with each of the two."""
     clicks = graph.clicks
-
-    def sharing_with(item: int) -> Longs:
-        edges = np.flatnonzero(np.isin(clicks.indices, clicks.row(item)[0]))
-        return np.searchsorted(clicks.indptr, edges, side="right") - 1
-
-    both = np.intersect1d(sharing_with(a), sharing_with(b))
+    results = [clicks.row(item)[0] for item in (a, b)]
+    edges = _places_of(np.concatenate(results), clicks.indices, clicks.width)
+    queries = np.searchsorted(clicks.indptr, edges, side="right") - 1
+    with_a, with_b = (queries[np.isin(clicks.indices[edges], own)] for own in results)
+    both = np.intersect1d(with_a, with_b)
     both = both[graph.queries.offered[both]]
     busiest = both[np.argsort(-graph.queries.frequency[both], kind="stable")[:_SHOWN]]
     return [graph.queries.texts[item] for item in busiest]
+
+
+def _places_of(wanted: Ids, ids: Ids, count: int) -> Longs:
+    """In pieces that stay in the cache, which is several times as fast as `np.isin`."""
+    marked = np.zeros(count, np.bool_)
+    marked[wanted] = True
+    starts = range(0, len(ids), _PIECE)
+    return np.concatenate([np.flatnonzero(marked.take(ids[at : at + _PIECE])) + at for at in starts])
 
 
 def _term_evidence(store: Store, logsonomy: Logsonomy, a: str, b: str) -> TermEvidence:

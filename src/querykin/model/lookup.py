@@ -1,27 +1,20 @@
-"""One item's neighbours, and the nearest spellings of an item that is not there."""
+"""One item's neighbours, or the error for an item that is not there."""
 
-from bisect import bisect_left
 from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
-
-import numpy as np
 
 from querykin.core.arrays import Lists, Texts
 from querykin.core.errors import UnknownItemError
 from querykin.core.results import RELATIONS, Neighbor
 from querykin.core.settings import Level
 from querykin.core.text import fold
-from querykin.graphs.structures import Vocabulary
+from querykin.model.hints import HINTS
 from querykin.model.store import Store
 from querykin.model.suggestions import suggestions_of
 from querykin.model.unseen import stand_ins
 
 _TELLING_CLICKS = 5
-_HINTS = 5
-_BUSIEST_CANDIDATES = 100_000
-_ADJACENT_CANDIDATES = 5_000
-_LEAST_LIKENESS = 60
 
 
 class Answer(NamedTuple):
@@ -95,23 +88,7 @@ def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
 
 
 def unknown_item(store: Store, levels: list[Level], text: str) -> UnknownItemError:
-    found = [hint for level in levels for hint in nearest_spellings(store.vocabulary(level), fold(text))]
-    nearest = list(dict.fromkeys(found))[:_HINTS]
+    found = [hint for level in levels for hint in store.speller(level).nearest(fold(text))]
+    nearest = list(dict.fromkeys(found))[:HINTS]
     hint = f"Nearest spellings: {', '.join(map(repr, nearest))}." if nearest else "Nothing is spelt like it."
     return UnknownItemError(f"{text!r} is not among this model's {' or '.join(levels)}. {hint}", nearest)
-
-
-def nearest_spellings(vocabulary: Vocabulary, text: str) -> list[str]:
-    """In a large model, searches the busiest items and those that start as the text does."""
-    from rapidfuzz import fuzz, process
-
-    candidates = np.flatnonzero(vocabulary.offered)
-    if len(candidates) > _BUSIEST_CANDIDATES:
-        place = int(np.searchsorted(candidates, bisect_left(vocabulary.texts, text)))
-        adjacent = candidates[max(place - _ADJACENT_CANDIDATES, 0) : place + _ADJACENT_CANDIDATES]
-        busiest = np.argpartition(-vocabulary.frequency[candidates], _BUSIEST_CANDIDATES)
-        candidates = np.union1d(adjacent, candidates[busiest[:_BUSIEST_CANDIDATES]])
-    busiest_first = candidates[np.argsort(-vocabulary.frequency[candidates], kind="stable")]
-    spellings = [vocabulary.texts[item] for item in busiest_first.tolist()]
-    best = process.extract(text, spellings, scorer=fuzz.ratio, limit=_HINTS, score_cutoff=_LEAST_LIKENESS)
-    return [spelling for spelling, _, _ in best]

@@ -19,12 +19,6 @@ _LEVELS: tuple[Level, ...] = ("queries", "terms")
 _LISTED = 25
 
 
-def usual_level(store: Store) -> Level:
-    """Terms for tagging data and queries for a search log, unless the model has only the other."""
-    tags = store.facts["tagging"] and store.methods("terms")
-    return "terms" if tags or not store.methods("queries") else "queries"
-
-
 def overview(store: Store) -> dict[str, Any]:
     found: dict[str, Any] = {name: store.facts.get(name) for name in _PUBLIC_FACTS}
     found["busiest"], found["unclicked"] = {}, None

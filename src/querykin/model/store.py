@@ -15,6 +15,7 @@ from querykin.meaning.fusion.structures import Lexicon, Suggestions
 from querykin.measures.registry import DEFAULTS, method_named, names_at
 from querykin.model.array_files import ArrayFile
 from querykin.model.folder import read_folder, require_intact
+from querykin.model.hints import Speller
 from querykin.model.parts import assemble
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ class Store:
     hide_rare: bool = False
     """Treat what is under the privacy floor as unseen, so that a stranger cannot tell that it was typed."""
     unchecked: list[ArrayFile] = field(default_factory=list)
+    _spellers: dict[Level, Speller] = field(default_factory=dict, init=False)
 
     @classmethod
     def open(cls, folder: Path, hide_rare: bool = False) -> Self:
@@ -83,6 +85,17 @@ class Store:
         """Those that were mined, the default first."""
         return [name for name in names_at(level) if name in self._lists]
 
+    def choose_level(self, level: Level | None = None, method: str | None = None) -> Level:
+        """By default the method's; else terms for tags and queries for searches, if the model has those."""
+        if level is not None:
+            if level not in DEFAULTS:
+                raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
+            return level
+        if method:
+            return method_named(method).level
+        tags = self.facts["tagging"] and self.methods("terms")
+        return "terms" if tags or not self.methods("queries") else "queries"
+
     def choose_method(self, level: Level, name: str | None) -> str:
         if name is None:
             return next(iter(self.methods(level)), DEFAULTS[level])
@@ -108,6 +121,11 @@ class Store:
         if level == "terms" and self.logsonomy:
             return self.logsonomy.terms
         raise self.lacks(DEFAULTS[level])
+
+    def speller(self, level: Level) -> Speller:
+        if level not in self._spellers:
+            self._spellers[level] = Speller(self.vocabulary(level))
+        return self._spellers[level]
 
     def lacks(self, method: str) -> QuerykinError:
         """The error for a method that was not mined, with the command that adds it."""

@@ -7,17 +7,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from filelock import FileLock, Timeout
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import writing
-from querykin.rules.rule import Decision, Link
+from querykin.rules.rule import Decision, Link, Verdict
 
 DEFAULT_NAME = "querykin-decisions.jsonl"
 _FORMAT, _VERSION = "querykin-decisions", 1
-_VERDICTS = ("accept", "reject", "add", "block")
+_VERDICTS = get_args(Verdict)
 _FIELDS = ("verdict", "source", "target", "direction", "who", "when", "note")
 _CONFLICT_MARKS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 _LOCK_SECONDS = 30
@@ -100,6 +100,11 @@ class DecisionsFile:
 
 def blocking(word: str) -> Decision:
     return Decision("block", Link.of(word, "", "drop"))
+
+
+def keys_about(link: Link) -> list[str]:
+    """Of all that may be on file for a rule. One word may be filler, or be blocked."""
+    return [link.id, Decision("note", link).key, *([] if link.target else [blocking(link.source).key])]
 
 
 def editing(old: Link, new: Link) -> list[Decision]:

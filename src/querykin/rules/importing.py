@@ -5,7 +5,7 @@ from pathlib import Path
 
 from querykin.core.errors import QuerykinError
 from querykin.rules.rule import Decision
-from querykin.rules.sheet import read_sheet
+from querykin.rules.sheet import is_known_note, read_sheet
 from querykin.rules.synonyms_file import read_synonyms
 
 _SHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
@@ -16,7 +16,7 @@ def read_decisions(
 ) -> tuple[list[Decision], int]:
     """A sheet's or a synonyms file's decisions, and how many of the latter give way to those `made`."""
     if path.suffix.lower() in _SHEETS or is_sheet(path):  # a spreadsheet saves tab-separated text as .txt
-        return read_sheet(path, encoding), 0
+        return [entry for entry in read_sheet(path, encoding) if not is_known_note(entry, made)], 0
     if _first_line(path).lstrip(b"\xef\xbb\xbf \t").startswith((b"{", b"[")):
         raise QuerykinError(
             f"{path} is JSON. Import a reviewed sheet, or synonyms with one Solr rule a line."

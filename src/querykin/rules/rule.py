@@ -13,6 +13,7 @@ from querykin.core.text import fold
 Direction = Literal["both", "one-way", "replace", "drop"]
 """`one-way` also searches for the target, `replace` only for the target, `drop` ignores the source."""
 Status = Literal["undecided", "accepted", "rejected", "blocked"]
+Verdict = Literal["accept", "reject", "add", "block", "note"]
 
 CONFIDENT = 0.7
 """The confidence from which a rule is exported without a decision."""
@@ -97,9 +98,9 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Decision:
-    """A verdict on a rule, or a blocked word, which is the source of a `drop` link."""
+    """A verdict or only a note on a rule, or a blocked word, which is the source of a `drop` link."""
 
-    verdict: Literal["accept", "reject", "add", "block"]
+    verdict: Verdict
     link: Link
     who: str = ""
     when: str = ""
@@ -109,7 +110,10 @@ class Decision:
 
     @property
     def key(self) -> str:
-        return f"block:{self.link.source}" if self.verdict == "block" else self.link.id
+        """A note has a key of its own, so that it never takes a verdict's place."""
+        if self.verdict == "block":
+            return f"block:{self.link.source}"
+        return f"note:{self.link.id}" if self.verdict == "note" else self.link.id
 
 
 @dataclass(frozen=True)
@@ -129,6 +133,8 @@ class Rule:
     decision: Decision | None = None
     flags: tuple[str, ...] = ()
     """Of `faded`, `contradicted` and `finds nothing`."""
+    note: str = ""
+    """What a reviewer wrote without deciding."""
 
     @property
     def id(self) -> str:
@@ -150,6 +156,7 @@ class Rule:
             **{name: getattr(self, name) for name in ("kind", "confidence", "searches", "level", "new")},
             "status": self.status,
             "flags": list(self.flags),
-            **{name: getattr(decision, name) if decision else None for name in ("who", "when", "note")},
+            **{name: getattr(decision, name) if decision else None for name in ("who", "when")},
+            "note": (decision and decision.note) or self.note or None,
             "evidence": dict(vars(self.evidence)),
         }

@@ -58,7 +58,7 @@ class RuleSet:
 
     def rules(self, decisions: Mapping[str, Decision], narrower: bool = False) -> list[Rule]:
         """Most searches first. Undecided rules to narrower terms are listed only on request."""
-        verdicts = [decision for decision in decisions.values() if decision.verdict != "block"]
+        verdicts = [decision for decision in decisions.values() if decision.verdict not in ("block", "note")]
         forms = self._forms([decision.link for decision in verdicts])
         standing = _not_overruled(list(zip(forms, verdicts, strict=True)))
         by_form, by_id = dict(standing), {decision.key: decision for _, decision in standing}
@@ -74,6 +74,10 @@ class RuleSet:
             elif narrower or rule.kind != "narrower":
                 rules.append(rule)
         rules += self._unproposed([decision for key, decision in by_id.items() if key not in met])
+        notes = {
+            decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
+        }
+        rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
         rules = _with_blocks(rules, Blocklist(decisions.values()))
         return sorted(rules, key=lambda rule: (-rule.searches, -rule.confidence, rule.link.pair))
 

@@ -1,6 +1,7 @@
 """Rules as a spreadsheet to review, and the reviewed sheet as decisions."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,7 +22,7 @@ def sheet_of(rules: list[Rule]) -> bytes:
     """A rule is one cell, since a spreadsheet would turn a cell of `007` or `1/2` into a number or date."""
     rows = [
         (
-            *(None, str(rule.link), None),
+            *(None, str(rule.link), rule.note or None),
             "undecided, exported" if rule.status == "undecided" and rule.ships() else rule.status,
             *(rule.kind, rule.confidence, rule.searches, rule.evidence.reason),
             " | ".join(f"{query} ({count})" for query, count in rule.evidence.examples),
@@ -39,7 +40,7 @@ def sheet_of(rules: list[Rule]) -> bytes:
 
 
 def read_sheet(path: Path, encoding: str | None = None) -> list[Decision]:
-    """One decision for each row with a verdict, and for each whose rule was changed or added."""
+    """One decision for each row with a verdict or a note, and for each whose rule was changed or added."""
     from querykin.logs.tables import find_column, read_table
 
     table = read_table(path, encoding)
@@ -55,9 +56,12 @@ def read_sheet(path: Path, encoding: str | None = None) -> list[Decision]:
     decisions: dict[str, Decision] = {}
     for verdict, rule, note, proposed in zip(*(column.to_pylist() for column in columns), strict=True):
         try:
-            for entry in _row(
+            entries = _row(
                 fold(verdict).rstrip(".!"), rule.strip(), proposed.strip(), bool(names["proposed"])
-            ):
+            )
+            if not entries and note.strip() and (noted := proposed.strip() or rule.strip()):
+                entries = [Decision("note", Link.parse(noted))]
+            for entry in entries:
                 decision = Decision(entry.verdict, entry.link, note=note.strip() or entry.note)
                 earlier = decisions.setdefault(decision.key, decision)
                 if (earlier.verdict == "reject") != (decision.verdict == "reject"):
@@ -67,6 +71,11 @@ def read_sheet(path: Path, encoding: str | None = None) -> list[Decision]:
                 f"{path}, in the row of {proposed or rule!r}: {error} Nothing was changed."
             ) from None
     return list(decisions.values())
+
+
+def is_known_note(decision: Decision, made: Mapping[str, Decision]) -> bool:
+    """An exported sheet shows the notes that are on file."""
+    return decision.verdict == "note" and decision.key in made and made[decision.key].note == decision.note
 
 
 def _row(verdict: str, rule: str, proposed: str, shows_changes: bool) -> list[Decision]:

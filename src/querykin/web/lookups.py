@@ -11,7 +11,6 @@ from querykin.core.results import Explanation, Rewrite
 from querykin.core.settings import Level
 from querykin.model.lookup import look_up
 from querykin.model.neighborhood import Neighborhood, neighborhood
-from querykin.model.overview import usual_level
 from querykin.model.store import Store
 from querykin.web.forms import About, Batch, BatchAnswer, Entry, Related, Similar, Text, Trimming
 from querykin.web.listing import entries, listing
@@ -65,7 +64,7 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
         store = live.current.model.store
         return About(
             methods={level: store.methods(level) for level in ("queries", "terms")},
-            level=usual_level(store),
+            level=store.choose_level(),
             read_only=read_only,
         )
 

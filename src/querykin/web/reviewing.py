@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from querykin.api.rules import FORMATS
 from querykin.core.text import fold
-from querykin.rules.decisions import Change, blocking, editing
+from querykin.rules.decisions import Change, blocking, editing, keys_about
 from querykin.rules.rule import CONFIDENT, Decision, Direction, Link, Status
 from querykin.web.forms import Strict, Text
 from querykin.web.live import LiveModel
@@ -101,15 +101,17 @@ def review_routes(live: LiveModel) -> APIRouter:
 
     @router.post("/decisions")
     def decide(verdicts: Verdicts) -> dict[str, Any]:
-        """Accept, reject, edit, add or block, or `clear` a decision. The answer has the id for an undo."""
+        """Accept, reject, edit, add or block, or `clear` any of those. The answer has the id for an undo."""
         file, entries = live.current.review.file, list(verdicts.entries())
-        cleared = dict.fromkeys(entry.link().id for entry in verdicts.decisions if entry.verdict == "clear")
+        clearing = [
+            key for each in verdicts.decisions if each.verdict == "clear" for key in keys_about(each.link())
+        ]
         with writing:
+            decided = file.read()
             if verdicts.only_undecided:
-                decided = file.read()
                 entries = [entry for entry in entries if entry.key not in decided]
             before = dict(file.record(entries, verdicts.who or None, verdicts.note))
-            if cleared:
+            if cleared := dict.fromkeys(key for key in clearing if key in decided or key in before):
                 before = dict(file.apply(cleared)) | before
             step, after = secrets.token_hex(8), file.read()
             history[step] = before, {key: after.get(key) for key in before}

@@ -8,7 +8,7 @@ from querykin.model.folder import MANIFEST
 from querykin.model.store import Store
 from querykin.rules.decisions import DEFAULT_NAME, DecisionsFile
 from querykin.rules.importing import holds_decisions, is_sheet
-from querykin.rules.sheet import read_sheet
+from querykin.rules.sheet import is_known_note, read_sheet
 
 
 def require_expendable(output: Path, store: Store, file: DecisionsFile) -> None:
@@ -41,6 +41,9 @@ def _is_part_of(model: Path, target: Path) -> bool:
 def _is_imported(sheet: Path, file: DecisionsFile) -> bool:
     made = file.read()
     try:
-        return all(decision.key in made for decision in read_sheet(sheet))
+        return all(
+            is_known_note(entry, made) if entry.verdict == "note" else entry.key in made
+            for entry in read_sheet(sheet)
+        )
     except QuerykinError:  # as exported it would be readable, so someone has worked on it
         return False
