@@ -22,6 +22,7 @@ from querykin.rules.sheet import sheet_of
 from querykin.rules.stored import default_lists
 
 if TYPE_CHECKING:
+    from querykin.api.model import Model
     from querykin.rules.export.safety import Analyser
 
 __all__ = ["FORMATS", "Choice", "Review"]
@@ -77,9 +78,9 @@ class Review:
         )
         return Export(text.encode(), *names, len(synonyms))
 
-    def since(self, old: Store, narrower: bool = False) -> RuleDiff:
+    def since(self, old: "Model", narrower: bool = False) -> RuleDiff:
         """What there is to review in this model, for someone who has reviewed the `old` one."""
-        decisions, sets = self.file.required().read(), (RuleSet(old), self._rule_set)
+        decisions, sets = self.file.required().read(), (RuleSet(old.store), self._rule_set)
         for rule_set in sets:
             rule_set.require_proposals()
         return diff_rules(*(rule_set.rules(decisions, narrower) for rule_set in sets))

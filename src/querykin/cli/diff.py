@@ -20,7 +20,7 @@ def diff(
 ) -> None:
     """List the rules gained, lost and changed, apart from those already decided."""
     review = querykin.load(new).review(decisions)
-    changes = review.since(querykin.load(old).store, narrower)
+    changes = review.since(querykin.load(old), narrower)
     name_decisions(review.file)
     if as_json:
         say_json(changes.as_dict())

@@ -1,0 +1,63 @@
+import gzip
+import io
+import json
+import shutil
+
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+
+import querykin
+from querykin.api.demo import DEMO_CATALOG, DEMO_FOLDER, DEMO_LOG
+from tests.docs.pages import ROOT
+
+PAGE = "https://shop.example/p1"
+CONSOLE_ROW = {"keys": ["sofa", PAGE], "clicks": 3, "impressions": 9}
+UBI_CLICK = {"action_name": "click", "query_id": "1", "event_attributes": {"object": {"object_id": "p1"}}}
+# A few rows of each file that the pages suppose a reader to have.
+FILES = {
+    "searches.csv": f"user_pseudo_id,event_timestamp,search_term,url\nu1,1772359200000000,sofa,{PAGE}\n",
+    "ubi_queries.json": json.dumps({"query_id": "1", "user_query": "sofa", "client_id": "c"}),
+    "ubi_events.json": json.dumps(UBI_CLICK),
+    "replies/1.json": json.dumps({"rows": [CONSOLE_ROW]}),
+    "signals.json": json.dumps([{"type": "click", "params": {"query": "sofa", "doc_id": "p1"}}]),
+    "aol/1.txt.gz": f"AnonID\tQuery\tQueryTime\tItemRank\tClickURL\n1\tsofa bed\t2006-03-04\t2\t{PAGE}\n",
+    "log.tsv": f"sofa\t{PAGE}\t12\t1\t400\t950\t180\ncouch\t{PAGE}\t5\t1\t300\t950\t80\n",
+    "orcas.tsv.gz": f"1\tsofa\tD1\t{PAGE}\n2\tcouch\tD1\t{PAGE}\n",
+    "user_taggedartists.dat": "userID\tartistID\ttagID\n7\t52\t13\n",
+    "tags.dat": "tagID\ttagValue\n13\trock\n",
+    "tags.csv": "userId,movieId,tag,timestamp\n7,26,funny,1500000000\n",
+    "intents.tsv": "query\tintent\nsofa\tseat\ncouch\tseat\nfridge\tcold\n",
+    "related.csv": "source,target\nsofa,couch\n",
+    "synonyms.txt": "sofa, divan\n",
+}
+BIGQUERY = f"url,query,impressions,clicks,sum_position\n{PAGE},sofa,10,3,15\n"
+GAMERS = [
+    f"2026-03-02 10:00:00,g{n},{query},P1001\n" for n in range(5) for query in ("mw3", "modern warfare 3")
+]
+
+
+@pytest.fixture(scope="session")
+def _prepared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader")
+    log = gzip.decompress(DEMO_LOG.read_bytes()).decode() + "".join(GAMERS)
+    shop = dict.fromkeys(["catalog.csv", "products.csv"], DEMO_CATALOG.read_text())
+    for name, text in (FILES | shop | dict.fromkeys(["clicks.csv", "march.csv"], log)).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+    pyarrow.parquet.write_table(
+        pyarrow.csv.read_csv(io.BytesIO(BIGQUERY.encode())), folder / "export-1.parquet"
+    )
+    shutil.copytree(DEMO_FOLDER, folder / DEMO_FOLDER.relative_to(ROOT))
+    (folder / "tests" / "releases").mkdir(parents=True)
+    querykin.mine(folder / "tags.csv", folder / "tags", quiet=True)
+    return folder
+
+
+@pytest.fixture
+def readers_folder(_prepared, demo_folder, tmp_path, monkeypatch):
+    shutil.copytree(_prepared, tmp_path, dirs_exist_ok=True)
+    for name in ("model", "MODEL", "shop", "last-month"):
+        shutil.copytree(demo_folder, tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
