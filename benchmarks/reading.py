@@ -13,13 +13,14 @@ USUAL_ROWS = 50_000
 OURS = """
 import json, sys, time
 from querykin.api.graphs import build_graphs
-from querykin.api.plan import Plan
+from querykin.api.running import running
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 
 settings = Settings.from_options(preset=sys.argv[2] or None)
-plan, started = Plan.of(settings), time.perf_counter()
-graphs = build_graphs([sys.argv[1]], settings, plan, Progress(quiet=True))
+started = time.perf_counter()
+with running(settings, Progress(quiet=True)) as run:
+    graphs = build_graphs([sys.argv[1]], run)
 seconds = time.perf_counter() - started
 size = graphs.logsonomy.posts.terms if settings.preset == "benz" else graphs.clicks.clicks.indices
 print(json.dumps({"seconds": seconds, "size": len(size)}))

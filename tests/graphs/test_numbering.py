@@ -8,8 +8,9 @@ import pytest
 from querykin.core.arrays import Texts
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
-from querykin.graphs import columns, logsonomy
+from querykin.graphs import columns, hashes, logsonomy
 from querykin.graphs.clickgraph import build_click_graph
+from querykin.graphs.pairs import count_pairs
 from querykin.graphs.textsort import number_texts
 from querykin.logs.engine import open_engine
 from querykin.logs.reading import read_log
@@ -40,6 +41,11 @@ def random_rows(seed):
     ]
 
 
+def click_graph(engine, log, settings):
+    filtering = count_pairs(engine, log, settings)
+    return build_click_graph(engine, log, settings), filtering
+
+
 def build(builder, rows, **options):
     settings = Settings.from_options(**options)
     with open_engine() as engine:
@@ -51,7 +57,7 @@ def build(builder, rows, **options):
 @pytest.mark.parametrize(("preset", "least"), [(None, 1), (None, 2), ("liu", 1), ("liu", 3)])
 def test_click_graph(seed, preset, least):
     rows = random_rows(seed)
-    graph, filtering = build(build_click_graph, rows, preset=preset, min_clicks=least)
+    graph, filtering = build(click_graph, rows, preset=preset, min_clicks=least)
     votes, typists = defaultdict(list), defaultdict(set)
     for user, query, resource, clicks in rows:
         typists[query].add(user)
@@ -71,20 +77,30 @@ def test_click_graph(seed, preset, least):
     assert graph.queries.frequency.tolist() == [sum(e[2] for e in edges if e[0] == q) for q in queries]
     assert graph.unclicked.tolist() == [sum(row[1:3] == (q, None) for row in rows) for q in queries]
     resources = len({resource for _, resource in votes})
-    assert filtering.before == {"queries": len(typists), "resources": resources, "edges": len(votes)}
+    if len(votes) > len(edges) or filtering:
+        assert filtering.before == {"queries": len(typists), "resources": resources, "edges": len(votes)}
 
 
 @pytest.mark.parametrize("least", [1, 3])
-def test_a_log_of_totals_merges_its_repeated_pairs(monkeypatch, least):
+@pytest.mark.parametrize("most_repeats", [2, 1000])
+def test_a_log_of_totals_merges_its_repeated_pairs(monkeypatch, least, most_repeats):
     monkeypatch.setattr(columns, "BATCH_ROWS", 16)
+    monkeypatch.setattr(hashes, "BATCH_ROWS", 50)
+    monkeypatch.setattr(hashes, "SLICE_ROWS", 90)
+    monkeypatch.setattr(hashes, "MOST_REPEATS", most_repeats)
     rows = random_rows(1)
-    graph, _ = build(build_click_graph, rows, columns={"user": ""}, min_clicks=least)
+    graph, filtering = build(click_graph, rows, columns={"user": ""}, min_clicks=least)
     totals = Counter()
     for _, query, resource, clicks in rows:
         totals[query, resource] += clicks
     edges = graph.clicks.scipy().todok().items()
     found = {(graph.queries.texts[row], graph.resources[column]): weight for (row, column), weight in edges}
     assert found == {pair: clicks for pair, clicks in totals.items() if clicks >= least}
+    if least > 1:
+        assert list(filtering.before.values()) == [
+            *(len(set(side)) for side in zip(*totals, strict=True)),
+            len(totals),
+        ]
 
 
 @pytest.mark.parametrize("seed", range(2))

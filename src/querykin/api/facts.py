@@ -15,12 +15,14 @@ from querykin.model.store import Store
 
 def describe(graphs: Graphs, mined: Store, settings: Settings) -> dict[str, Any]:
     log, filtering = graphs.log, graphs.filtering
+    sizes = statistics.sizes(graphs.clicks, graphs.logsonomy)
+    unfiltered = {name: sizes[name] for name in ("queries", "resources", "edges")} if graphs.clicks else None
     return {
-        **statistics.sizes(graphs.clicks, graphs.logsonomy),
+        **sizes,
         "pairs": {method: _offered_pairs(mined, method) for method in mined.facts["methods"]},
         "rows": log.rows,
         "dropped": log.dropped | (filtering.dropped if filtering else {}),
-        "before_filters": filtering.before if filtering else None,
+        "before_filters": filtering.before if filtering else unfiltered,
         **(statistics.shape(graphs.clicks.clicks) if graphs.clicks else {}),
         "tagging": log.tagging,
         "roles": sorted(log.roles),

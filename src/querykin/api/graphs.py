@@ -3,16 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from querykin.api.plan import Plan
-from querykin.core.progress import Progress
-from querykin.core.settings import Settings
-from querykin.graphs.clickgraph import Filtering, build_click_graph
-from querykin.graphs.logsonomy import build_logsonomy
+from querykin.api.running import Run
+from querykin.graphs.clickgraph import build_click_graph
+from querykin.graphs.extent import generous_extent, measured_extent
+from querykin.graphs.logsonomy import build_logsonomy, clicks_of
+from querykin.graphs.pairs import Filtering, count_pairs
 from querykin.graphs.structures import ClickGraph, Logsonomy
 from querykin.graphs.visits import read_retypes
-from querykin.logs.engine import open_engine
+from querykin.logs.engine import Engine
 from querykin.logs.log import Log
-from querykin.logs.reading import read_log
 
 
 @dataclass
@@ -23,19 +22,38 @@ class Graphs:
     logsonomy: Logsonomy | None = None
 
 
-def build_graphs(sources: list[Any], settings: Settings, plan: Plan, progress: Progress) -> Graphs:
+def build_graphs(sources: list[Any], run: Run) -> Graphs:
     """Only what the plan's methods work on."""
-    with open_engine(settings.threads) as engine:
-        with progress.stage("read"):
-            graphs = Graphs(read_log(engine, sources, settings, progress))
-        if "queries" in plan.levels:
-            with progress.stage("graph"):
-                graphs.clicks, graphs.filtering = build_click_graph(engine, graphs.log, settings)
-        if graphs.clicks and plan.needs("retypes"):
-            with progress.stage("visits"):
-                retypes = read_retypes(engine, graphs.log, graphs.clicks.clicks.height)
+    levels, settings, stage = run.plan.levels, run.settings, run.progress.stage
+    with run.reading(sources) as (engine, log):
+        graphs, pairs, clicks = Graphs(log), "pairs", None
+        if "queries" in levels:
+            with stage("graph"):
+                graphs.filtering = count_pairs(engine, log, settings)
+        if not (engine.is_local and run.budget.is_ample(generous_extent(log, levels))):
+            with stage("count"):
+                pairs, clicks = _count_first(engine, log, run)
+        if "queries" in levels:
+            with stage("graph"):
+                graphs.clicks = build_click_graph(engine, log, settings, pairs)
+        if graphs.clicks and run.plan.needs("retypes"):
+            with stage("visits"):
+                retypes = read_retypes(engine, log, graphs.clicks.queries.texts)
                 graphs.clicks = replace(graphs.clicks, retypes=retypes)
-        if "terms" in plan.levels:
-            with progress.stage("logsonomy"):
-                graphs.logsonomy = build_logsonomy(engine, graphs.log, settings)
+        if "terms" in levels:
+            with stage("logsonomy"):
+                graphs.logsonomy = build_logsonomy(engine, log, settings, clicks)
     return graphs
+
+
+def _count_first(engine: Engine, log: Log, run: Run) -> tuple[str, str]:
+    """Store what each graph is made of, and see that it fits before any of it leaves the engine."""
+    tables = {
+        "queries": ("graph_rows", "SELECT * FROM pairs"),
+        "terms": ("term_rows", clicks_of(log, merged=True)),
+    }
+    names = [name if level in run.plan.levels else None for level, (name, _) in tables.items()]
+    for level in run.plan.levels:
+        engine.store(*tables[level])
+    engine.hold_to(run.budget.admit(measured_extent(engine, log, *names)))
+    return "graph_rows", "term_rows"

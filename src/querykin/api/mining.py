@@ -5,42 +5,58 @@ from typing import Any
 
 from querykin.api.facts import describe, warn_of_floor
 from querykin.api.graphs import Graphs, build_graphs
+from querykin.api.inputs import one_or_many
 from querykin.api.model import Model
-from querykin.api.plan import Plan
+from querykin.api.running import Run, running
 from querykin.core.arrays import Csr
+from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
-from querykin.core.workers import Workers
 from querykin.meaning.catalog import Catalog, read_catalog, titles_of
 from querykin.meaning.fusion.measurer import FusingMeasurer
 from querykin.measures.registry import METHODS
 from querykin.model.draft import Draft, drafting
 from querykin.model.store import Store
+from querykin.spark.session import is_frame
 
 
 def mine(
-    logs: Any, output: str | os.PathLike[str] | None = None, *, quiet: bool = False, **options: Any
+    logs: Any,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    quiet: bool = False,
+    spark: Any = None,
+    **options: Any,
 ) -> Model:
-    """Learn from one or more logs: files, folders, globs, or pandas, polars or Arrow tables.
+    """Learn from one or more logs: files, folders, globs, or pandas, polars, Arrow or Spark tables.
 
     The model is written to the folder `output`, or else kept in memory. `options` are the fields of
-    `Settings`. Progress and warnings go to standard error unless `quiet`.
+    `Settings`. A SparkSession as `spark`, or a Spark table, runs the job there. Progress and warnings go to
+    standard error unless `quiet`.
     """
-    sources = list(logs) if isinstance(logs, list | tuple) else [logs]
-    settings = Settings.from_options(**options)
-    with drafting(output) as draft:
-        return _Run(settings, Progress(quiet), draft).mine(sources, output)
+    sources = one_or_many(logs)
+    session = spark or next((source.sparkSession for source in sources if is_frame(source)), None)
+    if session and options.get("engine") == "duckdb":
+        raise QuerykinError("A Spark table or session needs engine='spark'.")
+    settings = Settings.from_options(**options | ({"engine": "spark"} if session else {}))
+    with drafting(output) as draft, running(settings, Progress(quiet), session) as run:
+        return _Stages(run, draft).mine(sources, output)
 
 
-class _Run:
-    def __init__(self, settings: Settings, progress: Progress, draft: Draft) -> None:
-        self.settings, self.progress, self.draft = settings, progress, draft
-        self.plan, self.workers = Plan.of(settings), Workers(settings.threads, progress)
+class _Stages:
+    def __init__(self, run: Run, draft: Draft) -> None:
+        self.run, self.draft = run, draft
+        self.settings, self.progress, self.plan, self.workers = (
+            run.settings,
+            run.progress,
+            run.plan,
+            run.workers,
+        )
 
     def mine(self, sources: list[Any], output: str | os.PathLike[str] | None) -> Model:
         # The small files come first, so that a mistake in one does not cost the wait for the log.
         catalog, ontology = self._read_catalog(), self._read_ontology()
-        graphs = build_graphs(sources, self.settings, self.plan, self.progress)
+        graphs = build_graphs(sources, self.run)
         self._keep("graph", graphs.clicks)
         self._keep("logsonomy", graphs.logsonomy)
         if catalog:

@@ -25,7 +25,7 @@ from querykin.cli import (
     study,
 )
 from querykin.cli.output import warn
-from querykin.core.errors import QuerykinError
+from querykin.core.errors import OverLimitError, QuerykinError
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -82,6 +82,8 @@ def main() -> None:
         app(prog_name="querykin")
     except (QuerykinError, OSError) as error:
         warn(f"querykin: {error}")
+        if isinstance(error, OverLimitError):
+            os._exit(BAD_INPUT)  # a kernel may still be taking memory
         sys.exit(BAD_INPUT)
     except MemoryError:
         warn("querykin: out of memory. Close other programs, or use a shorter log or fewer --methods.")

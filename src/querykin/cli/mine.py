@@ -39,6 +39,10 @@ def mine(
     damping: Annotated[float | None, flag("D", "The damping of folkrank and walk. [default: 0.85]")] = None,
     catalog: Annotated[str | None, flag("FILE", "Resource ids with titles, brands and categories.")] = None,
     entities: Annotated[str | None, flag("FILE", "An ontology: CSV, SKOS or a Wikidata result.")] = None,
+    engine: Annotated[str | None, flag("duckdb|spark", "What reads and counts. [default: duckdb]")] = None,
+    master: Annotated[str | None, flag("URL", "The Spark cluster. [default: Spark's own setting]")] = None,
+    memory_limit: Annotated[str | None, flag("SIZE", "Such as 4GB. [default: 90% of the machine]")] = None,
+    temp_dir: Annotated[str | None, flag("FOLDER", "For temporary files. [default: the system's]")] = None,
     threads: Annotated[int | None, flag("N", "[default: every core]")] = None,
     quiet: Annotated[bool, Option("-q", "--quiet", help="Show no progress or warnings.")] = False,
 ) -> None:

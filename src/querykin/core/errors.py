@@ -13,3 +13,7 @@ class UnknownItemError(QuerykinError, LookupError):
     def __init__(self, message: str, nearest: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.nearest = list(nearest)
+
+
+class OverLimitError(QuerykinError):
+    """A job that was stopped for its memory. One of its threads may be at work a little longer."""

@@ -17,12 +17,14 @@ class Progress:
         self.quiet = quiet
         self.seconds: dict[str, float] = {}
         self.notes: list[str] = []
+        self.latest = ""
+        """The stage that began last."""
         self._share: float | None = None
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         started, finished = time.perf_counter(), threading.Event()
-        self._share = None
+        self.latest, self._share = name, None
         ticker = threading.Thread(target=self._tick, args=(name, started, finished), daemon=True)
         ticker.start()
         try:

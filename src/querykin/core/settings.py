@@ -2,12 +2,14 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 from querykin.core.errors import QuerykinError
+from querykin.core.memory import parse_size
 
 Level = Literal["queries", "terms"]
 
@@ -65,6 +67,12 @@ class Settings:
     catalog: str | None = None
     entities: str | None = None
 
+    engine: str = "duckdb"
+    master: str | None = None
+    """The Spark cluster to start a session on."""
+    memory_limit: str | None = None
+    """For the whole process, such as "4GB"; None follows the machine or container."""
+    temp_dir: str | None = None
     threads: int | None = None
 
     @classmethod
@@ -75,11 +83,20 @@ class Settings:
             close = difflib.get_close_matches(name, known, n=3) or known
             raise QuerykinError(f"There is no option {name!r}. Try: {', '.join(close)}.")
         given = {name: _plain(name, value) for name, value in options.items() if value is not None}
-        return cls(**PRESETS.get(given.get("preset", ""), {}) | given)
+        implied: dict[str, Any] = {"engine": "spark"} if "master" in given else {}
+        return cls(**PRESETS.get(given.get("preset", ""), {}) | implied | given)
 
     def __post_init__(self) -> None:
         if self.preset is not None and self.preset not in PRESETS:
             raise QuerykinError(f"There is no preset {self.preset!r}. Choose {' or '.join(PRESETS)}.")
+        if re.search(r"[\ud800-\udfff]", texts := " ".join(self._patterns())):
+            raise QuerykinError(f"An option holds bytes that are not UTF-8: {texts!a}.")
+        if self.engine not in ("duckdb", "spark"):
+            raise QuerykinError(f"There is no engine {self.engine!r}. Choose duckdb or spark.")
+        if self.master and self.engine != "spark":
+            raise QuerykinError("--master names a Spark cluster. Drop it, or use --engine spark.")
+        if self.memory_limit is not None:
+            parse_size(self.memory_limit)
         for name in ("top", "min_users", "min_clicks", "max_position", "max_terms", "threads"):
             if (value := getattr(self, name)) is not None:
                 require_count(name, value)
@@ -90,6 +107,11 @@ class Settings:
             value = getattr(self, name)
             if not (isinstance(value, float) and 0 < value <= 0.95):
                 raise QuerykinError(f"--{name} must be above 0 and at most 0.95, not {value!r}.")
+
+    def _patterns(self) -> list[str]:
+        """The texts that go into SQL."""
+        texts = [self.where, self.date_format, *self.exclude, *self.actions, *self.columns.values()]
+        return [str(text) for text in texts if text]
 
     @property
     def counts_as_paper(self) -> bool:

@@ -4,7 +4,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -17,6 +18,7 @@ from querykin.core.progress import Progress
 
 T = TypeVar("T")
 Span = tuple[int, int]
+_PATIENCE_SECONDS = 0.05
 _AHEAD = 8
 """Blocks in hand for each thread, so that one slow block leaves none idle."""
 
@@ -90,8 +92,7 @@ class Workers:
 
     def _in_threads(self, work: Callable[[int, int], T], blocks: Sequence[Span], ahead: int) -> Iterator[T]:
         def run_block(block: Span) -> T:
-            if self._stopped.is_set():
-                raise CancelledError
+            self.check()
             return work(*block)
 
         if len(blocks) < 2 or self.threads == 1:
@@ -110,13 +111,24 @@ class Workers:
                 pool.shutdown(cancel_futures=True)
 
     def run(self, job: Callable[[], T]) -> T:
-        """Run a job that writes no files off the main thread, so that Ctrl-C need not wait for a kernel."""
+        """Run a job that writes no files off the main thread, so that stopping need not wait for a kernel."""
         pool = ThreadPoolExecutor(1)
         try:
             with threadpool_limits(self.threads, "blas"):
-                return pool.submit(job).result()
+                future = pool.submit(copy_context().run, job)
+                while not wait([future], _PATIENCE_SECONDS).done:
+                    self.check()
+                return future.result()
         except KeyboardInterrupt:
-            self._stopped.set()
+            self.stop()
             raise
         finally:
             pool.shutdown(wait=False)
+
+    def stop(self) -> None:
+        """From any thread. No further block starts."""
+        self._stopped.set()
+
+    def check(self) -> None:
+        if self._stopped.is_set():
+            raise CancelledError

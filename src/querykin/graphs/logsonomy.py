@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from querykin.core.arrays import Bools, Ids, Longs, Texts
 from querykin.core.settings import Settings
@@ -23,7 +22,7 @@ from querykin.graphs.numbering import (
     run_starts,
     side_by_side,
 )
-from querykin.graphs.privacy import looks_personal, vocabulary_from
+from querykin.graphs.privacy import looks_personal, personal_among, vocabulary_from
 from querykin.graphs.structures import Logsonomy, Posts
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
@@ -34,9 +33,20 @@ KEY_BITS = 63
 _TEXTS = ("terms", "resource", "user_id")
 
 
-def build_logsonomy(engine: Engine, log: Log, settings: Settings) -> Logsonomy:
+def clicks_of(log: Log, merged: bool = False) -> str:
+    """Common SQL for who clicked what after which query. Merging repeats takes time, and saves memory."""
+    keys = "user_id, query, resource" if "user" in log.roles else "query, resource"
+    clicked = "FROM events WHERE resource IS NOT NULL AND clicks > 0"
+    if merged:
+        return f"SELECT {keys}, CAST(sum(clicks) AS BIGINT) AS clicks {clicked} GROUP BY {keys}"
+    return f"SELECT {keys}, clicks {clicked}"
+
+
+def build_logsonomy(engine: Engine, log: Log, settings: Settings, clicks: str | None = None) -> Logsonomy:
+    """`clicks` names a table of the rows of `clicks_of`."""
     has_users = "user" in log.roles
-    batches = engine.batches(_clicks(log, has_users), BATCH_ROWS)
+    source = engine.gathered(f"SELECT * FROM {clicks}" if clicks else clicks_of(log))
+    batches = engine.batches(_split(source, log, has_users), BATCH_ROWS)
     parts = side_by_side((partial(_number_batch, batch) for batch in batches), engine.threads)
 
     def column(name: str, join: Callable[[Any], Any] = np.concatenate) -> Any:
@@ -55,11 +65,11 @@ def build_logsonomy(engine: Engine, log: Log, settings: Settings) -> Logsonomy:
     )
     texts = chosen_texts(terms.texts, chosen)
     floor = settings.privacy_floor(log.tagging)
-    vocabulary = vocabulary_from(texts, frequency, typists[chosen], _personal(engine, texts), floor)
+    vocabulary = vocabulary_from(texts, frequency, typists[chosen], personal_among(texts), floor)
     return Logsonomy(vocabulary, tagged, posts, has_users)
 
 
-def _clicks(log: Log, has_users: bool) -> str:
+def _split(source: str, log: Log, has_users: bool) -> str:
     """`public_clicks` leaves out personal queries, so that the pieces of a phone number are not offered."""
     words, personal = "string_split(query, ' ')", looks_personal("query")
     public_clicks = f"NOT {personal}"  # Users are counted once each, so a flag will do.
@@ -67,7 +77,7 @@ def _clicks(log: Log, has_users: bool) -> str:
         words, public_clicks = f"list_distinct({words})", f"CASE WHEN {personal} THEN 0 ELSE clicks END"
     return f"""SELECT {"user_id" if has_users else "query"} AS user_id, resource,
             {"[query]" if log.tagging else words} AS terms, {public_clicks} AS public_clicks
-        FROM events WHERE resource IS NOT NULL AND clicks > 0"""
+        FROM {source}"""
 
 
 def _number_batch(batch: Any) -> dict[str, Any]:
@@ -114,8 +124,3 @@ def _typists(users: Ids | None, terms: Ids, lengths: Any, public_clicks: Any, co
         return np.bincount(terms, public, count).astype(np.int64)
     uses = distinct(paired(np.repeat(users, lengths)[public], terms[public]))
     return np.bincount(low_ids(uses), minlength=count)
-
-
-def _personal(engine: Engine, terms: Texts) -> Bools:
-    engine.connection.register("terms", pa.table({"term": terms.arrow()}))
-    return np.array(engine.arrays(f"SELECT {looks_personal('term')} AS personal FROM terms")["personal"])

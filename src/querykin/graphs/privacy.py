@@ -20,11 +20,18 @@ _PHONE_OR_CARD = "|".join(
         r"\b\d{5}[ .-]\d{5}\b",
     ]
 )
+_PERSONAL = f"{_EMAIL}|{_PHONE_OR_CARD}"
 
 
 def looks_personal(column: str) -> str:
     """SQL for whether a text holds an e-mail address, or a phone or card number."""
-    return f"regexp_matches({column}, '{_EMAIL}|{_PHONE_OR_CARD}')"
+    return f"regexp_matches({column}, '{_PERSONAL}')"
+
+
+def personal_among(texts: Texts) -> Bools:
+    import pyarrow.compute as pc
+
+    return np.array(pc.match_substring_regex(texts.arrow(), _PERSONAL))
 
 
 def vocabulary_of(table: Any, floor: int) -> Vocabulary:

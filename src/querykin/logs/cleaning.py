@@ -1,8 +1,6 @@
 """SQL that cleans one cell. Each expression tries a cheap test first, as nearly all cells are clean."""
 
-from querykin.core.text import fold
-from querykin.logs.engine import Engine
-from querykin.logs.sql import literals, path_literal
+from querykin.logs.sql import literals
 
 # How databases, R, pandas and analytics tools write a value that is not there. A query is never read so.
 NO_ID = ("-", "\\N", "NULL", "null", "NA", "N/A", "NaN", "nan", "None", "undefined", "(not set)")
@@ -17,7 +15,6 @@ _HOST = r"^(?:(?:[A-Za-z][\w+.-]*:)?//(?:[^/?#@]*@)?([^/?#:]+)|([\w.-]+\.[A-Za-z
 # Scripts on which `fold` does no more than SQL's `lower`: ASCII, Western letters, Cyrillic, Thai
 # without its marks, kana, Han and Hangul.
 _PLAIN = "[!-~À-ÖØ-öø-ÿЁА-яёก-ะぁ-ゖァ-ヺー一-鿿가-힣]"
-_BATCH = 20_000
 
 
 def trimmed(text: str) -> str:
@@ -79,32 +76,13 @@ def decimal_number(text: str) -> str:
     return f"nullif(try_cast(replace({text}, ',', '.') AS DOUBLE), 'NaN')"
 
 
-def fold_plain(text: str) -> str:
-    """As much of `fold` as SQL gets right. `fold_rest` does what remains."""
+def folded(text: str) -> str:
+    """SQL folds what it gets right, and calls `fold` for the rest."""
     spaced = rf"trim(regexp_replace({text}, '[\x00-\x20\x7f]+', ' ', 'g'), ' ')"
     return f"""CASE WHEN {_is_folded_by_lower(text)} THEN lower({text})
-        WHEN {_is_folded_by_lower(spaced)} THEN lower({spaced}) ELSE {spaced} END"""
+        WHEN {_is_folded_by_lower(spaced)} THEN lower({spaced})
+        WHEN strlen({text}) > length({text}) THEN fold({text}) ELSE {spaced} END"""
 
 
 def _is_folded_by_lower(text: str) -> str:
     return f"regexp_full_match({text}, '{_PLAIN}+( {_PLAIN}+)*')"
-
-
-def fold_rest(engine: Engine, table: str) -> bool:
-    """Fold the distinct queries that need Unicode's tables, and say whether any changed."""
-    path = engine.scratch / engine.new_name()
-    foreign = "strlen(query) <> length(query)"
-    result = engine.connection.execute(f"""
-        SELECT query FROM (SELECT DISTINCT query FROM {table} WHERE dropped IS NULL AND {foreign})
-        WHERE NOT {_is_folded_by_lower("query")}""")
-    with path.open("w", encoding="utf-8", newline="") as file:
-        while batch := result.fetchmany(_BATCH):
-            file.writelines(f".{text}\t{folded}\n" for (text,) in batch if (folded := fold(text)) != text)
-    if not path.stat().st_size:
-        return False
-    # The dot keeps a byte order mark at the start of the first query from being taken for the file's.
-    engine.run(f"""
-        UPDATE {table} SET query = coalesce(folded, '') FROM read_csv({path_literal(path)}, delim = '\t',
-            quote = '', columns = {{typed: VARCHAR, folded: VARCHAR}}, header = false, auto_detect = false)
-        WHERE {foreign} AND query = substring(typed, 2)""")
-    return True

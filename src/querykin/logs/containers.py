@@ -73,14 +73,22 @@ def _register(engine: Engine, frame: Any) -> str:
 
 
 def _typed(engine: Engine, name: str, scan: str) -> Table:
-    """A table that knows its own types. The fields of structs become columns with dotted names."""
+    """A table that knows its own types."""
     relation = engine.connection.sql(f"FROM {scan}")
-    leaves = list(_leaves((), list(zip(relation.columns, relation.types, strict=True))))
+    leaves = leaves_of(list(zip(relation.columns, relation.types, strict=True)))
+    columns = (
+        f"scanned.{'.'.join(map(identifier, keys))} AS {identifier(leaf)}"
+        for leaf, (keys, _) in leaves.items()
+    )
+    types = {leaf: kind for leaf, (_, kind) in leaves.items()}
+    return Table(name, f"(SELECT {', '.join(columns)} FROM {scan} AS scanned)", types)
+
+
+def leaves_of(columns: list[tuple[str, Any]]) -> dict[str, tuple[tuple[str, ...], str]]:
+    """The fields of structs become columns with dotted names, each with its path and type."""
+    leaves = list(_leaves((), columns))
     names = distinct_names([".".join(keys).removeprefix("_source.") for keys, _ in leaves])
-    paths = ("scanned." + ".".join(map(identifier, keys)) for keys, _ in leaves)
-    columns = ", ".join(f"{path} AS {identifier(alias)}" for path, alias in zip(paths, names, strict=True))
-    types = {alias: kind for alias, (_, kind) in zip(names, leaves, strict=True)}
-    return Table(name, f"(SELECT {columns} FROM {scan} AS scanned)", types)
+    return dict(zip(names, leaves, strict=True))
 
 
 def _leaves(keys: tuple[str, ...], fields: list[tuple[str, Any]]) -> Iterator[tuple[tuple[str, ...], str]]:

@@ -1,9 +1,8 @@
 """The embedded SQL engine, with a scratch folder to spill into."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,20 +10,32 @@ from typing import Any
 import duckdb
 
 from querykin.core.errors import QuerykinError
+from querykin.core.scratch import scratch_folder
+from querykin.core.text import fold
 from querykin.core.workers import usable_cores
 from querykin.logs.sql import first_line
 
 # Beyond this the engine spills to disk, which leaves room for the graphs that are built beside it.
 _MEMORY_BYTES = 7 * 2**29
 _THREAD_BYTES = 2**29
+LEAST_BYTES = 2**28
+"""For each thread."""
+_FOLDS_KEPT = 2**17
 
 
-@dataclass(frozen=True)
 class Engine:
-    connection: duckdb.DuckDBPyConnection
-    scratch: Path
-    threads: int
-    _numbers: Iterator[int] = field(default_factory=count)
+    """DuckDB in this process.
+
+    The log's own tables are reached only through the methods from `per_row` on, which Spark replaces.
+    They take *common* SQL: one text that both engines run alike, and that holds none of the user's text.
+    """
+
+    is_local = True
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path, threads: int) -> None:
+        self.connection, self.scratch, self.threads = connection, scratch, threads
+        self._numbers = count()
+        self._kinds: dict[str, str] = {}
 
     def run(self, sql: str, *values: object) -> None:
         self.connection.execute(sql, values or None)
@@ -44,36 +55,100 @@ class Engine:
 
     def batches(self, sql: str, size: int) -> Iterator[Any]:
         """The result as Arrow record batches, made as they are asked for and in no order."""
-        self.run("SET preserve_insertion_order = false")
-        yield from self.connection.sql(sql).to_arrow_reader(size)
-        self.run("RESET preserve_insertion_order")
+        with self._in_any_order():
+            yield from self.connection.sql(sql).to_arrow_reader(size)
 
     def new_name(self) -> str:
         """For a table or a scratch file."""
         return f"scratch_{next(self._numbers)}"
 
+    def hold_to(self, size: int) -> None:
+        """Spill whatever is over this many bytes, with no more threads than can work in them."""
+        self.run(f"SET threads = {max(1, min(self.threads, size // LEAST_BYTES))}")
+        self.run(f"SET memory_limit = '{max(size, LEAST_BYTES)}B'")
+
+    @contextmanager
+    def _in_any_order(self) -> Iterator[None]:
+        self.run("SET preserve_insertion_order = false")
+        yield
+        self.run("RESET preserve_insertion_order")
+
+    def per_row(self, sql: str) -> str:
+        """DuckDB's SQL on one of the log's tables, as what follows FROM in common SQL.
+
+        It may be run on any number of pieces of that table, so it must not rely on seeing all rows.
+        """
+        return f"({sql})"
+
+    def as_table(self, common: str) -> str:
+        """The reverse: what follows FROM in `per_row`."""
+        return f"({common})"
+
+    def gathered(self, common: str) -> str:
+        """What follows FROM in this process."""
+        return f"({common})"
+
+    def ask(self, common: str) -> list[tuple[Any, ...]]:
+        """For a result of a few rows."""
+        return self.rows(common)
+
+    def store(self, name: str, common: str) -> None:
+        """Add rows to a table, which is made if need be."""
+        with self._in_any_order():
+            self.run(
+                f"INSERT INTO {name} {common}" if name in self._kinds else f"CREATE TABLE {name} AS {common}"
+            )
+        self._kinds[name] = "TABLE"
+
+    def define(self, name: str, common: str) -> None:
+        """Make or replace a view."""
+        self.run(f"CREATE OR REPLACE VIEW {name} AS {common}")
+        self._kinds[name] = "VIEW"
+
+    def drop(self, name: str) -> None:
+        self.run(f"DROP {self._kinds.pop(name)} {name}")
+
+
+def first_rows(engine: Engine, sql: str, most: int = 1) -> list[tuple[Any, ...]]:
+    """Some rows of what `per_row` takes."""
+    return engine.ask(f"SELECT * FROM {engine.per_row(f'{sql} LIMIT {most}')} LIMIT {most}")
+
+
+def usual_bytes() -> int:
+    return min(machine_bytes() * 2 // 5, max(_MEMORY_BYTES, usable_cores() * _THREAD_BYTES))
+
+
+@cache
+def machine_bytes() -> int:
+    """The memory of this machine or container, of which DuckDB would take four fifths."""
+    (share,) = (
+        duckdb.connect().execute("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
+    )
+    return int(share[0] * 5 // 4)
+
 
 @contextmanager
-def open_engine(threads: int | None = None) -> Iterator[Engine]:
-    with tempfile.TemporaryDirectory(prefix="querykin-") as scratch:
+def open_engine(threads: int | None = None, memory: int | None = None) -> Iterator[Engine]:
+    """`memory` is the engine's own share, in bytes."""
+    threads = threads or usable_cores()
+    memory = memory or usual_bytes()
+    with scratch_folder() as scratch:
         config: dict[str, Any] = {
-            "threads": threads or usable_cores(),
-            "temp_directory": scratch,
+            "temp_directory": str(scratch),
             "autoinstall_known_extensions": False,
             "arrow_large_buffer_size": True,
         }
         with duckdb.connect(config=config) as connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            engine = Engine(connection, Path(scratch), config["threads"])
-            (available,) = engine.row("SELECT parse_formatted_bytes(current_setting('memory_limit'))")
-            limit = min(available // 2, max(_MEMORY_BYTES, engine.threads * _THREAD_BYTES))
-            engine.run(f"SET memory_limit = '{limit}B'")
+            connection.create_function("fold", _folder(), ["VARCHAR"], "VARCHAR", type="arrow")  # type: ignore[call-overload]
+            engine = Engine(connection, scratch, threads)
+            engine.hold_to(memory)
             try:
                 yield engine
             except duckdb.OutOfMemoryException as error:
                 raise QuerykinError(
-                    f"The log is too large for the memory and for the free space in {tempfile.gettempdir()}: "
-                    f"{first_line(error)}. Set TMPDIR to a larger disk, or use fewer --threads."
+                    f"The log is too large for the memory and for the free space in {scratch.parent}: "
+                    f"{first_line(error)}. Give a larger --temp-dir or --memory-limit, or fewer --threads."
                 ) from error
             except RuntimeError as error:
                 # DuckDB's form of Ctrl-C, which leaves its threads at work.
@@ -82,3 +157,11 @@ def open_engine(threads: int | None = None) -> Iterator[Engine]:
                 raise
             finally:
                 connection.interrupt()
+
+
+def _folder() -> Any:
+    """`fold` for SQL, which leaves it only the texts that need Unicode's tables."""
+    import pyarrow as pa
+
+    remembered = lru_cache(_FOLDS_KEPT)(fold)
+    return lambda texts: pa.array(map(remembered, texts.to_pylist()), pa.string(), size=len(texts))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from querykin.core.errors import QuerykinError
 from querykin.logs.cleaning import is_ambiguous_number
 from querykin.logs.delimited import EXAMPLES, holds_rows
-from querykin.logs.engine import Engine
+from querykin.logs.engine import Engine, first_rows
 from querykin.logs.rows import IMPRESSIONS, MAX_QUERY_CHARACTERS, Drop, Rows
 from querykin.logs.table import Table
 from querykin.logs.textfile import line_of_record
@@ -53,9 +53,9 @@ def account_for(
 
 def _swallowed(engine: Engine, rows: Rows) -> int:
     """The rows that went into the query of another."""
-    (count,) = engine.row(f"""SELECT sum(len(split(raw_query, chr(10))) - 1) FROM {rows.sql}
+    found = engine.per_row(f"""SELECT len(split(raw_query, chr(10))) - 1 AS swallowed FROM {rows.sql}
         WHERE dropped = {Drop.MALFORMED:d} AND {_holds_rows(rows)}""")
-    return count or 0
+    return engine.ask(f"SELECT sum(swallowed) FROM {found}")[0][0] or 0
 
 
 def _holds_rows(rows: Rows) -> str:
@@ -77,12 +77,10 @@ def _examples(
 ) -> list[str]:
     """Only an error may be `quoting`: a model keeps the notes, and a stray cell may be a user's id."""
     table = rows.part.table
-    found = engine.rows(f"""
-        SELECT number, left(raw_{role}, 40), {_holds_rows(rows)}
-        FROM (SELECT row_number() OVER () AS number, * FROM {rows.sql})
-        WHERE {condition} LIMIT {EXAMPLES}""")
+    found = f"""SELECT number, left(raw_{role}, 40), {_holds_rows(rows)}
+        FROM (SELECT row_number() OVER () AS number, * FROM {rows.sql}) WHERE {condition}"""
     examples = []
-    for number, text, spans_rows in found:
+    for number, text, spans_rows in first_rows(engine, found, EXAMPLES):
         cause = f"the query is over the limit of {MAX_QUERY_CHARACTERS:,} characters"
         if role != "query":
             wanted = expected or _EXPECTED.get(role, "a whole number of zero or more")
@@ -90,7 +88,8 @@ def _examples(
             cause = f"{value} in the column {rows.part.roles[role]} is not {wanted}"
         elif spans_rows:
             cause = "a stray quote takes the rows below it into the query"
-        place = "" if rows.part.layout.joined else f", {_place(table, number, text)}"
+        is_in_order = engine.is_local and not rows.part.layout.joined
+        place = f", {_place(table, number, text)}" if is_in_order else ""
         examples.append(f"{table.name}{place}: {cause}")
     return examples
 

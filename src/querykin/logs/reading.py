@@ -10,90 +10,87 @@ from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.logs.bots import find_bots
-from querykin.logs.cleaning import fold_rest
 from querykin.logs.containers import blaming
 from querykin.logs.delimited import collect_rejects
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 from querykin.logs.malformed import account_for
 from querykin.logs.needs import is_tagging, roles_to_read
+from querykin.logs.opening import Opener, open_sources
 from querykin.logs.parts import Part, open_parts
-from querykin.logs.rows import REASONS, Drop, Rows, drops_bots, select_rows
-from querykin.logs.sources import find_sources
-from querykin.logs.sql import first_line, literal
+from querykin.logs.rows import REASONS, Drop, Rows, drops_bots, matches, select_rows
+from querykin.logs.sources import name_of
+from querykin.logs.sql import first_line
 from querykin.logs.times import period
 
 _ACTIONS_SHOWN = 10
 
 
-def read_log(engine: Engine, sources: Sequence[Any], settings: Settings, progress: Progress) -> Log:
+def read_log(
+    engine: Engine,
+    sources: Sequence[Any],
+    settings: Settings,
+    progress: Progress,
+    opener: Opener = open_sources,
+) -> Log:
     """`sources` are paths, folders, globs, "-" for standard input, or pandas, polars or Arrow tables."""
     period(settings)
-    excluded = _exclusion(engine, settings)
-    with blaming("The log"):
-        found = find_sources(engine, sources)
-    parts, inputs = open_parts(engine, found, settings, progress.note)
+    _check_exclusions(engine, settings)
+    parts, inputs = open_parts(engine, opener(sources, engine, settings), settings, progress.note)
     tagging = is_tagging(parts)
     roles = roles_to_read(parts, settings, progress.note)
     columns = ["user_id" if role == "user" else role for role in sorted(roles - {"clicks"})]
     selections = [select_rows(engine, part, roles, settings, progress.note) for part in parts]
     _load(engine, selections, columns, progress)
-    if fold_rest(engine, "log_rows"):
-        _drop(engine, Drop.NO_QUERY, "query = ''")
-    if excluded:
-        _drop(engine, Drop.EXCLUDE, excluded)
     kept = ", ".join(["query", "resource", "clicks", *columns])
-    engine.run(f"CREATE VIEW events AS SELECT {kept} FROM log_rows WHERE dropped IS NULL")
-    if drops_bots(settings) and "user" in roles:
-        _drop_bots(engine, "time" in roles and not tagging, progress)
-    rows, dropped = _account(engine, selections, progress)
-    if rows == sum(dropped.values()) or not engine.rows("SELECT 1 FROM events WHERE clicks > 0 LIMIT 1"):
+    marked = "(SELECT *, dropped AS reason FROM log_rows)"
+    engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
+    if (
+        drops_bots(settings)
+        and "user" in roles
+        and (bots := find_bots(engine, "time" in roles and not tagging))
+    ):
+        marked = f"""(SELECT *, coalesce(dropped, CASE WHEN bot IS NOT NULL THEN {Drop.BOT:d} END) AS reason
+            FROM log_rows LEFT JOIN bots ON user_id = bot)"""
+        engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
+        progress.note(f"Users dropped as bots, by their activity: {bots:,}. --keep-bots keeps them.")
+    rows, dropped = _account(engine, marked, selections, progress)
+    if rows == sum(dropped.values()) or not engine.ask("SELECT 1 FROM events WHERE clicks > 0 LIMIT 1"):
         raise _nothing_left(engine, parts, list(inputs), rows, dropped)
     _refuse_lists(engine, parts[0])
     return Log(_filled(engine, roles, progress), tagging, rows, dropped, inputs)
 
 
-def _exclusion(engine: Engine, settings: Settings) -> str:
-    tests = []
+def _check_exclusions(engine: Engine, settings: Settings) -> None:
     for pattern in settings.exclude:
-        tests.append(f"regexp_matches(query, {literal('(?i)' + pattern)})")
         try:
-            engine.row(f"SELECT {tests[-1]} FROM (SELECT '' AS query)")
+            engine.row(f"SELECT {matches(pattern)} FROM (SELECT '' AS query)")
         except duckdb.Error as error:
             raise QuerykinError(
                 f"--exclude {pattern!r} is not a regular expression in RE2's syntax ({first_line(error)}). "
                 "Put a backslash before a sign that stands for itself."
             ) from error
-    return " OR ".join(tests)
 
 
 def _load(engine: Engine, selections: list[Rows], columns: list[str], progress: Progress) -> None:
     clicks = "CASE WHEN resource IS NULL THEN 0 ELSE clicks END AS clicks"
     stored = ", ".join(["query", "resource", clicks, *columns, "dropped", "unreadable"])
     for number, rows in enumerate(selections):
-        target = "INSERT INTO log_rows" if number else "CREATE TABLE log_rows AS"
         with blaming(rows.part.table.name):
-            engine.run(f"{target} SELECT {stored}, {number} AS part FROM {rows.sql}")
+            cleaned = engine.per_row(f"SELECT {stored}, {number} AS part FROM {rows.sql}")
+            engine.store("log_rows", f"SELECT * FROM {cleaned}")
         progress.advance(number + 1, len(selections))
     collect_rejects(engine, [file for rows in selections for file in rows.part.files])
 
 
-def _drop(engine: Engine, reason: Drop, condition: str) -> None:
-    engine.run(f"UPDATE log_rows SET dropped = {reason:d} WHERE dropped IS NULL AND ({condition})")
-
-
-def _drop_bots(engine: Engine, by_day: bool, progress: Progress) -> None:
-    if count := find_bots(engine, "events", by_day):
-        _drop(engine, Drop.BOT, "user_id IN (SELECT user_id FROM bots)")
-        progress.note(f"Users dropped as bots, by their activity: {count:,}. --keep-bots keeps them.")
-
-
-def _account(engine: Engine, selections: list[Rows], progress: Progress) -> tuple[int, dict[str, int]]:
+def _account(
+    engine: Engine, marked: str, selections: list[Rows], progress: Progress
+) -> tuple[int, dict[str, int]]:
     """The rows read, and those dropped by reason."""
     read: Counter[int] = Counter()
     dropped: Counter[int] = Counter()
     faults: list[dict[tuple[int, bool], int]] = [{} for _ in selections]
-    tally = engine.rows("SELECT part, dropped, unreadable, count(*) FROM log_rows GROUP BY 1, 2, 3")
+    tally = engine.ask(f"SELECT part, reason, unreadable, count(*) FROM {marked} GROUP BY 1, 2, 3")
     for part, reason, unreadable, count in tally:
         read[part] += count
         dropped[reason] += count
@@ -106,7 +103,7 @@ def _account(engine: Engine, selections: list[Rows], progress: Progress) -> tupl
 
 def _refuse_lists(engine: Engine, part: Part) -> None:
     """Each list would pass for one id. Whether its items were clicked or only shown, nothing says."""
-    if not engine.rows("SELECT 1 FROM events WHERE resource NOT LIKE '[%]' LIMIT 1"):
+    if not engine.ask("SELECT 1 FROM events WHERE resource NOT LIKE '[%]' LIMIT 1"):
         raise QuerykinError(
             f"{part.table.name}: the column {part.roles['resource']} holds lists of results. "
             "Export one row for each clicked result, or name another column with --column resource=NAME."
@@ -117,11 +114,11 @@ def _filled(engine: Engine, roles: frozenset[str], progress: Progress) -> frozen
     """An empty column plays no role. Were it the user's, the whole log would count as one person."""
     tests = {role: f"{role} IS NOT NULL" for role in roles} | {"user": "user_id <> ''"}
     filled = frozenset(
-        role for role in roles if engine.rows(f"SELECT 1 FROM events WHERE {tests[role]} LIMIT 1")
+        role for role in roles if engine.ask(f"SELECT 1 FROM events WHERE {tests[role]} LIMIT 1")
     )
     if "user" in roles - filled:
         progress.note("The column of users is empty, so clicks stand in for them.")
-    elif "user" in roles and (nameless := engine.row("SELECT count(*) FROM events WHERE user_id = ''")[0]):
+    elif "user" in roles and (nameless := engine.ask("SELECT count(*) FROM events WHERE user_id = ''")[0][0]):
         progress.note(f"Rows that name no user or session count as one user between them: {nameless:,}.")
     return filled
 
@@ -135,10 +132,13 @@ def _nothing_left(
     if unclicked := rows - sum(dropped.values()):
         causes.append(f"no click on a result in the column {roles['resource']} ({unclicked:,})")
     if REASONS[Drop.ACTION] in dropped and "action" in roles:
-        seen = engine.rows(f"""SELECT {table.any_of(roles["action"])} AS action FROM {table.sql}
-            GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_ACTIONS_SHOWN}""")
+        actions = engine.per_row(f"SELECT {table.any_of(roles['action'])} AS action FROM {table.sql}")
+        seen = engine.ask(
+            f"SELECT action FROM {actions} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_ACTIONS_SHOWN}"
+        )
         names = ", ".join(action[:40] for (action,) in seen if action)
         advice = f"The column {roles['action']} holds {names}: name the clicks among them with --actions."
     what = f"Its {rows:,} rows went to: {'; '.join(causes)}. {advice}"
-    name = files[0] + f" and {len(files) - 1:,} more" * (len(files) > 1)
-    return QuerykinError(f"Nothing is left to mine in {name}. {what if rows else 'It has no rows.'}")
+    return QuerykinError(
+        f"Nothing is left to mine in {name_of(files)}. {what if rows else 'It has no rows.'}"
+    )

@@ -1,7 +1,5 @@
 """The joins and derived columns that turn a known layout into one row for each event."""
 
-from dataclasses import replace
-
 from querykin.core.errors import QuerykinError
 from querykin.logs.engine import Engine
 from querykin.logs.names import USUAL_NAMES, find_column
@@ -25,12 +23,13 @@ def name_keys(engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
     name = find_column(table.names, ["keys"]) or "keys"
     as_json = f"{'try_cast' if table.types[name] == 'VARCHAR' else 'cast'}({identifier(name)} AS JSON)"
     keys = [f"({as_json} ->> {index})" for index in range(_MAX_KEYS)]
-    cells = ", ".join(f"{key} AS k{index}" for index, key in enumerate(keys))
-    tests = ", ".join(
-        "[" + ", ".join(f"bool_and(regexp_full_match(k{n}, '{form}'))" for n in range(_MAX_KEYS)) + "]"
-        for form in [".*", *_DIMENSIONS.values()]
+    forms = [".*", *_DIMENSIONS.values()]
+    tests = [f"regexp_full_match({key}, '{form}')" for form in forms for key in keys]
+    tested = engine.per_row(
+        f"SELECT {', '.join(f'{test} AS t{n}' for n, test in enumerate(tests))} FROM {table.sql}"
     )
-    present, *fits = engine.row(f"SELECT {tests} FROM (SELECT {cells} FROM {table.sql})")
+    (held,) = engine.ask(f"SELECT {', '.join(f'bool_and(t{n})' for n in range(len(tests)))} FROM {tested}")
+    present, *fits = (held[start : start + _MAX_KEYS] for start in range(0, len(tests), _MAX_KEYS))
     left = [index for index in range(_MAX_KEYS) if present[index] is not None]
     added = {f"key{index}": keys[index] for index in left}
     for dimension, fit in zip(_DIMENSIONS, fits, strict=True):
@@ -46,7 +45,7 @@ def mean_position(_engine: Engine, table: Table, _actions: tuple[str, ...]) -> T
     return table.with_columns({"position": f"{total} / nullif({shown}, 0) + 1"})
 
 
-def join_ubi(_engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
+def join_ubi(engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
     """Each event with what its query's record adds, and each query that got no click. Any version."""
     if not find_column(table.names, ["action_name"]):
         raise QuerykinError(f"{table.name} holds UBI queries but no events. Add the export of ubi_events.")
@@ -60,27 +59,30 @@ def join_ubi(_engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
             "timestamp": table.any_of("timestamp", *USUAL_NAMES["time"]),
         }
     )
-    own = [identifier(name) for name in table.names]
-    # The time is the query's, so that all clicks on one search stay together.
-    sides = {name: ("query", "event") if name == '"timestamp"' else ("event", "query") for name in own}
-    merged = ", ".join(
-        f"coalesce({one}.{name}, {other}.{name}) AS {name}" for name, (one, other) in sides.items()
+    own = {name: f"c{n}" for n, name in enumerate(table.names)}
+    key, action, text = (own[name] for name in ("query_id", "action_name", "user_query"))
+    records = engine.per_row(
+        table.numbered(table.names, f"lower(action_name) IN ({literals(actions)}) AS is_click")
     )
-    sql = f"""(
-        WITH records AS (SELECT * FROM {table.sql}),
-        clicked AS (SELECT DISTINCT query_id FROM records WHERE lower(action_name) IN ({literals(actions)})),
+    # The time is the query's, so that all clicks on one search stay together.
+    sides = dict.fromkeys(own.values(), ("event", "query")) | {own["timestamp"]: ("query", "event")}
+    merged = ", ".join(
+        f"coalesce({one}.{cell}, {other}.{cell}) AS {cell}" for cell, (one, other) in sides.items()
+    )
+    sql = f"""WITH records AS (SELECT * FROM {records}),
+        clicked AS (SELECT DISTINCT {key} FROM records WHERE is_click),
         queries AS (
-            SELECT query_id, {", ".join(f"min({name}) AS {name}" for name in own if name != '"query_id"')}
-            FROM records WHERE action_name IS NULL AND query_id IS NOT NULL GROUP BY query_id)
+            SELECT {key}, {", ".join(f"min({cell}) AS {cell}" for cell in sides if cell != key)}
+            FROM records WHERE {action} IS NULL AND {key} IS NOT NULL GROUP BY {key})
         SELECT {merged},
-            event.action_name IS NOT NULL AND query.query_id IS NULL AND event.user_query IS NULL AS {ORPHAN}
-        FROM records AS event LEFT JOIN queries AS query ON event.query_id = query.query_id
-        LEFT JOIN clicked ON event.query_id = clicked.query_id
-        WHERE event.action_name IS NOT NULL OR clicked.query_id IS NULL)"""
-    return replace(table, sql=sql, types=table.types | {ORPHAN: "BOOLEAN"})
+            event.{action} IS NOT NULL AND query.{key} IS NULL AND event.{text} IS NULL AS c{len(own)}
+        FROM records AS event LEFT JOIN queries AS query ON event.{key} = query.{key}
+        LEFT JOIN clicked ON event.{key} = clicked.{key}
+        WHERE event.{action} IS NOT NULL OR clicked.{key} IS NULL"""
+    return Table.of_numbered(table.name, engine.as_table(sql), table.types | {ORPHAN: "BOOLEAN"})
 
 
-def join_hetrec(_engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
+def join_hetrec(engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
     """Each tag assignment with the text of its tag, which is in a file of its own."""
     if not find_column(table.names, ["userID"]) or not find_column(table.names, ["tagValue", "value"]):
         raise QuerykinError(
@@ -92,11 +94,13 @@ def join_hetrec(_engine: Engine, table: Table, _actions: tuple[str, ...]) -> Tab
         added["timestamp"] = f"{year} || '-' || {month} || '-' || {day}"
     table = table.with_columns(added)
     is_use = f"{table.any_of('userID', *USUAL_NAMES['resource'])} IS NOT NULL"
-    own = ", ".join(f"used.{identifier(name)}" for name in table.names if name != "tag")
-    sql = f"""(
-        WITH records AS (SELECT * FROM {table.sql}),
-        named AS (SELECT tag_key, min(tag) AS tag FROM records WHERE NOT ({is_use}) GROUP BY tag_key)
-        SELECT {own}, named.tag, named.tag_key IS NULL AS {ORPHAN}
-        FROM (SELECT * FROM records WHERE tag IS NULL AND {is_use}) AS used
-        LEFT JOIN named ON used.tag_key = named.tag_key)"""
-    return replace(table, sql=sql, types=table.types | {ORPHAN: "BOOLEAN"})
+    own = {name: f"c{n}" for n, name in enumerate(table.names)}
+    tag, key = own["tag"], own["tag_key"]
+    cells = ", ".join(f"{'named' if cell == tag else 'used'}.{cell}" for cell in own.values())
+    records = engine.per_row(table.numbered(table.names, f"{is_use} AS is_use"))
+    sql = f"""WITH records AS (SELECT * FROM {records}),
+        named AS (SELECT {key}, min({tag}) AS {tag} FROM records WHERE NOT is_use GROUP BY {key})
+        SELECT {cells}, named.{key} IS NULL AS c{len(own)}
+        FROM (SELECT * FROM records WHERE {tag} IS NULL AND is_use) AS used
+        LEFT JOIN named ON used.{key} = named.{key}"""
+    return Table.of_numbered(table.name, engine.as_table(sql), table.types | {ORPHAN: "BOOLEAN"})

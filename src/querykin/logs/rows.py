@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from querykin.core.settings import Settings
 from querykin.logs import cleaning
 from querykin.logs.delimited import holds_rows
-from querykin.logs.engine import Engine
+from querykin.logs.engine import Engine, first_rows
 from querykin.logs.parts import Part, click_actions
 from querykin.logs.reshaping import ORPHAN
 from querykin.logs.sql import identifier, literal, literals
@@ -94,11 +94,16 @@ def select_rows(
     faults += [cleaning.is_unread(role, f"raw_{role}", blank=False) for role in checked[1:]]
     drops = _drops(engine, part, columns, settings)
     drops[Drop.MALFORMED] = f"unreadable < {len(checked) - len(optional)}"
+    drops |= {Drop.EXCLUDE: " OR ".join(map(matches, settings.exclude))} if settings.exclude else {}
     sql = f"""(
         SELECT *, {_first_true(drops)} AS dropped FROM (
             SELECT *, {_first_true(dict(enumerate(faults)))} AS unreadable FROM (
                 SELECT *, {", ".join(f"{sql} AS {role}" for role, sql in values.items())} FROM {source})))"""
     return Rows(part, sql, checked)
+
+
+def matches(pattern: str) -> str:
+    return f"regexp_matches(query, {literal('(?i)' + pattern)})"
 
 
 def drops_bots(settings: Settings) -> bool:
@@ -110,7 +115,7 @@ def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) 
         role: cleaning.whole_number(f"raw_{role}") for role in ("clicks", *IMPRESSIONS) if role in columns
     }
     values = {
-        "query": cleaning.fold_plain("raw_query"),
+        "query": cleaning.folded("raw_query"),
         "resource": cleaning.clean_resource("raw_resource", settings.hosts),
         "clicks": "CAST(1 AS BIGINT)",
         **counts,
@@ -153,8 +158,8 @@ def _drops(engine: Engine, part: Part, columns: dict[str, str], settings: Settin
 def _is_other_action(engine: Engine, part: Part, settings: Settings) -> str:
     """A result with no action is no click either, unless the whole column is empty."""
     other = f"lower(raw_action) NOT IN ({literals(click_actions(settings))})"
-    filled = f"SELECT 1 FROM {part.table.sql} WHERE {part.table.text(part.roles['action'])} <> '' LIMIT 1"
-    if part.layout.joined or settings.actions or engine.rows(filled):
+    filled = f"SELECT 1 FROM {part.table.sql} WHERE {part.table.text(part.roles['action'])} <> ''"
+    if part.layout.joined or settings.actions or first_rows(engine, filled):
         return f"coalesce({other}, resource IS NOT NULL)"
     return other
 

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -42,7 +43,7 @@ def find_sources(engine: Engine, given: Sequence[Any]) -> list[Source]:
     found: dict[object, Source] = {}
     for number, item in enumerate(given, 1):
         if not isinstance(item, str | os.PathLike):
-            found[number] = Source("the table" if len(given) == 1 else f"table {number}", item)
+            found[number] = Source(table_name(number, len(given)), item)
         elif item == "-":
             found[number] = Source("standard input", _save(engine, sys.stdin.buffer))
         else:
@@ -53,11 +54,23 @@ def find_sources(engine: Engine, given: Sequence[Any]) -> list[Source]:
     return list(found.values())
 
 
+def table_name(number: int, count: int) -> str:
+    return "the table" if count == 1 else f"table {number}"
+
+
+def name_of(files: list[str]) -> str:
+    return files[0] + f" and {len(files) - 1:,} more" * (len(files) > 1)
+
+
+def is_url(name: str) -> bool:
+    return bool(re.match(r"[A-Za-z][\w+.-]+:/", name))
+
+
 def _files(engine: Engine, name: str) -> Iterator[Source]:
     path = with_home(name)
     if path.is_dir():
         files = [
-            file for file in sorted(path.rglob("*")) if file.is_file() and _shown(file.relative_to(path))
+            file for file in sorted(path.rglob("*")) if file.is_file() and is_shown(file.relative_to(path))
         ]
         if not files:
             raise QuerykinError(f"The folder {name} holds no files. Name a log or a folder of logs.")
@@ -70,11 +83,13 @@ def _files(engine: Engine, name: str) -> Iterator[Source]:
     elif matches := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
         for match in matches:
             yield from _files(engine, match) if os.path.exists(match) else ()  # noqa: PTH110
+    elif is_url(name):
+        raise QuerykinError(f"{name} is not on this machine. Copy it here, or mine it with --engine spark.")
     else:
         raise QuerykinError(f"There is no file or folder {name}. Check the path.")
 
 
-def _shown(path: Path) -> bool:
+def is_shown(path: Path) -> bool:
     """Hidden files, Spark's markers, macOS's forks, Excel's locks and READMEs are nobody's logs."""
     return not any(part.lower().startswith((".", "_", "~$", "readme")) for part in path.parts)
 
@@ -117,7 +132,7 @@ def _contents(engine: Engine, source: Source) -> list[Source] | None:
         return [
             Source(f"{source.name}/{member}", _save(engine, archive.open(member)), named=False)
             for member in members
-            if not member.endswith("/") and _shown(Path(member))
+            if not member.endswith("/") and is_shown(Path(member))
         ]
 
 

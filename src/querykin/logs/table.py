@@ -71,6 +71,17 @@ class Table:
     def all_as_text(self, clean: Callable[[str], str] = str) -> str:
         return ", ".join(f"{clean(self.text(name))} AS {identifier(name)}" for name in self.types)
 
+    def numbered(self, names: list[str], *more: str) -> str:
+        """These columns as text, called c0, c1 and so on, since common SQL holds none of the user's names."""
+        own = {name.lower(): self.text(name) for name in self.types}
+        cells = [f"{own.get(name.lower(), 'NULL::VARCHAR')} AS c{n}" for n, name in enumerate(names)]
+        return f"SELECT {', '.join([*cells, *more])} FROM {self.sql}"
+
+    @classmethod
+    def of_numbered(cls, name: str, source: str, types: dict[str, str]) -> "Table":
+        columns = ", ".join(f"c{n} AS {identifier(column)}" for n, column in enumerate(types))
+        return cls(name, f"(SELECT {columns} FROM {source})", types)
+
     def any_of(self, *candidates: str) -> str:
         """As text, the first of these columns that is there and is filled."""
         found = dict.fromkeys(find_column(self.names, [candidate]) for candidate in candidates)

@@ -9,7 +9,7 @@ import duckdb
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.logs.cleaning import trimmed
-from querykin.logs.engine import Engine
+from querykin.logs.engine import Engine, first_rows
 from querykin.logs.names import find_column
 from querykin.logs.sql import first_line, identifier, literal, literals
 from querykin.logs.table import Table
@@ -94,7 +94,7 @@ def time_of(engine: Engine, table: Table, name: str, settings: Settings, note: C
 
 def _sample(engine: Engine, table: Table, text: str) -> list[str]:
     filled = f"SELECT value FROM (SELECT {text} AS value FROM {table.sql}) WHERE value IS NOT NULL"
-    return [value[:100].replace("\0", "") for (value,) in engine.rows(f"{filled} LIMIT {_SAMPLE}")]
+    return [value[:100].replace("\0", "") for (value,) in first_rows(engine, filled, _SAMPLE)]
 
 
 def _as_told(engine: Engine, text: str, form: str) -> str:
@@ -143,9 +143,10 @@ def _settle_order(
         f"try_strptime({text}, [{literals([f for f in forms if not f.startswith(other)])}])::TIMESTAMP"
         for other in ("%m", tuple(day[:3] + "%m" for day in _DAY_FIRST if "." not in day))
     )
-    by_day, by_month, doubtful = engine.row(f"""
-        SELECT count(one), count(other), min(value) FILTER (one <> other)
-        FROM (SELECT {day_first} AS one, {month_first} AS other, {text} AS value FROM {table.sql})""")
+    both = f"SELECT {day_first} AS one, {month_first} AS other, {text} AS value FROM {table.sql}"
+    ((by_day, by_month, doubtful),) = engine.ask(
+        f"SELECT count(one), count(other), min(value) FILTER (WHERE one <> other) FROM {engine.per_row(both)}"
+    )
     if by_day == by_month and doubtful:
         doubt = f"{table.name}: {doubtful!r} in the column {name} may have the day or the month first."
         advice = f"Say which with --date-format {literal('%d/%m/%Y')} or {literal('%m/%d/%Y')}."

@@ -29,7 +29,7 @@ def flag_rows(engine: Engine, table: Table, condition: str, kept: dict[str, str]
             test = f"coalesce(({duckdb.SQLExpression(condition)})::BOOLEAN, false)"
             sql = f"""(SELECT {columns}, {test} AS selected
                 FROM (SELECT {", ".join(aliases + typed)} FROM {table.sql}))"""
-            engine.row(f"SELECT bool_or(selected) FROM {sql}")
+            engine.ask(f"SELECT bool_or(selected) FROM {engine.per_row(f'SELECT selected FROM {sql}')}")
         except duckdb.Error as error:
             failure = failure or error
         else:
@@ -73,9 +73,10 @@ def _readings(engine: Engine, table: Table, name: str) -> list[str]:
     text = trimmed(identifier(name))
     # Ids with leading zeros, or too long for a float, are text that only looks like numbers.
     number = f"coalesce(try_cast({text} AS DOUBLE), {whole_number(text)})"
-    (numeric,) = engine.row(f"""
-        SELECT bool_and({number} IS NOT NULL AND regexp_matches({text}, '^[-.]?\\d')
-            AND NOT regexp_matches({text}, '^(0\\d|\\d{{16}})'))
+    cells = engine.per_row(f"""
+        SELECT {number} IS NOT NULL AND regexp_matches({text}, '^[-.]?\\d')
+            AND NOT regexp_matches({text}, '^(0\\d|\\d{{16}})') AS is_number
         FROM {table.sql} WHERE {text} IS NOT NULL""")
+    ((numeric,),) = engine.ask(f"SELECT bool_and(is_number) FROM {cells}")
     moment = f"try_cast({text} AS TIMESTAMPTZ)"
     return [number, text, moment] if numeric else [text, number, moment]

@@ -18,6 +18,8 @@ class Method:
     needs: Literal["users", "retypes", "entities"] | None = None
     rests_on: tuple[str, ...] = ()
     """The methods whose lists it reads, which a model keeps too."""
+    bytes_each: tuple[int, int] = (200, 100)
+    """Its peak memory for each query and edge, or for each click and triple, on the benchmark's logs."""
 
     @property
     def reads_text(self) -> bool:

@@ -1,0 +1,88 @@
+"""What a run of `mine` works with: an engine, threads or a cluster, a place for files, and a memory limit."""
+
+import errno
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+
+from querykin.api.budget import Budget
+from querykin.api.plan import Plan
+from querykin.core.errors import OverLimitError
+from querykin.core.memory import watching
+from querykin.core.progress import Progress
+from querykin.core.scratch import no_room, temp_dir, temporary_files_in
+from querykin.core.settings import Settings
+from querykin.core.workers import Workers
+from querykin.logs.engine import Engine, open_engine
+from querykin.logs.log import Log
+from querykin.logs.opening import Opener, open_sources
+from querykin.logs.reading import read_log
+from querykin.spark.session import spark_session
+
+
+@dataclass
+class Run:
+    settings: Settings
+    progress: Progress
+    budget: Budget
+    workers: Workers
+    spark: Any = None
+    _engines: list[Engine] = field(default_factory=list)
+
+    @property
+    def plan(self) -> Plan:
+        return self.budget.plan
+
+    @contextmanager
+    def reading(self, sources: list[Any]) -> Iterator[tuple[Engine, Log]]:
+        with ExitStack() as stack:
+            engine = stack.enter_context(open_engine(self.settings.threads, self.budget.for_engine))
+            self._engines.append(engine)
+            opener: Opener = open_sources
+            if self.spark:
+                from querykin.spark.engine import spark_engine
+                from querykin.spark.opening import open_on_spark
+
+                engine, opener = stack.enter_context(spark_engine(self.spark, engine)), open_on_spark
+            with self.progress.stage("read"):
+                log = read_log(engine, sources, self.settings, self.progress, opener)
+            yield engine, log
+
+    def stop(self) -> None:
+        self.workers.stop()
+        for engine in self._engines:
+            with suppress(duckdb.ConnectionException):  # it has done its work
+                engine.connection.interrupt()
+
+
+@contextmanager
+def running(settings: Settings, progress: Progress, session: Any = None) -> Iterator[Run]:
+    """`session` is the caller's SparkSession."""
+    budget, over = Budget.of(settings, Plan.of(settings)), threading.Event()
+    with temporary_files_in(settings.temp_dir), ExitStack() as stack:
+        run = Run(settings, progress, budget, Workers(settings.threads, progress, temp_dir()))
+        if settings.engine == "spark":
+            with progress.stage("spark"):
+                run.spark = stack.enter_context(spark_session(settings.master, session))
+            from querykin.spark.workers import SparkWorkers
+
+            run.workers = SparkWorkers(run.spark, settings.threads, progress, temp_dir())
+
+        def stop() -> None:
+            over.set()
+            run.stop()
+
+        try:
+            with watching(budget.limit, stop):
+                yield run
+        except Exception as error:
+            if over.is_set():
+                finding = f"The stage {progress.latest} needed more memory than was foreseen"
+                raise budget.refusal(finding, OverLimitError) from None
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise no_room(error) from None
+            raise

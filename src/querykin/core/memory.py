@@ -1,0 +1,58 @@
+"""Sizes of memory as people write them, and holding this process to one."""
+
+import math
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from querykin.core.errors import QuerykinError
+
+_SIZE = re.compile(r"(\d+\.?\d*) *([kmgt])(i?b?)", re.IGNORECASE)
+_WATCH_SECONDS = 0.02
+_EVICT_FROM = 0.85
+
+
+def parse_size(text: str) -> int:
+    """4GB is 4 × 10⁹ bytes. 4GiB, and 4g as Docker and Spark write it, are 4 × 2³⁰."""
+    if not (match := isinstance(text, str) and _SIZE.fullmatch(text.strip())) or not float(match[1]):
+        raise QuerykinError(f"--memory-limit must be a size such as 4GB, 512MB or 1.5GiB, not {text!r}.")
+    base = 1000 if match[3].lower() == "b" else 1024
+    return int(float(match[1]) * base ** ("kmgt".index(match[2].lower()) + 1))
+
+
+def spell_size(size: float) -> str:
+    """Rounded up, so that it can be given as a limit."""
+    return f"{math.ceil(size / 1e8) / 10:g}GB"
+
+
+def resident_bytes() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
+
+
+@contextmanager
+def watching(limit: int, stop: Callable[[], None]) -> Iterator[None]:
+    """Near the limit, give back what can be read again. Past it, call `stop` for as long as that lasts."""
+    import pyarrow as pa
+
+    from querykin.core.room import evict
+
+    finished = threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(_WATCH_SECONDS):
+            if resident_bytes() > _EVICT_FROM * limit:
+                evict()
+                pa.default_memory_pool().release_unused()
+                if resident_bytes() > limit:
+                    stop()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()

@@ -1,0 +1,99 @@
+"""Text, archives and workbooks, each parsed in a task by the one reader, so both engines see the same."""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import functions
+
+from querykin.core.errors import QuerykinError
+from querykin.core.settings import Settings
+from querykin.logs.containers import blaming
+from querykin.logs.delimited import collect_rejects
+from querykin.logs.opening import Opened, open_source
+from querykin.logs.roles import Recognizer
+from querykin.logs.sources import Source, name_of
+from querykin.logs.sql import literal
+from querykin.logs.table import Malformed, Table
+from querykin.spark.engine import SparkEngine, batches_for_spark, task_engine
+from querykin.spark.listing import File
+from querykin.spark.tasks import relayed
+
+MAX_REMOTE_BYTES = 2**31 - 1
+"""Spark hands a file over as one Java array."""
+_SCHEMA = "shape string, cells array<string>, report binary"
+
+
+def parse_files(engine: SparkEngine, files: list[File], settings: Settings) -> list[Opened]:
+    """Tables of one shape become one table."""
+    by_place = {file.place: file for file in files}
+    parsed = _handed_out(engine.session, files).mapInArrow(
+        relayed(partial(_parse, by_place, settings)), _SCHEMA
+    )
+    engine.keep(parsed)
+    reports = dict(pickle.loads(row.report) for row in parsed.where("report IS NOT NULL").collect())
+    sources: list[Opened] = [reports[place] for place in by_place]
+    alike: dict[str, list[Table]] = {}
+    for table in (table for source in sources for table in source.tables):
+        alike.setdefault(_shape(table), []).append(table)
+    joined = {shape: _joined(engine, parsed, tables) for shape, tables in alike.items()}
+    return [replace(source, tables=[joined[_shape(table)] for table in source.tables]) for source in sources]
+
+
+def _handed_out(session: Any, files: list[File]) -> Any:
+    """A row for each file: its place, and its content if a task cannot open it."""
+    frames = []
+    if shared := [(file.place, None) for file in files if not file.is_remote]:
+        frames.append(session.sparkContext.parallelize(shared, len(shared)))
+        frames[0] = session.createDataFrame(frames[0], "path string, content binary")
+    if remote := [file for file in files if file.is_remote]:
+        for file in (file for file in remote if file.size > MAX_REMOTE_BYTES):
+            raise QuerykinError(
+                f"{file.name} is over the limit of 2 GiB for a remote file that is not Parquet. "
+                "Write it in parts or as Parquet, or pass the library a DataFrame."
+            )
+        contents = session.read.format("binaryFile").load([file.pattern for file in remote])
+        frames.append(contents.select("path", "content"))
+    return reduce(lambda one, other: one.union(other), frames)
+
+
+def _shape(table: Table) -> str:
+    return repr((table.names, table.quoted_separator))
+
+
+def _joined(engine: SparkEngine, parsed: Any, tables: list[Table]) -> Table:
+    first = tables[0]
+    cells = (parsed["cells"][n].alias(name) for n, name in enumerate(first.names))
+    rows = parsed.where(parsed["shape"] == functions.lit(_shape(first))).select(*cells)
+    examples = [
+        example if len(tables) == 1 else f"in {table.name}, {example}"
+        for table in tables
+        for example in table.malformed.examples
+    ]
+    return replace(
+        engine.table_of(name_of([table.name for table in tables]), rows),
+        malformed=Malformed(sum(table.malformed.count for table in tables), examples),
+        quoted_separator=first.quoted_separator,
+    )
+
+
+def _parse(files: dict[str, File], settings: Settings, batches: Iterable[Any]) -> Iterator[Any]:
+    for place, content in (row for batch in batches for row in zip(*batch.columns, strict=True)):
+        file = files[place.as_py()]
+        with task_engine() as engine, blaming(file.name):
+            path = Path(file.place)
+            if content.is_valid:
+                path = engine.scratch / engine.new_name()
+                path.write_bytes(content.as_buffer())
+            opened = open_source(engine, Source(file.name, path, file.named), Recognizer(settings))
+            for table in opened.tables:
+                cells = ", ".join(map(table.text, table.names))
+                columns = f"{literal(_shape(table))} AS shape, [{cells}] AS cells, NULL::BLOB AS report"
+                yield from batches_for_spark(engine, f"SELECT {columns} FROM {table.sql}")
+            collect_rejects(engine, opened.tables)
+        nothing = [pa.nulls(1, pa.string()), pa.nulls(1, pa.list_(pa.string()))]
+        yield pa.record_batch([*nothing, [pickle.dumps((file.place, opened))]], ["shape", "cells", "report"])

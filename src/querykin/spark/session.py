@@ -1,0 +1,95 @@
+"""A Spark session of querykin's own, on the caller's cluster or on one that is started for the run."""
+
+import os
+import secrets
+import shutil
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from querykin.core.errors import QuerykinError
+from querykin.core.scratch import scratch_folder
+from querykin.spark.tasks import spark_errors
+
+_SQL_SETTINGS = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.timestampType": "TIMESTAMP_NTZ",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "131072",
+    "spark.sql.execution.arrow.useLargeVarTypes": "false",
+    # Stored tables would otherwise keep all 200 partitions of a shuffle, however small.
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    "spark.sql.files.ignoreCorruptFiles": "false",
+    "spark.sql.files.ignoreMissingFiles": "false",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+}
+
+
+def is_frame(source: Any) -> bool:
+    return any(kind.__module__.startswith("pyspark.sql") for kind in type(source).__mro__)
+
+
+@contextmanager
+def spark_session(master: str | None, given: Any = None) -> Iterator[Any]:
+    """The caller's views, settings and context are left as they were."""
+    if not (find_spec("pyspark") and find_spec("pandas")):
+        raise QuerykinError(
+            '--engine spark needs the spark extra. In querykin\'s folder: pip install ".[spark]"'
+        )
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # only Arrow is used
+    from pyspark.sql import SparkSession
+
+    with ExitStack() as stack:
+        stack.enter_context(spark_errors())
+        host = given or SparkSession.getActiveSession() or stack.enter_context(started(master))
+        if not type(host).__module__.startswith("pyspark.sql.session"):
+            raise QuerykinError("querykin needs a classic SparkSession, which Spark Connect does not give.")
+        if master and host.sparkContext.master != master:
+            raise QuerykinError(
+                f"Spark is already running on {host.sparkContext.master}. Drop --master {master}."
+            )
+        session = host.newSession()
+        inherited = session.conf.getAll
+        for key, value in (host.conf.getAll | _SQL_SETTINGS).items():
+            if inherited.get(key) != value:  # such as the keys to a bucket
+                session.conf.set(key, value)
+        tag = f"querykin-{secrets.token_hex(4)}"
+        session.sparkContext.addJobTag(tag)
+        stack.callback(session.sparkContext.removeJobTag, tag)
+        stack.callback(session.sparkContext.cancelJobsWithTag, tag)
+        yield session
+
+
+@contextmanager
+def started(master: str | None) -> Iterator[Any]:
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession
+
+    no_java = QuerykinError(
+        "--engine spark needs Java 17 or 21. Install it, such as with apt install default-jre."
+    )
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which("java", path=home and f"{home}/bin"):
+        raise no_java
+    if master is None or master.startswith("local"):  # executors on this machine need this Python
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    with scratch_folder() as scratch:
+        builder = SparkSession.builder.appName("querykin").config(
+            map={
+                "spark.local.dir": str(scratch),
+                "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+                "spark.ui.showConsoleProgress": "false",
+                "spark.ui.enabled": "false",  # it would show the log to the network
+                "spark.log.level": "OFF",
+            }
+        )
+        try:
+            session = (builder.master(master) if master else builder).getOrCreate()
+        except PySparkRuntimeError as error:
+            raise no_java from error
+        try:
+            yield session
+        finally:
+            session.stop()

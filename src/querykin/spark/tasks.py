@@ -1,0 +1,86 @@
+"""Running a function in Spark's tasks, and bringing back its results and its errors."""
+
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+from typing import Any
+
+import duckdb
+
+from querykin.core.errors import QuerykinError
+
+_VERSION = "querykin:__version__"
+_RELAYED = re.compile(r"querykin-error (\w+) ([0-9a-f]*)\.")
+_JAVA_CAUSE = re.compile(r"(?:Exception|Error): (.+)")
+_ADVICE = {
+    "No module named": "Install querykin in the executors' Python, and name that in PYSPARK_PYTHON.",
+    "FileSystem": "Give Spark that file system's connector, such as hadoop-aws for s3a.",
+    "OutOfMemoryError": "Raise spark.executor.memory or spark.driver.memory.",
+}
+
+
+def relayed(task: Callable[..., Iterable[Any]]) -> Callable[..., Iterator[Any]]:
+    """Spark hands on only the text of a task's error, so one that the user can put right is put in it."""
+    driver_version = resolve_name(_VERSION)
+
+    def run(*arguments: Any) -> Iterator[Any]:
+        try:
+            if (version := resolve_name(_VERSION)) != driver_version:
+                raise QuerykinError(f"An executor has querykin {version}. Install {driver_version} on all.")
+            yield from task(*arguments)
+        except (QuerykinError, duckdb.Error) as error:
+            kind = "sql" if isinstance(error, duckdb.Error) else "input"
+            raise RuntimeError(
+                f"querykin-error {kind} {str(error).encode(errors='replace').hex()}."
+            ) from None
+
+    return run
+
+
+@contextmanager
+def spark_errors() -> Iterator[None]:
+    """An error from a task is raised as it was there, and one of Spark's own as one line."""
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    try:
+        yield
+    except (PySparkException, Py4JError) as error:
+        text = str(error)
+        if match := _RELAYED.search(text):
+            kind = duckdb.Error if match[1] == "sql" else QuerykinError
+            raise kind(bytes.fromhex(match[2]).decode()) from None
+        cause = (_JAVA_CAUSE.findall(text) or text.strip().splitlines()[:1])[-1].rstrip(".; ")
+        advice = next((advice for sign, advice in _ADVICE.items() if sign in cause), "")
+        raise QuerykinError(f"Spark failed: {cause}. {advice}".strip()) from error
+
+
+def streamed(spread_out: Any) -> Iterator[Any]:
+    """An RDD's items or a DataFrame's rows: computed side by side, then fetched a partition at a time."""
+    from pyspark import StorageLevel
+
+    spread_out.persist(StorageLevel.DISK_ONLY)
+    try:
+        with spark_errors():
+            spread_out.count()
+            yield from spread_out.toLocalIterator(prefetchPartitions=True)
+    finally:
+        spread_out.unpersist()
+
+
+def packed(value: Any) -> bytes:
+    """A pickle in which kernels go by name, so that an executor uses its compiled cache."""
+    from numba.core.dispatcher import Dispatcher
+    from pyspark import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, item: Any) -> Any:
+            if isinstance(item, Dispatcher):
+                return resolve_name, (f"{item.py_func.__module__}:{item.py_func.__qualname__}",)
+            return super().reducer_override(item)
+
+    stream = io.BytesIO()
+    Pickler(stream, protocol=5).dump(value)
+    return stream.getvalue()
