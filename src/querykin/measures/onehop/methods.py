@@ -5,12 +5,12 @@ import numpy as np
 from querykin.core.arrays import Csr, Lists, Longs
 from querykin.core.errors import QuerykinError
 from querykin.core.jit import kernel
-from querykin.core.workers import per_thread, spans, spans_by_cost
+from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
 from querykin.measures.job import Cut, Job, QueryLinks
-from querykin.measures.onehop.columns import columns_of
-from querykin.measures.onehop.layout import nearby_order, reordered, restored
+from querykin.measures.onehop.columns import Columns, columns_of, rank_columns
+from querykin.measures.onehop.layout import Layout, dealt_out, layout_of
 from querykin.measures.onehop.overlap import Scratch, rank_rows
-from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, rows_of
+from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, Rows
 from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
 
 _BLOCK_STEPS = 30_000_000
@@ -55,28 +55,37 @@ def session(links: QueryLinks, job: Job) -> Lists:
 
 
 def _rank(clicks: Csr, measure: int, job: Job) -> Lists:
-    order = nearby_order(clicks, job.workers)
-    rows = rows_of(reordered(clicks, order, job.workers), measure)
-    # Tie ranks lead back to the queries' own ids, so only the lists' places need restoring.
-    cut = job.cut._replace(offered=job.cut.offered.take(order), tie_rank=job.cut.tie_rank.take(order))
-    columns = columns_of(rows, cut, job.workers)
+    layout = layout_of(clicks, measure, job.cut, job.workers)
+    ranked = _rank_layout(layout, job.workers)
+    sources, width = layout.sources, layout.rows.clicks.width
+    del layout
+    return dealt_out(ranked, sources, width, job.cut, job.workers)
+
+
+def _rank_layout(layout: Layout, workers: Workers) -> Lists:
+    """The lists of the columns, and then those of the rows."""
+    rows, columns, cut, width = layout.rows, columns_of(layout, workers), layout.cut, layout.rows.clicks.width
     scratch = per_thread(lambda: Scratch.of(rows.clicks, cut.top))
 
     def rank_block(start: int, stop: int) -> Lists:
-        keys = empty_keys(stop - start, cut.top)
-        rank_rows(rows, columns, cut, scratch(), start, keys)
+        keys = empty_keys(stop - start, cut.top + (start < width))
+        if start < width:
+            rank_columns(rows, columns, cut, start, keys)
+        else:
+            rank_rows(rows, columns, cut, scratch(), start - width, keys)
         return lists_of(keys, cut)
 
-    steps = _scan_steps(rows.clicks, columns.ends - columns.starts[:-1])
-    blocks = spans_by_cost(steps + cut.top * _BLOCK_STEPS // _BLOCK_KEYS, _BLOCK_STEPS)
-    ranked = join_lists(job.workers.spread(rank_block, blocks), job.workers.scratch)
-    return restored(ranked, order, job.workers)
+    costs = _scan_steps(rows, columns) + cut.top * _BLOCK_STEPS // _BLOCK_KEYS
+    blocks = spans(width, _BLOCK_KEYS // cut.top)
+    blocks += [(width + start, width + stop) for start, stop in spans_by_cost(costs, _BLOCK_STEPS)]
+    return join_lists(workers.spread(rank_block, blocks), workers.scratch)
 
 
-def _scan_steps(clicks: Csr, lengths: Longs) -> Longs:
-    """The most column entries that each query may have to read."""
-    steps: Longs = clicks._replace(values=np.ones_like(clicks.values)).scipy() @ lengths.astype(np.float32)
-    return np.where(clicks.degrees() > 1, steps, 0)
+def _scan_steps(rows: Rows, columns: Columns) -> Longs:
+    """The most column entries that each row may have to read."""
+    lengths = columns.ends - columns.starts[:-1]
+    steps: Longs = np.add.reduceat(lengths.take(rows.clicks.indices), rows.clicks.indptr[:-1])
+    return steps - lengths.take(rows.busiest)
 
 
 @kernel

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Doubles
-from querykin.core.jit import helper, kernel
+from querykin.core.arrays import Csr, Doubles, Ids
+from querykin.core.jit import helper
 
 COSINE, JACCARD, COUNT = range(3)
 
@@ -16,14 +16,8 @@ class Rows(NamedTuple):
     """With every value 1, except for the cosine."""
     sizes: Doubles
     """Each row's `size_of`."""
-
-
-def rows_of(clicks: Csr, measure: int) -> Rows:
-    if measure != COSINE:
-        clicks = clicks._replace(values=np.ones_like(clicks.values))
-    rows = Rows(measure, clicks, np.empty(clicks.height))
-    _fill_sizes(rows)
-    return rows
+    busiest: Ids
+    """Each row's longest column."""
 
 
 @helper
@@ -45,13 +39,3 @@ def best_possible(measure: int, dot: float, size: float, other_size: float, unre
     if measure == COSINE:
         return (dot * other_size + 1 / unread_size) * size * (1 + 1e-12)
     return score(measure, min(dot + unread_size, size, other_size), size, other_size)
-
-
-@kernel
-def _fill_sizes(rows: Rows) -> None:
-    clicks = rows.clicks
-    for query in range(len(rows.sizes)):
-        squares = 0.0
-        for entry in range(clicks.indptr[query], clicks.indptr[query + 1]):
-            squares += np.float64(clicks.values[entry]) ** 2
-        rows.sizes[query] = size_of(rows.measure, squares)

@@ -16,13 +16,12 @@ _MOST_RESOURCES = 4
 
 
 def spare_twins(rows: Rows, hubs: Bools, cut: Cut) -> Bools:
-    clicks, degrees = rows.clicks, rows.clicks.degrees()
-    queries = np.flatnonzero((degrees > 1) & (degrees <= _MOST_RESOURCES) & cut.offered)
+    clicks = rows.clicks
+    queries = np.flatnonzero(hubs[rows.busiest] & (clicks.degrees() <= _MOST_RESOURCES) & cut.offered)
     on_hubs = clicks.scipy()[queries][:, np.flatnonzero(hubs)].sorted_indices()
-    counts = np.diff(on_hubs.indptr)
+    starts, counts = on_hubs.indptr[:-1], np.diff(on_hubs.indptr)
     # A column for each query: its size, then each hub with its clicks.
-    traits = np.zeros((1 + 2 * _MOST_RESOURCES, np.count_nonzero(counts)))
-    queries, starts, counts = queries[counts > 0], on_hubs.indptr[:-1][counts > 0], counts[counts > 0]
+    traits = np.zeros((1 + 2 * _MOST_RESOURCES, len(queries)))
     traits[0] = rows.sizes[queries]
     for place in range(_MOST_RESOURCES):
         entries = starts[counts > place] + place
