@@ -96,6 +96,11 @@ def test_skos(read, name):
     assert field_of(ontology, "context")["urn:sofa"] == ["seating"]
 
 
+def test_skos_with_relative_iris(read):
+    ontology = read('<a> <http://www.w3.org/2004/02/skos/core#prefLabel> "sofa" .', "e.ttl")
+    assert list(field_of(ontology, "aliases").values()) == [["sofa"]]
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

@@ -18,7 +18,7 @@ def read_skos(path: str) -> Facts:
     graph, syntax = Graph(), RDF_FORMATS[Path(path).suffix.lower()]
     try:
         with Path(path).open("rb") as file:
-            graph.parse(file, format=syntax, publicID="urn:entities")
+            graph.parse(file, format=syntax, publicID="file:///entities/")
     except OSError as error:
         raise QuerykinError(f"Cannot read {path}: {error.strerror}. Check --entities.") from error
     except Exception as error:  # each of rdflib's parsers has errors of its own

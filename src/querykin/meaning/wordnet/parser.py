@@ -56,6 +56,8 @@ def parse_folder(folder: Path) -> WordNet:
     except KeyError:
         message = f"{folder}: a link leads to a synset that is not there, so a file is cut off or mismatched."
         raise QuerykinError(f"{message} {_WAY_OUT}") from None
+    except OverflowError:
+        raise QuerykinError(f"{folder}: a file holds an impossibly large number. {_WAY_OUT}") from None
 
 
 def _parse(path: Path, read: Callable[[list[str]], T]) -> list[T]:
