@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from querykin.core.arrays import Csr, Ids, Longs, Texts, ranges
 
 _LETTERS_WITHOUT_DECOMPOSITION = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+_ACCENT = r"[\x{300}-\x{36f}]"
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _SPACED_LETTER = rf"[^\PL{_UNSPACED_SCRIPTS}]"
 _PLAIN_WORD = rf"\pN+(?:[.,/]\pN+)*|[{_UNSPACED_SCRIPTS}]\pM*|{_SPACED_LETTER}(?:{_SPACED_LETTER}|\pM)*"
@@ -55,16 +56,23 @@ def split_words(texts: Texts) -> Words:
 
 
 def plain_words(words: Words) -> Words:
-    """The same texts without accents or punctuation, and with letters parted from numbers.
+    """`parted_words` without accents: "pokémon x-2" and "pokemon x2" both become pokemon, x, 2."""
+    words = parted_words(words)
+    spelled = words.vocabulary.arrow()
+    return words.respelled(bare_letters(spelled)) if pc.string_is_ascii(spelled).false_count else words
 
-    "Pokémon X-2" and "pokemon x2" both become pokemon, x, 2. Numbers such as 3.5 and 1/2 stay whole, as
-    do c++ and c#. In scripts written without spaces, each character is a word.
+
+def parted_words(words: Words) -> Words:
+    """The same texts without punctuation, and with letters parted from numbers.
+
+    Numbers such as 3.5 and 1/2 stay whole, as do c++ and c#. In scripts written without spaces, each
+    character is a word.
     """
     spelled = words.vocabulary.arrow()
     unusual = pc.invert(pc.and_(pc.string_is_ascii(spelled), pc.ascii_is_alpha(spelled)))
     if not unusual.true_count:
         return words
-    parts = split_words(Texts.of(pc.replace_with_mask(spelled, unusual, _plain(spelled.filter(unusual)))))
+    parts = split_words(Texts.of(pc.replace_with_mask(spelled, unusual, _parted(spelled.filter(unusual)))))
     parted = parts.runs(parts.offsets[words.ids], np.diff(parts.offsets)[words.ids])
     return parted._replace(offsets=parted.offsets[words.offsets])
 
@@ -81,11 +89,19 @@ def positions_in(texts: Texts, known: Texts) -> Ids:
     return np.array(pc.index_in(texts.arrow(), value_set=known.arrow()).fill_null(-1))
 
 
-def _plain(words: Any) -> Any:
-    words = pc.replace_substring_regex(pc.utf8_normalize(words, "NFD"), r"[\x{300}-\x{36f}'’`ºª]", "")
+def bare_letters(spelled: Any) -> Any:
+    """An Arrow array of words, without their accents."""
+    foreign = pc.invert(pc.string_is_ascii(spelled))
+    if not foreign.true_count:
+        return spelled
+    bare = pc.replace_substring_regex(pc.utf8_normalize(spelled.filter(foreign), "NFD"), _ACCENT, "")
     for letter, plain in _LETTERS_WITHOUT_DECOMPOSITION.items():
-        words = pc.replace_substring(words, letter, plain)
-    parted = pc.replace_substring_regex(
-        pc.utf8_normalize(words, "NFC"), rf"({_PLAIN_WORD}(?:\+\+|#$)?)|.", r"\1 "
+        bare = pc.replace_substring(bare, letter, plain)
+    return pc.replace_with_mask(spelled, foreign, pc.utf8_normalize(bare, "NFC"))
+
+
+def _parted(words: Any) -> Any:
+    words = pc.utf8_normalize(pc.replace_substring_regex(words, "['’`ºª]", ""), "NFC")
+    return pc.replace_substring_regex(words, rf"({_PLAIN_WORD}(?:\+\+|#$)?)|.", r"\1 ").cast(
+        pa.large_string()
     )
-    return parted.cast(pa.large_string())

@@ -7,17 +7,9 @@ import numpy as np
 from querykin.core.arrays import Bools, Csr, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph
-from querykin.meaning.fusion.agreement import Noise, Profiles, agreements, proven_apart
-from querykin.meaning.fusion.corpus import (
-    Corpus,
-    chosen,
-    distinct,
-    leading,
-    links,
-    scrambled,
-    text_keys,
-    without,
-)
+from querykin.meaning.fusion.accents import Accents, beyond_accents
+from querykin.meaning.fusion.agreement import Noise, proven_apart
+from querykin.meaning.fusion.corpus import Corpus, chosen, links, scrambled, text_keys, without
 from querykin.meaning.fusion.dictionary import listed_words
 from querykin.meaning.fusion.filler import Droppings, learn_filler
 from querykin.meaning.fusion.forms import NOT_A_NUMBER, Alphabet
@@ -26,7 +18,7 @@ from querykin.meaning.fusion.plain import has_accents, plain_of
 from querykin.meaning.fusion.readings import Changes, respelled
 from querykin.meaning.fusion.respelling import Respellings, learn_respellings
 from querykin.meaning.fusion.synonyms import Synonyms, learn_synonyms
-from querykin.meaning.fusion.trials import Trials
+from querykin.meaning.fusion.trials import Trials, against_busiest
 from querykin.meaning.hashing import Keys
 from querykin.meaning.words import split_words
 
@@ -39,6 +31,7 @@ class Learning:
     typed: Corpus
     """The teaching queries, in words as they were typed."""
     typed_rows: Longs
+    accents: Accents
     alphabet: Alphabet
     """Of the plain words, in which all that follows is written."""
     noise: Noise
@@ -64,10 +57,13 @@ def learn(graph: ClickGraph, workers: Workers) -> Learning:
         split_words(graph.queries.texts), graph.clicks, graph.queries.users.astype(np.float64), retypes
     )
     plain, accented = plain_of(queries.words), has_accents(queries.words)
-    alphabet = Alphabet.of(plain.vocabulary)
     typed, typed_rows = queries.busiest(TEACHING_QUERIES)
+    accents = Accents.learnt(typed, chosen(plain, typed_rows))
+    plain = accents.settled(queries, accents.applied(plain))
+    alphabet = Alphabet.of(plain.vocabulary)
     teaching, _ = typed.pooled(chosen(plain, typed_rows))
     respellings, noise = learn_respellings(Phrases.of(teaching), alphabet, workers)
+    respellings = beyond_accents(respellings, plain.vocabulary)
 
     words, changes = respelled(plain, accented, respellings, alphabet.digits)
     keys = text_keys(words, apart=True)
@@ -94,18 +90,13 @@ def learn(graph: ClickGraph, workers: Workers) -> Learning:
     ends = rows[np.r_[longer, first]], rows[np.r_[shorter, second]]
     rewordings = links(np.r_[ends], np.r_[ends[::-1]], (len(readings),) * 2)
     return Learning(
-        typed, typed_rows, alphabet, noise, respellings, readings, reading_of, changes,
+        typed, typed_rows, accents, alphabet, noise, respellings, readings, reading_of, changes,
         rows, phrases, in_dictionary, droppings, synonyms, rewordings,
     )  # fmt: skip
 
 
 def _contradicted(queries: Corpus, keys: Keys, noise: Noise) -> tuple[Longs, Longs]:
     """Queries whose clicks differ from the busiest that reads alike ("glasses", "glass"), and that one."""
-    reading_of = distinct(keys)[0]
-    pooled = np.flatnonzero(np.bincount(reading_of)[reading_of] > 1)
-    heads = pooled[leading(reading_of[pooled], queries.users[pooled])]
-    head = heads[np.searchsorted(reading_of[heads], reading_of[pooled])]
-    profiles = Profiles.of(Csr.of(queries.clicks.scipy()[pooled]), noise)
-    found = agreements(profiles, np.arange(len(pooled)), np.searchsorted(pooled, head))
+    pooled, head, found = against_busiest(queries, keys, noise)
     apart = proven_apart(found.agreement, found.weight)
     return pooled[apart], head[apart]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Texts
-from querykin.meaning.words import Words, plain_words
+from querykin.meaning.words import Words, bare_letters, parted_words
 
 # Without these 4" would read as 4', and $50 as 50%.
 _SIGNS = {
@@ -24,10 +24,10 @@ _SIGNS = {
     ">": " more ",
     "&": " and ",
 }
-_ACCENT = r"[\x{300}-\x{36f}ßæœøłđı]"
 
 
 def plain_of(words: Words) -> Words:
+    """Accents stay: see `Accents`."""
     spelled = words.vocabulary.arrow()
     signed = pc.match_substring_regex(spelled, "|".join(_SIGNS))
     if signed.true_count:
@@ -35,15 +35,13 @@ def plain_of(words: Words) -> Words:
         for sign, word in _SIGNS.items():
             spelt_out = pc.replace_substring_regex(spelt_out, sign, word)
         words = words._replace(vocabulary=Texts.of(pc.replace_with_mask(spelled, signed, spelt_out)))
-    return plain_words(words)
+    return parted_words(words)
 
 
 def has_accents(words: Words) -> Bools:
     """By text."""
     spelled = words.vocabulary.arrow()
-    foreign = np.flatnonzero(pc.invert(pc.string_is_ascii(spelled)))
-    accented = np.zeros(len(spelled), np.bool_)
-    accented[foreign] = pc.match_substring_regex(pc.utf8_normalize(spelled.take(foreign), "NFD"), _ACCENT)
+    accented = np.array(pc.not_equal(spelled, bare_letters(spelled)), np.bool_)
     texts = np.zeros(len(words.offsets) - 1, np.bool_)
     texts[np.searchsorted(words.offsets, np.flatnonzero(accented[words.ids]), side="right") - 1] = True
     return texts

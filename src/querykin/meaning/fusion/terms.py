@@ -90,7 +90,7 @@ def collect_terms(
         (np.diff(words.offsets) == 1) | audience.tagging,
         np.r_[phrases, -1][positions_in(texts, spelled)],
         *respelled(
-            _in_words_of(learning, plain_of(words)),
+            _in_words_of(learning, learning.accents.applied(plain_of(words))),
             has_accents(words),
             learning.respellings,
             learning.alphabet.digits,

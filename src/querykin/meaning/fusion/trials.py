@@ -8,8 +8,9 @@ import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Ids, Longs
 from querykin.meaning.fusion.agreement import Agreements, Noise, Profiles, agreements
-from querykin.meaning.fusion.corpus import links
+from querykin.meaning.fusion.corpus import Corpus, distinct, leading, links
 from querykin.meaning.fusion.phrases import Phrases
+from querykin.meaning.hashing import Keys
 
 _TELLING = 0.1
 """The least weight at which a context is counted for people to read."""
@@ -122,6 +123,16 @@ class Trials:
         weighted = holders._replace(values=self.phrases.corpus.users[holders.indices].astype(np.float32))
         found = agreements(Profiles.of(weighted, self.noise), places[: len(one)], places[len(one) :])
         return np.where(users[one] < users[other], found.landing, found.landing_back)
+
+
+def against_busiest(texts: Corpus, keys: Keys, noise: Noise) -> tuple[Longs, Longs, Agreements]:
+    """The texts that share their key, the busiest with that key, and how the clicks of the two agree."""
+    groups = distinct(keys)[0]
+    pooled = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    heads = pooled[leading(groups[pooled], texts.users[pooled])]
+    head = heads[np.searchsorted(groups[heads], groups[pooled])]
+    profiles = Profiles.of(Csr.of(texts.clicks.scipy()[pooled]), noise)
+    return pooled, head, agreements(profiles, np.arange(len(pooled)), np.searchsorted(pooled, head))
 
 
 def combined(by_context: Doubles, by_landing: Doubles) -> Doubles:
