@@ -10,7 +10,7 @@ from querykin.rules.mining.pairs import cut_down
 from querykin.rules.rule import Decision, Link
 from querykin.rules.searches import Searches
 from tests.rules.support import SEARCHES, log_from, mine_shop
-from tests.support import log_of
+from tests.support import crowd, log_of
 
 
 def shipped(model):
@@ -121,6 +121,16 @@ def test_tags_stay_whole():
     model = querykin.mine(log_of("user resource tag", rows), quiet=True)
     assert Link.of("hip hop", "hip-hop").id in {rule.id for rule in shipped(model).values()}
     assert b'skos:altLabel "hip hop"' in model.review().export("skos").content
+
+
+def test_words_that_differ_in_an_accent_and_in_meaning_get_no_rule():
+    clicks = {
+        f"{word} {rest}": rest for word in ("año", "ano") for rest in ("nuevo", "escolar", "chino", "fiscal")
+    }
+    clicks |= {"año": "year", "ano": "anatomy"}
+    rows = [row for query, result in clicks.items() for row in crowd(query, result, 16 - 8 * query.isascii())]
+    rules = querykin.mine(log_of("user query resource", rows), quiet=True).review().rules()
+    assert {rule.link.source for rule in rules} == {"ano nuevo", "ano escolar", "ano chino", "ano fiscal"}
 
 
 def test_row_order_changes_nothing(shop, tmp_path):

@@ -10,6 +10,7 @@ from querykin.core.results import RELATIONS
 from querykin.graphs.structures import Vocabulary
 from querykin.meaning.fusion.structures import ABBREVIATION, NARROWER, SPELLING, Lexicon
 from querykin.rules.mining.candidate import MOST_CANDIDATES, Candidate
+from querykin.rules.mining.kinship import Spelled
 from querykin.rules.searches import ENOUGH_CHANCES, Searches, busiest
 from querykin.rules.tokens import analysed, differing, plain, runs_in
 
@@ -80,7 +81,9 @@ def cut_down(
     pairs = [pair for pair in pairs if _needs_a_rule(pair, equals, filler)]
     ladders = [list(dict.fromkeys(differing(*(c.source, c.target), *n) for n in _CONTEXTS)) for c in pairs]
     witnesses = Counter(cut for ladder in ladders for cut in ladder)
-    cuts = [cut for cut in witnesses if max(map(_length, cut)) <= _LONGEST_CUT]
+    cuts = [
+        cut for cut in witnesses if max(map(_length, cut)) <= _LONGEST_CUT and not _in_accents_alone(*cut)
+    ]
     agreement = searches.agreement(cuts)
     alike = (agreement.likeness >= _SAFE_SHARE) & (agreement.forward >= _SAFE_SHARE)
     alike &= (agreement.chances >= ENOUGH_CHANCES) | (agreement.backward >= _SAFE_SHARE)
@@ -92,6 +95,12 @@ def cut_down(
         if cut:
             found.append(replace(pair, source=cut[0], target=cut[1]))
     return found
+
+
+def _in_accents_alone(word: str, other: str) -> bool:
+    """Had the clicks shown two such words to be one, the lexicon would have the swap already."""
+    both = word + other
+    return " " not in both and not both.isascii() and Spelled.of(word).key == Spelled.of(other).key
 
 
 def _needs_a_rule(pair: Candidate, equals: dict[str, list[set[str]]], filler: set[str]) -> bool:
