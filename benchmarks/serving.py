@@ -50,7 +50,9 @@ class Server:
         connection = http.client.HTTPConnection("127.0.0.1", self.port)
         verb, content = ("POST", json.dumps(body)) if body else ("GET", None)
         connection.request(verb, path, content, {"Content-Type": "application/json"})
-        return connection.getresponse().read()
+        answer = connection.getresponse()
+        assert answer.status in (200, 404), (path, answer.status)  # 404 answers an unknown text
+        return answer.read()
 
 
 @contextmanager

@@ -13,10 +13,10 @@ from querykin.graphs.privacy import looks_personal, vocabulary_of
 from querykin.logs.engine import open_engine
 from querykin.logs.reading import read_log
 from querykin.meaning.catalog import read_catalog
+from querykin.rules.blocklist import Blocklist
 from querykin.rules.replay.effects import Trial, by_title
 from querykin.rules.replay.replaying import Replayer
 from querykin.rules.replay.search import TitleIndex
-from querykin.rules.ruleset import Blocklist
 from querykin.rules.searches import Shelf
 from querykin.rules.tokens import tokenize
 

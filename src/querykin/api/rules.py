@@ -9,6 +9,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings, require_count
 from querykin.model.store import Store
+from querykin.rules.blocklist import Blocklist
 from querykin.rules.choice import Choice
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.diff import RuleDiff, diff_rules
@@ -17,7 +18,7 @@ from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos
 from querykin.rules.replay.report import Replay
 from querykin.rules.rule import CONFIDENT, Rule
-from querykin.rules.ruleset import Blocklist, RuleSet
+from querykin.rules.ruleset import RuleSet
 from querykin.rules.sheet import sheet_of
 from querykin.rules.stored import default_lists
 

@@ -9,8 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from filelock import FileLock, Timeout
-
 from querykin.core.errors import QuerykinError
 from querykin.core.files import writing
 from querykin.rules.rule import Decision, Link, Verdict
@@ -73,6 +71,8 @@ class DecisionsFile:
 
     def apply(self, change: Change) -> Change:
         """Make a change at once and whole, and return the change that undoes it."""
+        from filelock import FileLock, Timeout
+
         target = self.path.resolve()
         if not target.parent.is_dir():
             raise QuerykinError(f"Cannot write {self.path}: there is no folder {target.parent}.")

@@ -1,6 +1,6 @@
 """The rule set: a model's proposals, with a user's decisions laid over them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import get_args
@@ -10,33 +10,14 @@ from querykin.core.settings import Level
 from querykin.meaning.fusion.structures import SIBLING
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
+from querykin.rules.blocklist import Blocklist, with_blocks
 from querykin.rules.rule import Decision, Evidence, Link, Rule
 from querykin.rules.searches import ENOUGH_CHANCES
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
-from querykin.rules.tokens import analysed, differing, plain, runs_in
+from querykin.rules.tokens import differing, plain
 
 _UNLIKE = 0.2
 _COVERED = 0.5
-
-
-class Blocklist:
-    """A blocked word blocks every text that has it as a whole word, whatever the punctuation."""
-
-    def __init__(self, decisions: Iterable[Decision]) -> None:
-        words = [decision.link.source for decision in decisions if decision.verdict == "block"]
-        self.runs = {form for form in (*words, *plain(words)) if form}
-        self.longest = max((run.count(" ") + 1 for run in self.runs), default=0)
-
-    def blocked(self, texts: list[str]) -> list[bool]:
-        if not self.runs:
-            return [False] * len(texts)
-        return [
-            self._holds(text) or self._holds(tokens)
-            for text, tokens in zip(texts, analysed(texts), strict=True)
-        ]
-
-    def _holds(self, text: str) -> bool:
-        return not self.runs.isdisjoint(runs_in(text.split(), self.longest))
 
 
 class RuleSet:
@@ -78,7 +59,7 @@ class RuleSet:
             decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
         }
         rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
-        rules = _with_blocks(rules, Blocklist(decisions.values()))
+        rules = with_blocks(rules, Blocklist(decisions.values()))
         return sorted(rules, key=lambda rule: (-rule.searches, -rule.confidence, rule.link.pair))
 
     def _forms(self, links: list[Link]) -> list[frozenset[str]]:
@@ -163,20 +144,3 @@ def _product_flags(link: Link, evidence: Evidence) -> tuple[str, ...]:
         return ()
     found = sum(evidence.products) if link.direction == "both" else evidence.products[1]
     return () if found else ("finds nothing",)
-
-
-def _with_blocks(rules: list[Rule], blocklist: Blocklist) -> list[Rule]:
-    if not blocklist.runs:
-        return rules
-    texts = list({text for rule in rules for text in (*rule.link.pair, *dict(rule.evidence.examples))})
-    texts += [rule.evidence.reason for rule in rules if rule.level == "queries"]  # these quote whole searches
-    barred = {text for text, blocked in zip(texts, blocklist.blocked(texts), strict=True) if blocked}
-    kept = []
-    for rule in rules:
-        if not barred.isdisjoint(dict(rule.evidence.examples)):
-            examples = [example for example in rule.evidence.examples if example[0] not in barred]
-            rule = replace(rule, evidence=replace(rule.evidence, examples=examples))
-        if rule.evidence.reason in barred:
-            rule = replace(rule, evidence=replace(rule.evidence, reason=""))
-        kept.append(rule if barred.isdisjoint(rule.link.pair) else replace(rule, status="blocked"))
-    return kept

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from querykin.rules.blocklist import Blocklist
 from querykin.rules.export.rejections import Rejections
 from querykin.rules.rule import Decision
-from querykin.rules.ruleset import Blocklist
 
 _GAP = r"[^\pL\pN]"
 

@@ -117,7 +117,7 @@ def _listed_links(items: Vocabulary, lists: Lists) -> Iterator[tuple[str, str, b
 
 def _turtle(scheme: _Scheme) -> Iterator[str]:
     above = {concept: scheme.ancestors(concept) for concept in scheme.labels}
-    links = defaultdict(list)
+    iris, links = {concept: _iri(concept) for concept in scheme.labels}, defaultdict(list)
     for lower, uppers in scheme.broader.items():
         for upper in uppers:
             links[lower].append(("broader", upper))
@@ -127,10 +127,10 @@ def _turtle(scheme: _Scheme) -> Iterator[str]:
             links[one].append(("related", other))
             links[other].append(("related", one))
     for concept, labels in sorted(scheme.labels.items()):
-        facts = [f"{_iri(concept)} a skos:Concept", "skos:inScheme <urn:querykin:scheme>"]
+        facts = [f"{iris[concept]} a skos:Concept", "skos:inScheme <urn:querykin:scheme>"]
         facts.append(f"skos:prefLabel {as_json(concept)}")
         facts += sorted(f"skos:{role} {as_json(label)}" for label, role in labels.items())
-        facts += [f"skos:{name} {_iri(other)}" for name, other in sorted(links[concept])]
+        facts += [f"skos:{name} {iris[other]}" for name, other in sorted(links[concept])]
         yield "\n" + " ;\n    ".join(facts) + " ."
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from querykin.core.arrays import Doubles, Longs
 from querykin.graphs.structures import Vocabulary
+from querykin.rules.blocklist import Blocklist
 from querykin.rules.export.formats import prepare
 from querykin.rules.replay.effects import Trial
 from querykin.rules.replay.fixes import Fixer
 from querykin.rules.replay.report import Failure, Replay, RuleEffect, Score
 from querykin.rules.replay.search import Outcome
 from querykin.rules.rule import Link, Rule
-from querykin.rules.ruleset import Blocklist
 from querykin.rules.searches import busiest
 
 _PROBLEMS = ("no result", "clicked product not found", "no click")
