@@ -51,7 +51,7 @@ class Trial:
         environment = self.folder / "environment"
         run("uv", "venv", "--python", python, environment, cwd=self.folder)
         # Copies, since links into uv's cache would share their permissions with it.
-        options = ("--python", environment, "--link-mode", "copy", "--compile-bytecode")
+        options = ("--python", environment, "--link-mode", "copy")
         run("uv", "pip", "install", *options, *what, cwd=self.folder)
         return environment
 

@@ -9,7 +9,7 @@ NOT_RUN = {
     r"-m benchmarks": "takes an hour",
     r"scripts/(build_wordnet|fit_fused_weights|convert_zerozero)\.py": "needs data that is not shipped",
     r"engine\W+spark|--master|spark-submit": "needs Spark or a cluster; the tests of that engine cover it",
-    r"\$URL|\$CONF|--check": "needs a search engine; tests/engines runs those for OpenSearch, Solr and Meilisearch",
+    r"\$URL|\$CONF|--check": "needs an engine; tests/engines runs those of OpenSearch, Solr and Meilisearch",
     r"\$APP_ID": "needs an account with Algolia",
     r"\b(FILE|RULE|WORD|NAME|TERM|QUERY|FOLDER|LOG|SIZE)\b": "has a placeholder",
 }
