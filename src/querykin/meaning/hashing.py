@@ -124,6 +124,13 @@ def bucket_of(index: KeyIndex, key: np.uint64) -> tuple[int, int]:
 
 
 @helper
+def look_ahead(index: KeyIndex, keys: Keys, probe: int) -> None:
+    """Start to load the buckets of the keys that follow."""
+    prefetch(index.buckets, keys[min(probe + 2 * AHEAD, len(keys) - 1)] >> index.shift)
+    prefetch(index.keys, bucket_of(index, keys[min(probe + AHEAD, len(keys) - 1)])[0])
+
+
+@helper
 def place_of(index: KeyIndex, key: np.uint64) -> int:
     """Where the key first stands, or -1."""
     if not may_hold(index, key):
@@ -144,4 +151,5 @@ def places_of(index: KeyIndex, keys: Keys) -> Longs:
 @kernel
 def _fill_places(index: KeyIndex, keys: Keys, places: Longs) -> None:
     for probe in range(len(keys)):
+        look_ahead(index, keys, probe)
         places[probe] = place_of(index, keys[probe])

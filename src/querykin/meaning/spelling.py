@@ -13,7 +13,7 @@ from querykin.core.arrays import Csr, Ids, Longs, Texts, offsets_of
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
 from querykin.core.workers import Workers, spans
-from querykin.meaning.hashing import AHEAD, BASE, KeyIndex, Keys, bucket_of, key_of_hash
+from querykin.meaning.hashing import AHEAD, BASE, KeyIndex, Keys, bucket_of, key_of_hash, look_ahead
 
 LONGEST_WORD = 32
 _BLOCK_WORDS = 20_000
@@ -96,8 +96,7 @@ def _collect_hits(index: KeyIndex, id_mask: np.uint64, keys: Keys, owners: Ids, 
     """Write as many (typed, known) pairs as fit, and return how many there are."""
     count = 0
     for probe in range(len(keys)):
-        prefetch(index.buckets, keys[min(probe + 2 * AHEAD, len(keys) - 1)] >> index.shift)
-        prefetch(index.keys, bucket_of(index, keys[min(probe + AHEAD, len(keys) - 1)])[0])
+        look_ahead(index, keys, probe)
         first, end = bucket_of(index, keys[probe])
         for place in range(first, end):
             if (index.keys[place] ^ keys[probe]) <= id_mask:

@@ -29,7 +29,7 @@ def derive_ontology(graph: ClickGraph, words: Words, catalog: Catalog | None, wo
     products = catalog.ids_for(graph.resources)
     given_ids, given_names = _add_groups(facts, catalog, products)
     given, senses = whole_names(words_of(Texts.of(given_names)), np.arange(len(given_ids), dtype=np.int32))
-    corpus = Corpus.of(graph, words, words_of(catalog.titles), _places(products, graph.resources))
+    corpus = Corpus.of(graph, words, words_of(catalog.titles), _places(products, graph.resources), workers)
     forms = find_forms(corpus, given, workers)
     leaders = merge_forms(forms, corpus, workers)
 

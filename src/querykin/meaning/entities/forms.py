@@ -42,7 +42,7 @@ class Forms(NamedTuple):
 
 def find_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Forms:
     """The forms that a title or an offered query uses. `given` are names known beforehand, such as brands."""
-    corpus, hashes = typed.respelled(workers), hashes_of(typed.words.vocabulary)
+    corpus, hashes = typed.respelled(), hashes_of(typed.words.vocabulary)
     words, phrases = corpus.words, name_phrases(corpus, hashes)
     keys, firsts = np.unique(np.concatenate([given.keys, phrases.keys]), return_index=True)
     families = np.concatenate([given.keys, phrases.families])[firsts]

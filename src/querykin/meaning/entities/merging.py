@@ -17,7 +17,7 @@ from querykin.core.workers import Workers
 from querykin.meaning.entities.corpus import Corpus
 from querykin.meaning.entities.forms import Forms
 from querykin.meaning.entities.spans import are_numbers, hashes_of
-from querykin.meaning.entities.sparse import best_of_each, incidence, roots, row_dots, unit_rows
+from querykin.meaning.entities.sparse import best_of_each, incidence, roots, row_cosines, row_dots
 from querykin.meaning.words import Words
 from querykin.measures.job import Cut, Job, QueryLinks
 from querykin.measures.onehop.methods import cosine
@@ -40,15 +40,15 @@ def merge_forms(forms: Forms, corpus: Corpus, workers: Workers) -> Longs:
     standing = np.empty(count, np.int64)
     standing[np.lexsort((members.sum(axis=1), lone_weights, forms.given >= 0))] = np.arange(count)
 
-    lesser, greater, cosines = _alike_in_clicks(members @ corpus.clicks, forms.words, standing, workers)
+    lesser, greater, cosines = _alike_in_clicks(corpus.profiles(members), forms.words, standing, workers)
     kept = (forms.given[lesser] < 0) & (standing[lesser] < standing[greater]) & (cosines >= _FAIR_COSINE)
     lesser, greater, cosines = lesser[kept], greater[kept], cosines[kept]
 
     akin = _akin(forms, lesser, greater)
-    close = row_dots(unit_rows(lone_members @ corpus.clicks), lesser, greater) >= _CLOSE_COSINE
+    close = row_cosines(corpus.profiles(lone_members), lesser, greater, workers) >= _CLOSE_COSINE
     close &= lone_weights[lesser] >= _LEAST_LONE_WEIGHT
-    close &= row_dots(incidence(used, texts, count, len(corpus.weights)), lesser, greater) == 0
-    close &= ~_nested(forms.words, lesser, greater)
+    close &= row_dots(incidence(used, texts, count, len(corpus.weights)), lesser, greater, workers) == 0
+    close &= ~_nested(forms.words, lesser, greater, workers)
 
     def leaders_by(same: Bools) -> Longs:
         best, leaders = best_of_each(lesser[same], (cosines + akin)[same], count), np.arange(count)
@@ -56,7 +56,9 @@ def merge_forms(forms: Forms, corpus: Corpus, workers: Workers) -> Longs:
         return roots(leaders)
 
     # "Folding stroller" must not reach "stroller" by way of "buggy" either.
-    return leaders_by(akin | (close & ~_nested(forms.words, lesser, leaders_by(akin | close)[greater])))
+    return leaders_by(
+        akin | (close & ~_nested(forms.words, lesser, leaders_by(akin | close)[greater], workers))
+    )
 
 
 def _numbers_of(words: Words) -> Longs:
@@ -91,9 +93,11 @@ def _akin(forms: Forms, one: Ids, other: Ids) -> Bools:
     return akin | (cpdist(texts[one], texts[other], scorer=Indel.normalized_similarity) >= _AKIN_SPELLING)
 
 
-def _nested(words: Words, one: Ids, other: Ids) -> Bools:
+def _nested(words: Words, one: Ids, other: Ids, workers: Workers) -> Bools:
     """Whether all the words of either are in the other, unless a number pins both down."""
     held = incidence(words.owners(), words.ids, len(words.offsets) - 1, len(words.vocabulary))
     sizes = np.diff(held.indptr)
     unnumbered = held @ are_numbers(words.vocabulary) == 0
-    return np.asarray(unnumbered[one] & (row_dots(held, one, other) == np.minimum(sizes[one], sizes[other])))
+    return np.asarray(
+        unnumbered[one] & (row_dots(held, one, other, workers) == np.minimum(sizes[one], sizes[other]))
+    )

@@ -12,7 +12,7 @@ from querykin.core.arrays import Bools, Doubles, Ids, Longs
 from querykin.meaning.entities.corpus import Corpus
 from querykin.meaning.entities.spans import are_numbers, keys_of
 from querykin.meaning.entities.sparse import best_of_each, roots
-from querykin.meaning.hashing import BASE, Keys, Numbering
+from querykin.meaning.hashing import BASE, KeyIndex, Keys, Numbering, places_of
 from querykin.meaning.words import Words
 
 _LONGEST_PHRASE = 7
@@ -71,19 +71,18 @@ def name_phrases(corpus: Corpus, hashes: Keys) -> NamePhrases:
 def _frequent_phrases(corpus: Corpus) -> _Phrases:
     """Level by level: a phrase can be frequent only if its head and its tail are."""
     words = corpus.words
-    numbers, text_lengths = are_numbers(words.vocabulary), np.diff(words.offsets)
+    numbers, text_lengths = are_numbers(words.vocabulary), np.diff(words.offsets).astype(np.int32)
     shortest = np.where(numbers, _SHORTEST_NUMBER_BYTES, _SHORTEST_WORD_BYTES)
     substantial, linking = np.diff(words.vocabulary.offsets) >= shortest, _linking_words(words)
-    positions, texts = np.arange(len(words.ids)), words.owners()
+    positions, texts = np.arange(len(words.ids), dtype=np.min_scalar_type(len(words.ids))), words.owners()
     ids: Any = words.ids
     heads = tails = np.full(len(words.vocabulary), -1)
     inherited = np.zeros(len(heads), np.bool_)
     levels: list[_Phrases] = []
     before = 0
     for length in range(1, _LONGEST_PHRASE + 1):
-        frequent = np.zeros(len(heads), np.bool_)
-        frequent[ids[corpus.offered[texts]]] = True
-        frequent &= np.bincount(ids, minlength=len(heads)) > 1
+        uses, weights, offered = corpus.tally(ids, texts, len(heads))
+        frequent = offered & (uses > 1)
         kept, count, renumbered = frequent[ids], int(frequent.sum()), np.cumsum(frequent, dtype=np.int32) - 1
         positions, texts, ids = positions[kept], texts[kept], renumbered[ids[kept]]
         heads, tails, inherited = heads[frequent], tails[frequent], inherited[frequent]
@@ -95,22 +94,42 @@ def _frequent_phrases(corpus: Corpus) -> _Phrases:
         well_formed = substantial[last] if length == 1 else ~(numbers[last] | linking[last] | linking[first])
         tested = (well_formed & ~inherited)[ids]
         seeds = _are_specific(corpus, ids[tested], texts[tested], count)
-        weights, holds_seed = (
-            np.bincount(ids, corpus.weights[texts], count).astype(np.float64),
-            seeds | inherited,
-        )
+        holds_seed = seeds | inherited
         levels.append(
-            _Phrases(starts, np.full(count, length), weights, heads, tails, seeds, holds_seed, alone)
+            _Phrases(
+                starts, np.full(count, length), weights[frequent], heads, tails, seeds, holds_seed, alone
+            )
         )
 
-        joined = np.flatnonzero((positions[1:] == positions[:-1] + 1) & (texts[1:] == texts[:-1]))
-        pairs = ids[joined].astype(np.uint64) << 32 | ids[joined + 1].astype(np.uint64)
-        longer, firsts = Numbering().add(pairs * BASE)
+        joined, longer, firsts = _repeated_pairs(ids, (np.diff(positions) == 1) & (texts[1:] == texts[:-1]))
         heads, tails = ids[joined[firsts]].astype(np.int64), ids[joined[firsts] + 1].astype(np.int64)
         positions, texts, ids = positions[joined], texts[joined], longer
         inherited = holds_seed[heads] | holds_seed[tails]
         heads, tails, before = heads + before, tails + before, before + count
     return _Phrases(*map(np.concatenate, zip(*levels, strict=True)))
+
+
+def _repeated_pairs(ids: Ids, adjacent: Bools) -> tuple[Longs, Ids, Longs]:
+    """Where each use of a pair of ids starts, the pair's number, and its first use.
+
+    Most pairs occur once, and sorting finds the others in a fraction of the memory that numbering all takes.
+    """
+
+    def keys_at(places: Any) -> Keys:
+        keys: Keys = ids[:-1][places].astype(np.uint64)
+        keys <<= np.uint64(32)
+        keys |= ids[1:][places].view(np.uint32)
+        keys *= BASE
+        return keys
+
+    keys = keys_at(adjacent)
+    keys.sort()
+    again = keys[1:] == keys[:-1]
+    again[1:] &= ~again[:-1]
+    repeated = KeyIndex.of(keys[1:][again])
+    del keys
+    adjacent[adjacent] = places_of(repeated, keys_at(adjacent)) >= 0
+    return np.flatnonzero(adjacent), *Numbering().add(keys_at(adjacent))
 
 
 def _linking_words(words: Words) -> Bools:

@@ -51,7 +51,10 @@ class Mentions(NamedTuple):
 
 
 def are_numbers(vocabulary: Texts) -> Bools:
-    return np.array(pc.utf8_is_numeric(pc.utf8_slice_codeunits(vocabulary.arrow(), 0, 1)), np.bool_)
+    firsts = vocabulary.utf8[vocabulary.offsets[:-1]]
+    numbers, foreign = (firsts >= ord("0")) & (firsts <= ord("9")), np.flatnonzero(firsts > 127)
+    numbers[foreign] = pc.utf8_is_numeric(pc.utf8_slice_codeunits(vocabulary.arrow().take(foreign), 0, 1))
+    return numbers
 
 
 def hashes_of(vocabulary: Texts) -> Keys:

@@ -7,7 +7,10 @@ import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Longs
 from querykin.core.jit import kernel
+from querykin.core.workers import Workers, spans
 from querykin.measures.entries import value_at
+
+_BLOCK_PAIRS = 50_000
 
 
 def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
@@ -23,16 +26,34 @@ def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
 
 def unit_rows(matrix: Any) -> Any:
     """A scipy matrix with each row scaled to length 1."""
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    scaled = matrix.data / np.repeat(lengths, np.diff(matrix.indptr))
+    scaled = matrix.data / np.repeat(_lengths(matrix), np.diff(matrix.indptr))
     return sp.csr_array((scaled, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def row_dots(matrix: Any, one: Any, other: Any) -> Doubles:
+def row_dots(matrix: Any, one: Any, other: Any, workers: Workers) -> Doubles:
     """The dot product of each pair of rows of a scipy matrix, in time that follows the shorter row."""
-    dots = np.zeros(len(one))
-    _fill_dots(Csr.of(matrix), one.astype(np.int64), other.astype(np.int64), dots)
+    rows, dots = Csr.of(matrix), np.zeros(len(one))
+
+    def fill_block(start: int, stop: int) -> None:
+        _fill_dots(
+            rows, one[start:stop].astype(np.int64), other[start:stop].astype(np.int64), dots[start:stop]
+        )
+
+    workers.map(fill_block, spans(len(dots), _BLOCK_PAIRS))
     return dots
+
+
+def row_cosines(matrix: Any, one: Any, other: Any, workers: Workers) -> Doubles:
+    """0 where a row is empty."""
+    lengths = _lengths(matrix)
+    return np.asarray(
+        row_dots(matrix, one, other, workers) / np.maximum(lengths[one] * lengths[other], 1e-30)
+    )
+
+
+def _lengths(matrix: Any) -> Any:
+    squares = sp.csr_array((np.square(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
+    return np.sqrt(squares.sum(axis=1))
 
 
 def best_of_each(groups: Any, merits: Any, count: int) -> Longs:
