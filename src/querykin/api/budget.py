@@ -45,7 +45,7 @@ class Budget:
 
     def admit(self, extent: Extent) -> int:
         """Refuse a job that will not fit. Returns what the engine may keep while the graphs are built."""
-        need = self.base + max(2 * LEAST_BYTES + _building(extent), self._measuring(extent))
+        need = self.base + max(LEAST_BYTES + _building(extent), self._measuring(extent))
         if need > self.limit:
             raise self.refusal(f"Mining {extent} needs about {spell_size(need)} of memory")
         return min(self.for_engine, (self.limit - self.base - _building(extent)) // 2)

@@ -16,6 +16,8 @@ from querykin.logs.where import flag_rows
 
 MAX_QUERY_CHARACTERS = 1000
 IMPRESSIONS = ("impressions", "query_impressions", "resource_impressions")
+_COUNTS = ("clicks", *IMPRESSIONS)
+_INTEGERS = ("BIGINT", "INTEGER", "SMALLINT", "TINYINT")
 # Cubot makes phones, so `bot` must end a product's name.
 _ROBOT_AGENT = r"(?i)bot([/;)-]|$)|crawl|spider|scrap[ey]|slurp|headless|^(curl|wget|python)"
 
@@ -76,6 +78,12 @@ def select_rows(
     columns = {role: name for role, name in columns.items() if role in needed}
     cells = {f"raw_{role}": cleaning.trimmed(table.text(name)) for role, name in columns.items()}
     cells["raw_query"] = table.text(columns["query"])  # folding trims it
+    typed = [role for role in _COUNTS if role in columns and table.types[columns[role]] in _INTEGERS]
+    for role in typed:  # only one that is no count need be spelt out
+        number = identifier(columns[role])
+        is_count = f"{number} BETWEEN 0 AND {cleaning.MAX_COUNT}"
+        cells[f"typed_{role}"] = f"CASE WHEN {is_count} THEN {number}::BIGINT END"
+        cells[f"raw_{role}"] = f"CASE WHEN NOT {is_count} THEN {number}::VARCHAR END"
     if "time" in roles:
         cells["moment"] = time_of(engine, table, columns["time"], settings, note)
     if ORPHAN in table.types:
@@ -83,7 +91,7 @@ def select_rows(
     source = f"(SELECT {', '.join(f'{sql} AS {name}' for name, sql in cells.items())} FROM {table.sql})"
     if settings.where:
         source = flag_rows(engine, table, settings.where, cells)
-    values = _values(columns, roles, settings)
+    values = _values(columns, roles, settings) | {role: f"typed_{role}" for role in typed}
     # A value that nothing filters by is ignored when it cannot be read, and its row is kept.
     vital = {"clicks": True, "time": any(period(settings)), "position": True}
     vital |= dict.fromkeys(IMPRESSIONS[1:], bool(settings.min_impressions))
@@ -111,9 +119,7 @@ def drops_bots(settings: Settings) -> bool:
 
 
 def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) -> dict[str, str]:
-    counts = {
-        role: cleaning.whole_number(f"raw_{role}") for role in ("clicks", *IMPRESSIONS) if role in columns
-    }
+    counts = {role: cleaning.whole_number(f"raw_{role}") for role in _COUNTS if role in columns}
     values = {
         "query": cleaning.folded("raw_query"),
         "resource": cleaning.clean_resource("raw_resource", settings.hosts),

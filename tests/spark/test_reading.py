@@ -1,0 +1,77 @@
+"""What Spark makes of a log, against DuckDB."""
+
+import gzip
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from querykin.api.running import running
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Settings
+from tests.logs.support import EXPECTED, HEADER, RECORDS, ROWS, as_csv
+
+
+def read(sources, session=None, **options):
+    settings = Settings.from_options(engine="spark" if session else None, **options)
+    with running(settings, Progress(quiet=True), session) as run, run.reading(sources) as (engine, log):
+        events = engine.arrow(f"FROM {engine.gathered('SELECT * FROM events')}").to_pylist()
+        return Counter(tuple(event.values()) for event in events), log.rows, log.dropped, log.roles
+
+
+def test_files_as_people_save_them(spark, tmp_path):
+    (tmp_path / "excel.csv").write_bytes(("My report\r\n" + as_csv(delimiter=";")).encode("utf-16"))
+    (tmp_path / "old.csv.gz").write_bytes(
+        gzip.compress(as_csv([HEADER, *ROWS * 50, ["cut"]]).encode("cp1252"))
+    )
+    (tmp_path / "notes.txt").write_text("Nothing to mine here.")
+    options = {"where": "clicks < 1000 and sku <> '${x}\\'", "exclude": r"^\d+$"}
+    found = read([tmp_path], spark, **options)
+    assert found == read([tmp_path], **options)
+    assert found[2] == {"does not meet --where": 51, "matches --exclude": 51, "malformed": 1}
+
+
+@pytest.mark.parametrize(
+    "names", [["lastfm-hetrec/tags.dat", "lastfm-hetrec/user_taggedartists.dat"], ["ubi"]]
+)
+def test_layouts_that_are_joined(spark, shared, names):
+    sources = [next((shared / "data").glob(f"{name}*")) for name in names]
+    assert read(sources, spark) == read(sources)
+
+
+def test_a_table_is_judged_as_a_whole_however_it_is_partitioned(spark):
+    """Only one row tells the order of day and month, and only one that the action is ever filled."""
+    rows = [
+        {"a`b.\\": {"query": f"q{n}", "sku": n}, "date": f"0{n}/02/2026", "action": None} for n in range(1, 8)
+    ]
+    table = pa.Table.from_pylist([*rows, rows[0] | {"date": "27/02/2026", "action": "click"}])
+    found = read([spark.createDataFrame(table).repartition(3)], spark, since="2026-02-03")
+    assert found == read([table], since="2026-02-03")
+    assert found[2] == {"action is not among --actions": 7}
+
+
+def test_urls_go_to_sparks_own_file_systems(spark, tmp_path):
+    """viewfs is a scheme that only Hadoop knows, mounted here on a local folder."""
+    (tmp_path / "day=1").mkdir()
+    pq.write_table(pa.Table.from_pylist(RECORDS[:3]), tmp_path / "day=1" / "part 0.parquet")
+    (tmp_path / "more rows.csv").write_text(as_csv([HEADER, *ROWS[3:]]), "utf-8")
+    spark.conf.set("fs.viewfs.mounttable.shop.link./logs", tmp_path.as_uri())
+    events, *_ = read(["viewfs://shop/logs"], spark)
+    assert Counter((user, query, sku, clicks) for query, sku, clicks, user in events.elements()) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("nosuchfs://logs", "nosuchfs.*connector"),
+        ("-", "cannot read a pipe"),
+        ("cut.gz", "cut.gz cannot be unpacked"),
+    ],
+)
+def test_bad_input_gets_one_line(spark, tmp_path, source, message):
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(as_csv().encode())[:-9])
+    with pytest.raises(QuerykinError, match=message) as caught:
+        read([tmp_path / source if "." in source else source], spark)
+    assert "\n" not in str(caught.value)
