@@ -54,7 +54,7 @@ def worst_error(method: str, clicks: Csr, lists: Lists) -> float:
 
 
 def measured(method: str, shape: str, clicks: Csr) -> Row:
-    toy = Csr.of(np.eye(2))
+    toy = Csr.of(np.ones((2 * TOP, 2)))
     METHODS[method](QueryLinks(toy), job_for(toy))  # compiles the kernels
     run = timed(lambda: METHODS[method](QueryLinks(clicks), job_for(clicks)))
     error = worst_error(method, clicks, run.value)
@@ -85,6 +85,7 @@ def bestsellers(scale: float) -> Csr:
 
 
 def on_other_shapes(bench: Bench) -> Iterator[Row]:
+    yield measured("cosine", "`liu`, another seed", generated(bench, "liu", seed=1))
     # similaripy would compare every two of the hub's queries.
     yield measured("cosine", "all clicked one URL", one_hub(bench.scale))
     for shape, make in (("a dense shop", dense_shop), ("a shop with bestsellers", bestsellers)):

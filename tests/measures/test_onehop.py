@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from querykin.core import room
 from querykin.core.arrays import Csr
 from querykin.core.errors import QuerykinError
 from querykin.core.workers import Workers
 from querykin.measures.job import Cut, Job, QueryLinks
+from querykin.measures.onehop import layout, methods
 from querykin.measures.onehop.methods import common_neighbors, cosine, jaccard, session
 
 TOY = np.array([[8, 2, 0], [3, 3, 0], [0, 4, 6], [0, 0, 5]])
@@ -87,6 +89,20 @@ def test_lists_equal_the_plain_twin(method, seed, shape, top):
     clicks = random_clicks(rng, *shape)
     job = job_for(clicks, top, offered=rng.random(len(clicks)) < 0.85, threads=1 + seed % 3)
     assert_lists_match(method(QueryLinks(Csr.of(clicks)), job), TWINS[method](clicks), job.cut)
+
+
+@pytest.mark.parametrize("method", TWINS)
+@pytest.mark.parametrize("seed", range(2))
+def test_several_hubs_in_small_blocks_spooled_to_disk(method, seed, monkeypatch, tmp_path):
+    monkeypatch.setattr(methods, "_BLOCK_KEYS", 200)
+    monkeypatch.setattr(layout, "_BLOCK_QUERIES", 170)
+    monkeypatch.setattr(room, "ON_DISK_FROM_BYTES", 1000)
+    rng = np.random.default_rng(seed)
+    hubs = (rng.random((2600, 3)) < [0.8, 0.7, 0.6]) * rng.integers(1, 3, (2600, 3))
+    clicks = np.hstack([hubs, random_clicks(rng, 2600, 1500, 2, 0.6)])
+    cut = job_for(clicks, 4, offered=rng.random(2600) < 0.9).cut
+    lists = method(QueryLinks(Csr.of(clicks)), Job(cut, Workers(2, scratch=tmp_path)))
+    assert_lists_match(lists, TWINS[method](clicks), cut)
 
 
 @pytest.mark.parametrize("method", TWINS)

@@ -9,7 +9,8 @@ from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
 from querykin.measures.job import Cut, Job, QueryLinks
 from querykin.measures.onehop.columns import Columns, columns_of, rank_columns
 from querykin.measures.onehop.layout import Layout, dealt_out, layout_of
-from querykin.measures.onehop.overlap import Scratch, rank_rows
+from querykin.measures.onehop.overlap import rank_rows
+from querykin.measures.onehop.scanning import Scratch
 from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, Rows
 from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
 
