@@ -14,7 +14,7 @@ from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
 from querykin.core.room import room
 from querykin.core.workers import Workers, spans
-from querykin.measures.job import Cut
+from querykin.measures.job import Cut, Job
 from querykin.measures.selection import keep_best, key_of, score_of, tie_rank_of
 from querykin.measures.simrank import evidence
 from querykin.measures.simrank.groups import Groups, match_rows
@@ -44,10 +44,17 @@ class Cells(NamedTuple):
 def group_cells(groups: Groups, cut: Cut, factors: Doubles | None = None, rule: int = NO_EVIDENCE) -> Cells:
     ids = np.arange(groups.shares.shape[0] + 1)
     members = _members(groups.of_query, len(ids) - 1, cut, factors)
-    return Cells(groups.of_query, ids[:-1].astype(np.int32), ids, members, rule, Csr.of(groups.shares))
+    return Cells(
+        groups.of_query,
+        ids[:-1].astype(np.int32),
+        ids,
+        members,
+        rule,
+        Csr.of(groups.shares if rule else groups.shares[:0]),
+    )
 
 
-def entity_cells(groups: Groups, cut: Cut, entities: Csr) -> Cells:
+def entity_cells(groups: Groups, entities: Csr, job: Job) -> Cells:
     count, linked = groups.shares.shape[0], groups.of_query >= 0
     in_group = Csr(
         offsets_of(linked.view(np.uint8)), groups.of_query[linked], np.ones(linked.sum(), np.float32), count
@@ -55,14 +62,14 @@ def entity_cells(groups: Groups, cut: Cut, entities: Csr) -> Cells:
     named = entities._replace(values=np.ones_like(entities.values)).scipy()
     traits = unsorted(sp.hstack([in_group.scipy(), named], format="csr"))
     is_group = np.arange(traits.width) < count
-    numbers, firsts = match_rows(traits, np.ones(traits.height), is_group, cut.by_tie_rank)
+    numbers, firsts = match_rows(traits, np.ones(traits.height), is_group, job)
     order = np.sort(groups.of_query[firsts].astype(np.int64) << 32 | np.arange(len(firsts))) & 0xFFFFFFFF
     place = np.full(len(firsts) + 1, -1, np.int32)
     place[order] = np.arange(len(firsts))
     of_query, group = place[numbers], groups.of_query[firsts[order]]
     starts, members = (
         offsets_of(np.bincount(group, minlength=count)),
-        _members(of_query, len(group), cut, None),
+        _members(of_query, len(group), job.cut, None),
     )
     return Cells(of_query, group, starts, members, ENTITY_EVIDENCE, Csr.of(named[firsts[order]]))
 
@@ -84,6 +91,15 @@ def _seat(members: Shelves, cells: Ids, factors: Doubles, tie_ranks: Ids) -> Non
 
 
 @helper
+def first_from(ascending: Ids, low: int, high: int, wanted: int) -> int:
+    """The first place from `low` to `high` that holds no less than `wanted`."""
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < wanted else (low, middle)
+    return low
+
+
+@helper
 def evidence_for(cells: Cells, source: int, target: int) -> float:
     if cells.rule == NO_EVIDENCE:
         return 1.0
@@ -92,10 +108,7 @@ def evidence_for(cells: Cells, source: int, target: int) -> float:
     few, many = (source, target) if mine < theirs else (target, source)
     shared, low, end = 0, indptr[many], indptr[many + 1]
     for at in range(indptr[few], indptr[few + 1]):
-        high = end
-        while low < high:  # a head query can have thousands of resources
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if labels[middle] < labels[at] else (low, middle)
+        low = first_from(labels, low, end, labels[at])  # a head query can have thousands of resources
         shared += low < end and labels[low] == labels[at]
     if cells.rule == LINK_EVIDENCE:
         return _link_evidence(shared)

@@ -5,6 +5,7 @@ are one *stop*, and every other resource is a stop of its own.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,12 @@ import scipy.sparse as sp
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
+from querykin.core.workers import spans
+from querykin.measures.job import Job
+from querykin.measures.simrank.matrices import by_row, together, unsorted, with_values
 
-_AHEAD = 16
+_AHEAD = 32
+_BLOCK = 500_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,9 @@ class Groups:
 
     def sum(self, values: Doubles | None = None) -> Doubles:
         """Add a number for each query up by group; without one, count the members."""
-        return np.bincount(self.of_query + 1, values, self.shares.shape[0] + 1)[1:].astype(np.float64)
+        sums = np.zeros(self.shares.shape[0])
+        _add_up(self.of_query, np.zeros(0) if values is None else values, sums)
+        return sums
 
     def by_stop(self, matrix: Any) -> Any:
         """Merge the columns of a matrix of groups by resources."""
@@ -45,42 +52,63 @@ class Groups:
         return merged
 
 
-def group_queries(weights: Csr, order: Ids) -> Groups:
-    """Numbers follow `order` wherever the graph leaves them free."""
-    matrix, shared = weights.scipy(), np.bincount(weights.indices, minlength=weights.width) > 1
-    totals = matrix @ np.ones(weights.width)
-    of_query, firsts = match_rows(weights, totals, shared, order)
-    shares = matrix[firsts]
-    shares.data = (shares.data / np.repeat(totals[firsts], np.diff(shares.indptr))).astype(np.float32)
-    rows, count = Csr.of(shares), len(firsts)
+@kernel
+def _add_up(of_query: Ids, values: Doubles, sums: Doubles) -> None:
+    for query, group in enumerate(of_query):
+        prefetch(sums, of_query[min(query + _AHEAD, len(of_query) - 1)])
+        if group >= 0:
+            sums[group] += values[query] if len(values) else 1.0
+
+
+def group_queries(weights: Csr, job: Job) -> Groups:
+    """Numbers follow the order among ties wherever the graph leaves them free."""
+    matrix, workers = weights.scipy(), job.workers
+    shared, totals = together(
+        workers,
+        lambda: np.bincount(weights.indices, minlength=weights.width) > 1,
+        lambda: matrix @ np.ones(weights.width),
+    )
+    of_query, firsts = match_rows(weights, totals, shared, job)
+
+    def shares_of(start: int, stop: int) -> Any:
+        rows = matrix[firsts[start:stop]]
+        return with_values(rows, rows.data / by_row(rows, totals[firsts[start:stop]]))
+
+    shares = sp.vstack(workers.map(shares_of, spans(max(len(firsts), 1), _BLOCK)), format="csr")
+    rows, count = unsorted(shares), len(firsts)
     visit, place = np.empty(count, np.int32), np.full(count + 1, -1, np.int32)
     stop_of, private = np.full(weights.width, -1, np.int32), np.zeros(weights.width, np.bool_)
     starts = np.zeros((2, count + 1), np.int64)
-    components = _lay_out(rows, rows.transposed(), visit, place, stop_of, private, starts)
+    components = _lay_out(rows, unsorted(shares.T.tocsr()), visit, place, stop_of, private, starts)
     group_starts, stop_starts = starts[:, : components + 1].copy()
     private = private[: stop_starts[-1]]
-    return Groups(place[of_query], totals, shares[visit], stop_of, private, group_starts, stop_starts)
+    of_query, shares = together(workers, lambda: place[of_query], lambda: shares[visit])
+    return Groups(of_query, totals, shares, stop_of, private, group_starts, stop_starts)
 
 
-def match_rows(weights: Csr, totals: Doubles, shared: Bools, order: Ids) -> tuple[Ids, Ids]:
+def match_rows(weights: Csr, totals: Doubles, shared: Bools, job: Job) -> tuple[Ids, Ids]:
     """Number the sets of proportional rows, and name each one's first. A row with nothing `shared` is -1."""
-    marks = np.empty(weights.height, np.uint64)
-    _fingerprint(weights, totals, shared, marks)
-    linked = order[marks[order] != 0]
+    marks, order, workers = np.empty(weights.height, np.uint64), job.cut.by_tie_rank, job.workers
+    workers.map(partial(_fingerprint, weights, totals, shared, marks), spans(len(marks), _BLOCK))
+    marks = np.concatenate(
+        workers.map(lambda start, stop: marks[order[start:stop]], spans(max(len(marks), 1), _BLOCK))
+    )
+    linked, marks = order[is_linked := marks != 0], marks[is_linked]
     numbers, firsts = np.full(weights.height, -1, np.int32), np.empty(len(linked), np.int32)
     table = np.full(1 << (3 * len(linked) // 2).bit_length(), -1, np.int32)
-    return numbers, firsts[: _match(weights, totals, linked, marks[linked], table, numbers, firsts)]
+    return numbers, firsts[: _match(weights, totals, linked, marks, table, numbers, firsts)]
 
 
 @kernel
-def _fingerprint(weights: Csr, totals: Doubles, shared: Bools, marks: Any) -> None:
+def _fingerprint(weights: Csr, totals: Doubles, shared: Bools, marks: Any, start: int, stop: int) -> None:
     """An odd hash of each row's proportions, or 0 if it has no shared resource."""
-    for row in range(len(marks)):
+    for row in range(start, stop):
         mark, linked = np.uint64(0), False
         for edge in range(weights.indptr[row], weights.indptr[row + 1]):
             share = np.float64(weights.values[edge] / totals[row]).view(np.uint64)
             mark = (mark + share + np.uint64(weights.indices[edge])) * np.uint64(0x9E3779B97F4A7C15)
             mark ^= mark >> np.uint64(29)
+            prefetch(shared, weights.indices[min(edge + 2 * _AHEAD, len(weights.indices) - 1)])
             linked |= shared[weights.indices[edge]]
         marks[row] = mark << np.uint64(1) | np.uint64(1) if linked else np.uint64(0)
 
@@ -106,6 +134,9 @@ def _match(
     count, mask = 0, len(table) - 1
     for at in range(len(rows)):
         prefetch(table, np.int64(marks[min(at + _AHEAD, len(rows) - 1)] >> np.uint64(1)) & mask)
+        soon = table[np.int64(marks[min(at + _AHEAD // 2, len(rows) - 1)] >> np.uint64(1)) & mask]
+        prefetch(marks, soon)
+        prefetch(rows, soon)
         slot = np.int64(marks[at] >> np.uint64(1)) & mask
         while table[slot] >= 0:
             seen = table[slot]
@@ -119,6 +150,15 @@ def _match(
     return count
 
 
+@helper
+def _fetch_resources(rows: Csr, columns: Csr, stop_of: Ids, later: int, sooner: int) -> None:
+    for edge in (rows.indptr[later], rows.indptr[later + 1] - 1):
+        prefetch(stop_of, rows.indices[edge])
+        prefetch(columns.indptr, rows.indices[edge])
+    for edge in (rows.indptr[sooner], rows.indptr[sooner + 1] - 1):
+        prefetch(columns.indices, columns.indptr[rows.indices[edge]])
+
+
 @kernel
 def _lay_out(
     rows: Csr, columns: Csr, visit: Ids, place: Ids, stop_of: Ids, private: Bools, starts: Longs
@@ -126,6 +166,13 @@ def _lay_out(
     """Number groups and stops breadth first, so that neighbours lie close. Returns the components."""
     done = found = stops = components = 0
     for seed in range(len(visit)):
+        _fetch_resources(
+            rows,
+            columns,
+            stop_of,
+            min(seed + _AHEAD // 2, len(visit) - 1),
+            min(seed + _AHEAD // 4, len(visit) - 1),
+        )
         if place[seed] >= 0:
             continue
         visit[found], place[seed] = seed, found
@@ -134,6 +181,13 @@ def _lay_out(
             group, own = visit[done], -1
             prefetch(rows.indptr, visit[min(done + _AHEAD, found - 1)])
             prefetch(rows.indices, rows.indptr[visit[min(done + _AHEAD // 2, found - 1)]])
+            _fetch_resources(
+                rows,
+                columns,
+                stop_of,
+                visit[min(done + _AHEAD // 4, found - 1)],
+                visit[min(done + _AHEAD // 8, found - 1)],
+            )
             done += 1
             for edge in range(rows.indptr[group], rows.indptr[group + 1]):
                 resource = rows.indices[edge]

@@ -1,11 +1,17 @@
 """Small operations on scipy's CSR matrices that keep them float32 and never sort them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from querykin.core.arrays import Csr
+from querykin.core.arrays import Csr, offsets_of
+from querykin.core.workers import Workers, spans, spans_by_cost
+
+_BLOCK = 200_000
+_MOST_BLOCKS = 16
+"""Each of scipy's products clears arrays as long as the matrix is wide."""
 
 
 def with_values(matrix: Any, values: Any) -> Any:
@@ -39,6 +45,36 @@ def only(matrix: Any, wanted: Any) -> Any:
 
 def rows_only(matrix: Any, wanted: Any) -> Any:
     return only(matrix, by_row(matrix, wanted))
+
+
+def columns_only(matrix: Any, wanted: Any) -> Any:
+    return only(matrix, wanted[matrix.indices])
+
+
+def by_blocks(make: Callable[[int, int], Any], like: Any, workers: Workers) -> Any:
+    """Stack what `make(start, stop)` gives for blocks of the rows of `like`, made side by side."""
+    blocks = spans_by_cost(np.diff(like.indptr) + 1, max(_BLOCK, like.nnz / _MOST_BLOCKS))
+    return sp.vstack(workers.map(make, blocks), format="csr")
+
+
+def together(workers: Workers, *jobs: Callable[[], Any]) -> list[Any]:
+    """The results of unrelated jobs, each of which can use only one core."""
+    return workers.map(lambda index, _: jobs[index](), spans(len(jobs), 1))
+
+
+def stacked(blocks: list[Csr], workers: Workers) -> Csr:
+    indices, values, indptr = together(
+        workers,
+        lambda: np.concatenate([block.indices for block in blocks]),
+        lambda: np.concatenate([block.values for block in blocks]),
+        lambda: offsets_of(np.concatenate([block.degrees() for block in blocks])),
+    )
+    return Csr(indptr, indices, values, blocks[0].width)
+
+
+def row_squares(matrix: Any, weights: Any) -> Any:
+    """The sum of each row's squares, weighed by column."""
+    return with_values(matrix, matrix.data**2) @ weights.astype(np.float32, copy=False)
 
 
 def at_least(matrix: Any, least: float) -> Any:

@@ -11,13 +11,21 @@ import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Floats
 from querykin.core.workers import Workers
-from querykin.measures.simrank.matrices import at_least, identity, rows_only, squares_below, unsorted, zeros
+from querykin.measures.simrank.matrices import (
+    at_least,
+    identity,
+    rows_only,
+    scaled,
+    squares_below,
+    unsorted,
+    zeros,
+)
 from querykin.measures.simrank.series import Chain
 from querykin.measures.simrank.vectors import Vectors, products
 from querykin.measures.simrank.walks import Walk
 
-_LEAST = 0.025
-"""Chances are squared here, so far fewer entries matter."""
+_LEAST, _COARSER = 0.025, 5
+"""Chances are squared here, so only those matter that are over this, and over that many `Chain.least`."""
 _THIN = 1 / 32
 """Walkers who step to a group with less chance than this are taken to meet only if they share a stop."""
 _SETTLED = 2e-4
@@ -35,11 +43,11 @@ def meeting_weights(walk: Walk, chain: Chain, stops: Vectors, workers: Workers) 
         walk.groups.step.scipy() * walk.groups.decay**0.5,
         rows_only(identity(size), walk.stops.meets > 0),
     ]
-    least = np.full(groups + size, _LEAST, np.float32)
+    least = np.full(groups + size, max(_LEAST, _COARSER * chain.least), np.float32)
     rows = products(
         unsorted(sp.vstack(starts, format="csr")),
         stops,
-        unsorted(sp.block_array(onward, format="csr")),
+        unsorted(scaled(sp.block_array(onward, format="csr"), 1 / chain.units)),
         least,
         workers,
         lambda lanes: np.einsum("ij,ij->i", lanes, lanes),

@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Ids, Longs
-from querykin.core.jit import helper, kernel
+from querykin.core.arrays import Bools, Floats, Ids, Longs
+from querykin.core.jit import helper, jit, kernel
 from querykin.core.prefetch import prefetch
-from querykin.core.workers import Workers, spans_by_cost
+from querykin.core.workers import Workers, spans, spans_by_cost
 from querykin.measures.selection import key_of, score_of
 from querykin.measures.simrank.cells import ENTITY_EVIDENCE, Cells
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
-from querykin.measures.simrank.vectors import Vectors, square
+from querykin.measures.simrank.vectors import LONGEST, Vectors, square
 
 _CROWDS_PER_TARGET = 2
 _SIGNATURE_BITS = 16
+_QUEUE = 4096
 
 
 class Postings(NamedTuple):
@@ -29,15 +30,27 @@ class Postings(NamedTuple):
 
 
 def postings_of(
-    targets: Vectors, width: int, cells: Cells, first: int, depth: int, of_last: float, workers: Workers
+    targets: Vectors,
+    width: int,
+    weakest: Floats,
+    cells: Cells,
+    first: int,
+    depth: int,
+    of_last: float,
+    workers: Workers,
 ) -> Postings:
     starts = cells.starts[first : first + len(targets.indptr)]
     nothing = empty_shelves(np.zeros(0, np.int64), depth)
     counts = np.zeros(width, np.int32)
-    _by_feature(targets, cells, starts, 0, width, counts, nothing)
+    ranges = spans(width, -(-width // min(workers.threads, 4)))
+    workers.map(
+        lambda low, high: _by_feature(targets, weakest, cells, starts, low, high, counts, nothing), ranges
+    )
     by_feature = empty_shelves(counts, depth)
     ranges = spans_by_cost(counts + 1, (counts.sum() + width) / workers.threads)
-    workers.map(lambda low, high: _by_feature(targets, cells, starts, low, high, counts, by_feature), ranges)
+    workers.map(
+        lambda low, high: _by_feature(targets, weakest, cells, starts, low, high, counts, by_feature), ranges
+    )
     if cells.rule != ENTITY_EVIDENCE:
         return Postings(by_feature, nothing, depth, of_last)
 
@@ -66,26 +79,38 @@ def signature_of(cells: Cells, cell: int) -> int:
     return int(bits << 32)
 
 
-@kernel
+@jit
 def _by_feature(
-    targets: Vectors, cells: Cells, starts: Longs, low: int, high: int, counts: Ids, shelves: Shelves
+    targets: Vectors,
+    weakest: Floats,
+    cells: Cells,
+    starts: Longs,
+    low: int,
+    high: int,
+    counts: Ids,
+    shelves: Shelves,
 ) -> None:
     """Fill the shelves of the features from `low` to `high`; without shelves, count what they need."""
-    signed, last = cells.rule == ENTITY_EVIDENCE, len(targets.features) - 1
-    digits = ~(2**_SIGNATURE_BITS - 1 << 32) if signed else -1
+    signed, filling = cells.rule == ENTITY_EVIDENCE, len(shelves.offsets) > 1
+    digits, count = ~(2**_SIGNATURE_BITS - 1 << 32) if signed else -1, 0
+    features, keys = np.empty(_QUEUE + LONGEST + 1, np.int32), np.empty(_QUEUE + LONGEST + 1, np.int64)
     for group in range(len(starts) - 1):
         for cell in range(starts[group], starts[group + 1]):
             factor, signature = _factor(cells, cell), signature_of(cells, cell) if signed else 0
             for at in range(targets.indptr[group], targets.indptr[group + 1] if factor else 0):
-                feature = targets.features[at]
-                if len(shelves.offsets) == 1:
-                    counts[feature] += 1
-                    continue
-                prefetch(shelves.offsets, targets.features[min(at + 32, last)])
-                prefetch(shelves.keys, shelves.offsets[targets.features[min(at + 16, last)] + 1] - 1)
-                if low <= feature < high:
-                    key = key_of(factor * np.sqrt(square(targets.lanes, at)), cell - starts[0])
-                    shelve(shelves, feature, key & digits | signature)
+                features[count], length = targets.features[at], np.sqrt(square(targets.lanes, at))
+                keys[count] = key_of(factor * length, cell - starts[0]) & digits | signature
+                count += (low <= features[count]) & (features[count] < high) & (length > weakest[group])
+            if count < _QUEUE and cell < starts[-1] - 1:
+                continue
+            for at in range(count):  # in bulk, so that their shelves can be fetched ahead
+                if filling:
+                    prefetch(shelves.offsets, features[min(at + 32, count - 1)])
+                    prefetch(shelves.keys, shelves.offsets[features[min(at + 16, count - 1)] + 1] - 1)
+                    shelve(shelves, features[at], keys[at])
+                else:
+                    counts[features[at]] += 1
+            count = 0
 
 
 @helper

@@ -4,6 +4,7 @@ W(q, r) = (q's share of clicks on the resources that both have) × (r's share). 
 for each ordered pair (u, v) of resources, X = P(q, u) and Y = P(q, v). Those columns are the stops.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from querykin.core.arrays import Csr, Floats, Ids, Longs, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.jit import kernel
 from querykin.core.workers import Workers, per_thread, spans_by_cost
+from querykin.measures.job import Job
 from querykin.measures.simrank.groups import Groups
-from querykin.measures.simrank.matrices import identity, scaled, with_values
+from querykin.measures.simrank.matrices import identity, scaled, together, with_values
 from querykin.measures.simrank.walks import Side, Walk
 
 MAX_ENTRIES = 150_000_000
@@ -23,7 +25,7 @@ _WAY_OUT = "Raise --min-clicks, or use simrank."
 _BLOCK = 2_000_000
 
 
-def projected_walk(groups: Groups, decay: float, workers: Workers) -> Walk:
+def projected_walk(groups: Groups, job: Job) -> Walk:
     shares = groups.by_stop(groups.shares)
     rows = Csr.of(shares)
     columns = rows.transposed()
@@ -38,14 +40,14 @@ def projected_walk(groups: Groups, decay: float, workers: Workers) -> Walk:
         first, second = half.multiply(half.T).tocsr(), identity(rows.height)
         stop_starts = groups.group_starts
     else:
-        first, second, made = _pair_stops(rows, columns, workers)
+        first, second, made = _pair_stops(rows, columns, job.workers)
         stop_starts = offsets_of(made)[groups.stop_starts]
 
     members = groups.sum()
     reach = second @ members
     out = scaled(first, 1 / (first @ reach), reach)
     back = scaled(second, 1 / reach, members)
-    sides = Side(Csr.of(out), decay, 1 / members), Side(Csr.of(back), 1.0, np.zeros(len(reach)))
+    sides = Side(Csr.of(out), job.decay, 1 / members), Side(Csr.of(back), 1.0, np.zeros(len(reach)))
     return Walk(*sides, groups.group_starts, stop_starts, groups.sum(groups.totals), is_projected=True)
 
 
@@ -65,22 +67,18 @@ def _pair_stops(rows: Csr, columns: Csr, workers: Workers) -> tuple[Any, Any, Id
     costs = with_values(columns.scipy(), np.ones(len(columns.indices))) @ (degrees + 1.0)
     scratch = per_thread(lambda: (np.zeros(columns.height, np.int64), np.empty(columns.height, np.int32)))
 
-    def block(start: int, stop: int) -> tuple[Ids, Ids, Floats]:
+    def block(start: int, stop: int) -> tuple[Any, ...]:
         room = int(costs[start:stop].sum())
-        sizes, ids, pairs = (
-            np.empty(room, np.int32),
-            np.empty(room, np.int32),
-            np.empty((room, 2), np.float32),
-        )
+        (sizes, ids), pairs = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
         used = _list_pairs(rows, columns, start, *scratch(), made[start:stop], sizes, ids, pairs)
-        return sizes[: made[start:stop].sum()].copy(), ids[:used].copy(), pairs[:used].copy()
+        return sizes[: made[start:stop].sum()], ids[:used], *pairs[:, :used]
 
-    blocks = workers.map(block, spans_by_cost(costs, _BLOCK))
-    sizes, ids, pairs = (np.concatenate(part) for part in zip(*blocks, strict=True))
-    x, y = pairs.T.copy()
+    parts = zip(*workers.map(block, spans_by_cost(costs, _BLOCK)), strict=True)
+    sizes, ids, x, y = together(workers, *(partial(np.concatenate, part) for part in parts))
+    del parts
     # W(q, q) is 1, so a group's own stop carries whatever its shared pairs leave.
-    own = x == 0
-    x[own] = np.maximum(1 - np.bincount(ids, x.astype(np.float64) * y), 0)[ids[own]]
+    own = np.flatnonzero(x == 0)
+    x[own] = np.maximum(1 - np.bincount(ids, np.multiply(x, y, dtype=np.float64))[ids[own]], 0)
     second = Csr(offsets_of(sizes), ids, y, rows.height).scipy()
     return with_values(second, x).T.tocsr(), second, made
 
@@ -106,7 +104,7 @@ def _list_pairs(
             first, last = rows.indptr[group], rows.indptr[group + 1]
             alone = columns.indptr[resource + 1] - columns.indptr[resource] == 1
             if rows.indices[first] == resource and (last - first > 1 or alone):
-                sizes[stops], ids[used], pairs[used, 0], pairs[used, 1] = 1, group, 0.0, 1.0
+                sizes[stops], ids[used], pairs[0, used], pairs[1, used] = 1, group, 0.0, 1.0
                 stops, used = stops + 1, used + 1
             for edge in range(first, last):
                 if not cursor[rows.indices[edge]]:
@@ -124,7 +122,7 @@ def _list_pairs(
             for edge in range(rows.indptr[group], rows.indptr[group + 1]):
                 place = cursor[rows.indices[edge]]
                 if place >= 0:
-                    ids[place], pairs[place, 0], pairs[place, 1] = (
+                    ids[place], pairs[0, place], pairs[1, place] = (
                         group,
                         columns.values[back],
                         rows.values[edge],

@@ -12,11 +12,13 @@ from querykin.measures.job import Job
 from querykin.measures.simrank.candidates import Candidates, gather, next_batch
 from querykin.measures.simrank.cells import NO_EVIDENCE, Cells, bar_of, evidence_for, offer
 from querykin.measures.simrank.factors import Factors, pair_factors, visit_factors
+from querykin.measures.simrank.lanes import LANES, dot, set_lanes
 from querykin.measures.simrank.postings import (
     Postings,
     postings_of,
 )
-from querykin.measures.simrank.vectors import LANES, Tally, add_product, clear, fetch, tallies
+from querykin.measures.simrank.series import FEW_EDGES
+from querykin.measures.simrank.vectors import Tally, add_product, clear, fetch, tallies
 from querykin.measures.simrank.walks import Walk
 
 _DEEP_DEGREE = 4
@@ -33,10 +35,18 @@ def sparse_ranker(
     """Factor one component, whose groups start at `first`. The result fills the keys of a run of cells."""
     size = cells.starts[first + len(offered)] - cells.starts[first] + 1
     factors = (pair_factors if walk.paired else visit_factors)(walk, offered, job.workers)
-    deep = factors.is_diffuse or len(factors.out.indices) > _DEEP_DEGREE * len(offered)
+    edges = len(factors.out.indices)
+    deep = factors.is_diffuse or edges > _DEEP_DEGREE * len(offered) or edges < FEW_EDGES
     spare, of_last = _DEEP if deep else _SHALLOW
     postings = postings_of(
-        factors.targets, len(factors.weights), cells, first, job.cut.top + spare, of_last, job.workers
+        factors.targets,
+        len(factors.weights),
+        factors.weakest,
+        cells,
+        first,
+        job.cut.top + spare,
+        of_last,
+        job.workers,
     )
     tally = tallies(len(factors.weights))
     candidates = per_thread(
@@ -62,11 +72,7 @@ def _score(factors: Factors, source: Tally, own: int, group: int) -> float:
     for at in range(targets.indptr[group], targets.indptr[group + 1]):
         place = np.uint64(at)
         slot = source.slot[np.uint32(targets.features[place])]  # -1 is the slot of zeros
-        total += (
-            source.lanes[slot, 0] * targets.lanes[place, 0] + source.lanes[slot, 1] * targets.lanes[place, 1]
-        ) + (
-            source.lanes[slot, 2] * targets.lanes[place, 2] + source.lanes[slot, 3] * targets.lanes[place, 3]
-        )
+        total += dot(source.lanes, slot if slot >= 0 else len(source.features), targets.lanes, at)
     return total
 
 
@@ -75,8 +81,7 @@ def _load(factors: Factors, source: Tally, group: int) -> tuple[int, float]:
     """Build a source's row. Returns its size, and the factor that makes its score with a twin exact."""
     size = add_product(source, 0, factors.out, group, factors.stops)
     for at in range(size):
-        for lane in range(LANES):
-            source.lanes[at, lane] *= factors.weights[source.features[at]]
+        set_lanes(source.lanes, at, source.lanes, at, factors.weights[source.features[at]])
     twin = _score(factors, source, group, group) if factors.twins[group] else 0.0
     return size, factors.twins[group] / twin if twin > 0 else 1.0
 
