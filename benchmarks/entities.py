@@ -33,6 +33,7 @@ from scripts.convert_zerozero import convert
 
 LEAST_GAINS = {"with the catalogue": 0.13, "from the log alone": 0.07}
 MOST_SLOWDOWN = 1.5
+MOST_SECONDS, MOST_GIB = 60, 6
 
 
 def best_buy_precisions(shared: Path, folder: Path, source: str) -> dict[str, float]:
@@ -131,6 +132,11 @@ def speed(bench: Bench) -> Iterator[Row]:
     def share(links: Csr) -> str:
         return f"{np.mean(links.degrees() > 0):.0%} of the queries name an entity"
 
+    derived = timed(lambda: share(entities(None)))
+    met = derived.seconds < MOST_SECONDS and derived.peak_gib < MOST_GIB
+    target = f"under {MOST_SECONDS} s and {MOST_GIB} GiB"
+    yield Row("Deriving and linking the entities of `liu`", derived, "", derived.value, target, met)
+
     job, linking = job_for(clicks), timed(lambda: entities(path))
     ranking = timed(lambda: len(e_simrank(QueryLinks(clicks, entities=linking.value), job).targets))
     plain = timed(lambda: len(w_simrank(QueryLinks(clicks), job).targets)).seconds
@@ -144,8 +150,6 @@ def speed(bench: Bench) -> Iterator[Row]:
         f"at most {MOST_SLOWDOWN}×",
         ours.seconds <= MOST_SLOWDOWN * plain,
     )
-    derived = timed(lambda: share(entities(None)))
-    yield Row("Deriving and linking the entities of `liu`", derived, result=derived.value)
 
 
 SECTIONS = {"entities": quality, "entities-speed": speed}
