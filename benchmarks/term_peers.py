@@ -1,7 +1,6 @@
 """Other libraries' ways to the term measures. Each starts from the count matrices and uses every core."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +8,6 @@ from scipy import sparse
 from benchmarks.harness import timed
 from querykin.core.workers import spans, spans_by_cost, usable_cores
 
-STRIDE = 8
 DENSE_WIDTH = 20_000
 """Dense numpy is left out for wider matrices, on which it would take minutes to hours."""
 
@@ -20,7 +18,7 @@ def unit_rows(counts):
     return sparse.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def cosine_seconds(counts, order, top):
+def cosine_seconds(counts, top):
     """Each peer's time, by name. It finds `top + 1`, as a row's best match is itself."""
     import similaripy
     from implicit.nearest_neighbours import all_pairs_knn
@@ -28,18 +26,12 @@ def cosine_seconds(counts, order, top):
 
     cores, top = usable_cores(), top + 1
 
-    def scaled(job):
-        """From a sample of the rows in `order`. Setting up, which one row shows, counts only once."""
-        sample = np.sort(order[STRIDE // 2 :: STRIDE])
-        setting_up, in_all = (timed(partial(job, rows)).seconds for rows in (order[-1:], sample))
-        return setting_up + max(in_all - setting_up, 0) * len(order) / len(sample)
+    def similari():
+        return similaripy.cosine(counts, k=top, verbose=False, num_threads=cores)
 
-    def similari(rows):
-        return similaripy.cosine(counts, k=top, target_rows=rows, verbose=False, num_threads=cores)
-
-    def dot_topn(rows):
+    def dot_topn():
         unit = unit_rows(counts)
-        return sp_matmul_topn(unit[rows], unit.T.tocsr(), top, n_threads=cores)
+        return sp_matmul_topn(unit, unit.T.tocsr(), top, n_threads=cores)
 
     def knn():
         columns = unit_rows(counts).T.tocsr().astype(np.float64)
@@ -52,11 +44,10 @@ def cosine_seconds(counts, order, top):
             blocks = [cosines[start:stop] for start, stop in spans(len(cosines), 64)]
             return list(pool.map(lambda rows: np.argpartition(rows, -top)[:, -top:].copy(), blocks))
 
-    return {
-        f"similaripy (from 1 row in {STRIDE})": scaled(similari),
-        f"sparse_dot_topn (from 1 row in {STRIDE})": scaled(dot_topn),
-        "implicit": timed(knn).seconds,
-    } | ({"dense numpy": timed(dense).seconds} if counts.shape[1] <= DENSE_WIDTH else {})
+    peers = {"similaripy": similari, "sparse_dot_topn": dot_topn, "implicit": knn}
+    if counts.shape[1] <= DENSE_WIDTH:
+        peers["dense numpy"] = dense
+    return {name: timed(peer).seconds for name, peer in peers.items()}
 
 
 class PowerIteration:
@@ -90,6 +81,12 @@ class PowerIteration:
 
     def from_anywhere(self, tolerance):
         return self._iterate(np.full((self.nodes, 1), 1 / self.nodes), tolerance)
+
+    def from_terms_and_anywhere(self, terms, tolerance):
+        """Only the last round of both, for a check that is not timed. The row from anywhere comes last."""
+        preferences = np.zeros((self.nodes, len(terms) + 1))
+        preferences[terms, np.arange(len(terms))], preferences[:, -1] = 1, 1 / self.nodes
+        return self._iterate(preferences, tolerance)[-1]
 
     def _iterate(self, preferences, tolerance):
         """Preferences by terms after each round, until no L1 change is above the tolerance."""

@@ -38,9 +38,10 @@ class Case:
     """One set of posts. Count matrices are built, and kernels compiled, before any measure is timed."""
 
     def __init__(self, posts):
-        few = TermMatrices(bookmarks(0.0005, terms=200, topics=5), Workers())
-        for measure in (cooccurrence, tag_context, folkrank):
-            measure.rank(few, Job(Cut.of(TOP, np.ones(200, bool))))
+        for terms in (200, 1000):  # FolkRank eliminates for the one and samples for the other
+            few = TermMatrices(bookmarks(0.0005, terms=terms, topics=5), Workers())
+            for measure in (cooccurrence, tag_context, folkrank):
+                measure.rank(few, Job(Cut.of(TOP, np.ones(terms, bool))))
         self.posts, self.job = posts, Job(Cut.of(TOP, np.ones(posts.term_count, bool)))
         self.matrices = TermMatrices(posts, self.job.workers)
         self.built = timed(lambda: [getattr(self.matrices, name) for _, name in CONTEXTS.values()])
@@ -96,7 +97,7 @@ def contexts(bench):
     case = Case(aol_posts(bench, bench.scale))
     for name, (measure, matrix) in CONTEXTS.items():
         ours = case.run(measure)
-        seconds = cosine_seconds(getattr(case.matrices, matrix).scipy(), case.matrices.by_frequency, TOP)
+        seconds = cosine_seconds(getattr(case.matrices, matrix).scipy(), TOP)
         ratio = min(seconds.values()) / ours.seconds
         accuracy, accurate = case.check_cosines(ours.value, matrix)
         yield Row(
@@ -135,14 +136,15 @@ def folkrank_beside_scipy(bench):
     )
 
 
-def all_five(title, posts, folkrank_rows=8):
+def all_five(title, posts, folkrank_rows=10):
     case = Case(posts)
     size = f"{posts.term_count:,} terms, {posts.user_count:,} users, {posts.resource_count:,} resources"
     yield Row(f"{title}: count matrices", case.built, result=f"{len(posts.terms):,} triples, {size}")
 
     def check_swept(lists):
         power, sample = PowerIteration(case.matrices, case.job.damping), case.sample(folkrank_rows)
-        truth = case.folkranks(sample, power.from_terms(sample, 1e-6)[-1], power.from_anywhere(1e-6)[-1])
+        ranks = power.from_terms_and_anywhere(sample, 1e-5)
+        truth = case.folkranks(sample, ranks[:-1], ranks[-1])
         return check_folkrank(listed(lists, sample), truth)
 
     checks = {"cooccurrence": (cooccurrence, case.check_counts)}
@@ -172,6 +174,10 @@ def many_resources(bench, share=1):
     return all_five(f"Generated bookmarks at scale {scale:g}", bookmarks(scale))
 
 
+def no_users(bench):
+    return all_five("`liu`, whose queries stand in for users", mined_posts(bench.log("liu")))
+
+
 def real_logs(bench):
     logs = {"Last.fm": "lastfm-hetrec/triples.tsv.gz", "Best Buy": "bestbuy-xbox/clicks.csv"}
     for title, path in logs.items():
@@ -185,5 +191,10 @@ SECTIONS = {
     "terms-bookmarks-tenth": partial(many_resources, share=0.1),
     "terms-real": real_logs,
 }
-LONG_SECTIONS = {"terms-seed": another_seed, "terms-100k": many_terms, "terms-bookmarks": many_resources}
+LONG_SECTIONS = {
+    "terms-seed": another_seed,
+    "terms-100k": many_terms,
+    "terms-bookmarks": many_resources,
+    "terms-no-users": no_users,
+}
 """Minutes each, so they run only when named."""

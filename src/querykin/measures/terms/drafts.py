@@ -7,7 +7,11 @@ import numpy as np
 
 from querykin.core.arrays import Bools, Doubles, Floats, Ids, Longs
 from querykin.core.jit import jit
+from querykin.measures.job import Job
 from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
+from querykin.measures.terms.components import components_of
+from querykin.measures.terms.matrices import TermMatrices
+from querykin.measures.terms.pagerank import visits_from_anywhere
 from querykin.measures.terms.sweeps import Swept
 
 _TIED = 1e-4
@@ -31,11 +35,33 @@ class Terms(NamedTuple):
     damping: float
     top: int
 
+    @classmethod
+    def of(cls, matrices: TermMatrices, job: Job, boost: float) -> "Terms":
+        order, cut = matrices.by_frequency, job.cut
+        degrees, components = (
+            np.maximum(2.0 * matrices.frequency[order], 1),
+            components_of(matrices.posts)[order],
+        )
+        return cls(
+            degrees,
+            visits_from_anywhere(matrices, job.damping)[order],
+            components,
+            np.asarray(np.bincount(components, degrees)[components], np.float64),
+            cut.offered[order],
+            cut.tie_rank[order],
+            np.argsort(cut.tie_rank[order]),
+            boost,
+            job.damping,
+            min(cut.top, len(order)),
+        )
+
 
 class Draft(NamedTuple):
     """Arrays are by lane."""
 
     keys: Longs
+    values: Floats
+    """Terms by lanes: visits per unit of degree."""
     changes: Doubles
     """The most that the last sweep moved a listed score, as a share of the list's largest."""
     newcomers: Doubles
@@ -50,26 +76,32 @@ def drafts(sweeps: Iterator[Swept], terms: Terms, sources: Longs) -> Iterator[Dr
     """
     lanes, members = np.arange(len(sources)), np.empty(0, np.int64)
     all_visits = 1 / (1 - terms.damping**2 / (2 - terms.damping))
-    scales, volumes = 1 / terms.degrees[sources], terms.volumes[sources]
+    joined, volumes = terms.components[:, None] == terms.components[sources], terms.volumes[sources]
     for swept in sweeps:
-        keys = empty_keys(len(lanes), terms.top)
-        targets, scores = np.zeros_like(keys), np.zeros(keys.shape)
-        shifts = (all_visits - swept.value_masses[lanes] * scales) / volumes
-        _select(swept.values, scales, shifts, sources, terms, keys, targets, scores)
-
-        listed = keys != EMPTY
-        steps = swept.steps[targets, lanes[:, None]] - (swept.step_masses[lanes] / volumes)[:, None]
-        moved = np.abs(steps * terms.degrees[targets] * listed).max(axis=1) * scales * terms.boost
+        values, steps = (part[:, : len(lanes)] for part in swept)
+        masses, step_masses = (np.einsum("t,tl->l", terms.degrees, part) for part in (values, steps))
+        values = values + joined * ((all_visits - masses) / volumes).astype(np.float32)
+        keys, targets, scores, listed = best_of(values, sources, terms)
+        moves = steps[targets, lanes[:, None]] - (step_masses / volumes)[:, None]
+        moved = np.abs(moves * terms.degrees[targets] * listed).max(axis=1) * terms.boost
         changes = np.maximum(moved / np.maximum(np.abs(scores).max(axis=1), 1e-30), _TIED)
         earlier, members = members, targets + len(terms.degrees) * lanes[:, None]
-        yield Draft(keys, changes, (listed & ~np.isin(members, earlier)).mean(axis=1) * (changes > _TIED))
+        yield Draft(
+            keys, values, changes, (listed & ~np.isin(members, earlier)).mean(axis=1) * (changes > _TIED)
+        )
+
+
+def best_of(values: Floats, sources: Longs, terms: Terms) -> tuple[Longs, Longs, Doubles, Bools]:
+    """Lanes by places: the keys, their nodes and scores, and whether the place is taken."""
+    keys = empty_keys(len(sources), terms.top)
+    targets, scores = np.zeros_like(keys), np.zeros(keys.shape)
+    _select(values, sources, terms, keys, targets, scores)
+    return keys, targets, scores, keys != EMPTY
 
 
 @jit
 def _select(
     values: Floats,
-    scales: Doubles,
-    shifts: Doubles,
     sources: Longs,
     terms: Terms,
     keys: Longs,
@@ -86,7 +118,7 @@ def _select(
             continue
         degree, baseline, hopeful = terms.degrees[term], terms.baseline[term], False
         for lane in range(lanes):
-            row[lane] = terms.boost * (degree * (values[term, lane] * scales[lane] + shifts[lane]) - baseline)
+            row[lane] = terms.boost * (degree * values[term, lane] - baseline)
             hopeful |= row[lane] >= bars[lane]
         for lane in range(lanes * hopeful):
             source = sources[lane]

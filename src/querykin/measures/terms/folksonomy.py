@@ -1,145 +1,97 @@
-"""FolkRank's graph, laid out for the cache: a node for each term, resource and user, three edges a triple."""
+"""FolkRank's graph: a node for each term, user and resource, and three edges for each triple."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs, offsets_of
-from querykin.core.jit import jit
+from querykin.core.arrays import Doubles, Ids, Longs, offsets_of
+from querykin.core.jit import helper, kernel
+from querykin.core.prefetch import prefetch
 from querykin.core.workers import spans
 from querykin.measures.terms.matrices import TermMatrices
 
-_CHUNK = 16_000
-"""About as many nodes as the processor's cache holds the values of."""
-_HUBS = 8_000
-
-
-class Kind(NamedTuple):
-    """The users or the resources."""
-
-    first: int
-    """The first of their nodes."""
-    inward: Csr
-    """The edges that each of these nodes reads along, those of `outward` first."""
-    past_readers: Longs
-    """Where those end in each row."""
-    outward: Csr
-    """The edges that terms and hubs read along: row `chunk * readers + reader` leads into that chunk."""
-    chunk: int
-    """The nodes in a chunk."""
+_AHEAD = 16
 
 
 class Folksonomy(NamedTuple):
-    """Nodes are the terms, the resources and the users, each by falling degree. Rows are unsorted.
-
-    The terms and the first resources, the hubs, have edges all over the graph. They are the `readers` that
-    collect from one chunk of nodes at a time.
-    """
+    """Nodes are the terms by falling frequency, then the users, then the resources."""
 
     terms: int
-    readers: int
-    degrees: Doubles
-    """A node without edges counts as having 1."""
-    users: Kind
-    resources: Kind
+    first_resource: int
+    indptr: Longs
+    """Where each node's triples start."""
+    ends: Ids
+    """A row for each triple of each node, with its two other nodes, the term first. A node's rows are
+    shuffled, so that any run of them is a fair sample."""
 
     @classmethod
     def of(cls, matrices: TermMatrices) -> "Folksonomy":
-        posts = matrices.post_sizes
-        triples = [
-            matrices.frequency,
-            np.bincount(posts.indices, posts.values, posts.width),
-            posts.scipy().sum(1),
-        ]
-        _, first_resource, first_user, nodes = firsts = offsets_of(np.array(list(map(len, triples)))).tolist()
-        degrees = np.empty(nodes)
-        terms, resources, users = numbers = [np.empty(len(counts), np.int32) for counts in triples]
-        for numbered, counts, first in zip(numbers, triples, firsts, strict=False):
-            numbered[np.argsort(-counts, kind="stable")] = np.arange(first, first + len(counts))
-            degrees[numbered] = np.maximum(2 * counts, 1)
-        readers = len(terms) + min(_HUBS, len(resources))
-        chunk = max(_CHUNK, readers)
+        posts = matrices.posts
+        firsts = offsets_of(np.array([posts.term_count, posts.user_count, posts.resource_count])).tolist()
+        node_of = np.argsort(matrices.by_frequency).astype(np.int32)
+        offsets, terms, users, resources = (np.require(column, requirements="W") for column in posts[:4])
+        place: Any = partial(_place, offsets, terms, users, resources, node_of)
+        indptr = np.zeros(firsts[-1] + 1, np.int64)
+        graph = cls(firsts[1], firsts[2], indptr, np.empty((3 * len(posts.terms), 2), np.int32))
 
-        posted = _Edges(posts, users, resources)
+        def lay_out(kind: int, _: int) -> None:
+            # Each node's end serves as its cursor, and gets there as its rows are filled.
+            cursors = indptr[firsts[kind] + 1 : firsts[kind + 1] + 1]
+            place(kind, indptr[1:], graph._replace(ends=graph.ends[:0]))
+            bounds = offsets_of(cursors) + kind * len(posts.terms)
+            cursors[:] = bounds[:-1]
+            place(kind, indptr[1:], graph)
+            _shuffle(bounds, graph.ends.view(np.int64).ravel())
 
-        def kind(first: int, count: int, read_by_readers: list[_Edges], others: _Edges) -> Kind:
-            chunks = -(-count // chunk)
-            outward, _ = _join(read_by_readers, _Layout(0, readers, first, chunk), chunks * readers, nodes)
-            # Turned round a chunk at a time, these edges land in rows that are in the cache.
-            rows = np.tile(np.arange(readers, dtype=np.int32), chunks)
-            back = _Edges(outward, rows, np.arange(nodes, dtype=np.int32), from_columns=True)
-            return Kind(
-                first,
-                *_join([back, others], _Layout(first, first + count, 0, nodes), count, nodes),
-                outward,
-                chunk,
-            )
+        matrices.workers.map(lay_out, spans(3, 1)[::-1])
+        return graph
 
-        plans = [
-            (
-                first_user,
-                len(users),
-                [_Edges(matrices.by_user, terms, users), posted._replace(from_columns=True)],
-                posted._replace(lowest=readers),
-            ),
-            (
-                first_resource,
-                len(resources),
-                [_Edges(matrices.by_resource, terms, resources)],
-                posted._replace(from_columns=True, lowest=readers),
-            ),
-        ]
-        kinds = matrices.workers.map(lambda plan, _: kind(*plans[plan]), spans(len(plans), 1))
-        return cls(len(terms), readers, degrees, *kinds)
+    def term_degrees(self) -> Doubles:
+        """A term without edges counts as having 1."""
+        return np.maximum(2.0 * np.diff(self.indptr[: self.terms + 1]), 1)
 
 
-class _Edges(NamedTuple):
-    """Those between two kinds, with the node of each row and column."""
-
-    weights: Csr
-    row_nodes: Ids
-    column_nodes: Ids
-    from_columns: bool = False
-    lowest: int = 0
-    """Columns whose node comes before this one are left out."""
+@helper
+def chance(seed: int) -> float:
+    """A number from 0 to 1 that looks random, by SplitMix64's mixer."""
+    bits = np.uint64(seed) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return float(np.int64(bits >> np.uint64(11))) / 2**53
 
 
-class _Layout(NamedTuple):
-    """A row for each node from `start` to `stop`, for each chunk of the nodes that their edges end at."""
+@kernel
+def _place(
+    offsets: Longs,
+    terms: Ids,
+    users: Ids,
+    resources: Ids,
+    node_of: Ids,
+    kind: int,
+    cursors: Longs,
+    graph: Folksonomy,
+) -> None:
+    """The rows of the terms, the users or the resources. Without room in `ends`, this only counts."""
+    ends = graph.ends
+    for post in range(len(users)):
+        user, resource = graph.terms + users[post], graph.first_resource + resources[post]
+        if kind == 2 and post + 2 * _AHEAD < len(users):
+            prefetch(cursors, graph.first_resource + resources[post + 2 * _AHEAD])
+            prefetch(ends, cursors[graph.first_resource + resources[post + _AHEAD]])
+        for at in range(offsets[post], offsets[post + 1]):
+            term = np.int64(node_of[terms[at]])
+            node = term if kind == 0 else user if kind == 1 else resource
+            if len(ends):
+                ends[cursors[node], 0] = user if kind == 0 else term
+                ends[cursors[node], 1] = user if kind == 2 else resource
+            cursors[node] += 1
 
-    start: int
-    stop: int
-    first_end: int
-    chunk: int
 
-
-def _join(parts: list[_Edges], layout: _Layout, rows: int, nodes: int) -> tuple[Csr, Longs]:
-    """The parts as one matrix, and where the first part ends in each row."""
-    lengths = np.zeros((len(parts), rows), np.int64)
-    for part, counts in zip(parts, lengths, strict=True):
-        _place(part, layout, counts, np.empty(0, np.int32), np.empty(0, np.float32))
-    indptr = offsets_of(lengths.sum(axis=0))
-    ends, weights = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-    cursors = indptr[:-1].copy()
-    for part in parts:
-        _place(part, layout, cursors, ends, weights)
-    return Csr(indptr, ends, weights, nodes), indptr[:-1] + lengths[0]
-
-
-@jit
-def _place(part: _Edges, layout: _Layout, cursors: Longs, ends: Ids, weights: Floats) -> None:
-    """Without room in `ends`, this only counts."""
-    indptr, columns, values, _ = part.weights
-    start, stop, first_end, chunk = layout
-    for row in range(len(part.row_nodes)):
-        for entry in range(indptr[row], indptr[row + 1]):
-            node, end = part.row_nodes[row], part.column_nodes[columns[entry]]
-            if end < part.lowest:
-                continue
-            if part.from_columns:
-                node, end = end, node
-            if node < stop:
-                place = node - start + np.uint32(end - first_end) // np.uint32(chunk) * (stop - start)
-                if len(ends):
-                    ends[cursors[place]], weights[cursors[place]] = end, values[entry]
-                cursors[place] += 1
+@kernel
+def _shuffle(bounds: Longs, rows: Longs) -> None:
+    for node in range(len(bounds) - 1):
+        start = bounds[node]
+        for at in range(start + 1, bounds[node + 1]):
+            other = start + int(chance(at) * (at + 1 - start))
+            rows[at], rows[other] = rows[other], rows[at]

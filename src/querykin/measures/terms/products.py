@@ -14,8 +14,11 @@ from querykin.core.arrays import Csr, Doubles, Ids, Longs, offsets_of
 from querykin.core.jit import jit
 from querykin.core.prefetch import prefetch
 from querykin.core.workers import per_thread
-from querykin.measures.terms.machine import HALF_BITS, LANES, Panel, empty_panel, gather, put
+from querykin.measures.terms.panels import Panel, empty_panel, gather
 
+LANES = 128
+_PANEL_BITS = 16
+_LINES = LANES * _PANEL_BITS // 512
 _LONG_SHARE = 1 / 50
 """A column is long if it holds this share of the terms: about where the two ways cost the same."""
 _RUN = 128
@@ -57,13 +60,13 @@ class Products:
         entries = np.zeros(short_size + _AHEAD, np.int64)
         self._short = _Short(np.empty(short_size, np.uint32), row_bits, short_indptr, entries)
         _split(counts, order, cursors, self._long, self._short)
-        self._panel = per_thread(lambda: empty_panel(long_count))
+        self._panel = per_thread(lambda: empty_panel(long_count, LANES, np.uint16))
 
     def fill(self, strip: Doubles, start: int, stop: int) -> None:
         """Write at most `LANES` rows into a strip of zeros. Only the upper triangle is valid."""
         long, panel = self._long, self._panel()
         largest = long.values[long.indptr[start] : long.indptr[stop]].max(initial=0)
-        for shift in range(0, int(largest).bit_length(), HALF_BITS):
+        for shift in range(0, int(largest).bit_length(), _PANEL_BITS):
             panel[:] = 0
             _add_long(long, start, stop, shift, panel, strip)
         _add_short(self._short, start, stop, strip)
@@ -104,24 +107,23 @@ def _split(counts: Csr, order: Ids, cursors: Longs, long: Csr, short: _Short) ->
 
 @jit
 def _add_long(long: Csr, start: int, stop: int, shift: int, panel: Panel, strip: Doubles) -> None:
-    """For the `HALF_BITS` bits from `shift` up of the strip's own counts, which a panel holds exactly."""
+    """For the `_PANEL_BITS` bits from `shift` up of the strip's own counts, which a panel holds exactly."""
     indptr, columns, counts, _ = long
-    base = 1 << HALF_BITS
     for row in range(start, stop):
         for at in range(indptr[row], indptr[row + 1]):
-            put(panel, columns[at], row - start, (np.int64(counts[at]) >> shift) % base / base)
-    run, total = np.zeros(LANES, np.float32), np.zeros(LANES)
+            panel[columns[at], row - start] = np.uint16(np.int64(counts[at]) >> shift)
+    run, total = np.zeros(len(strip), np.float32), np.zeros(len(strip))
     for other in range(start + 1, len(indptr) - 1):
         end = indptr[other + 1]
         if indptr[other] == end:
             continue
         for at in range(indptr[other], end, _RUN):
-            gather(run, panel, columns, counts, at, min(at + _RUN, end))
-            for lane in range(LANES):
+            gather(run, panel, _LINES, long, at, min(at + _RUN, end))
+            for lane in range(len(run)):
                 total[lane] += run[lane]
                 run[lane] = 0
-        for lane in range(LANES):
-            strip[lane, np.uint64(other)] += total[lane] * (base << shift)
+        for lane in range(len(run)):
+            strip[lane, np.uint64(other)] += total[lane] * (1 << shift)
             total[lane] = 0
 
 

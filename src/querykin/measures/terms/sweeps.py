@@ -1,8 +1,7 @@
 """Personalised PageRank from a panel of terms at once, by successive over-relaxation.
 
-A sweep updates the users, the resources and then the terms. Its time goes in fetching the neighbours'
-values, so a node keeps only its latest step, in 16 bits, and only the terms sum their steps, in float32.
-Values are per unit of degree, and each lane starts with 1 at its own term.
+A sweep updates the users, the resources and then the terms. Values are visits per unit of degree, and each
+lane starts at its own term.
 """
 
 from collections.abc import Iterator
@@ -10,121 +9,74 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Doubles, Floats, Longs
-from querykin.core.jit import jit
-from querykin.measures.terms.folksonomy import Folksonomy, Kind
-from querykin.measures.terms.machine import LANES, WORDS, Panel, empty_panel, gather, half_of, put
+from querykin.core.arrays import Floats, Longs
+from querykin.core.jit import kernel
+from querykin.core.workers import spans_by_cost
+from querykin.measures.terms.folksonomy import Folksonomy
+from querykin.measures.terms.panels import empty_panel, fetch
 
+LANES = 32
 _GENTLE_SWEEPS = 3
+_AHEAD = 16
+_RUN_TRIPLES = 500_000
+"""Triples summed in float32 before the terms' sums move to float64."""
 
 
 class Swept(NamedTuple):
-    """Terms by lanes, and for each lane the sum over its terms weighted by degree."""
+    """Terms by lanes."""
 
     values: Floats
     steps: Floats
-    value_masses: Doubles
-    step_masses: Doubles
 
 
-class Sweeper:
-    """One thread's panels."""
-
-    def __init__(self, graph: Folksonomy, damping: float) -> None:
-        self._graph, self._damping = graph, damping
-        self._steps = empty_panel(len(graph.degrees))
-        self._sums = empty_panel(2 * graph.readers).view(np.float32).reshape(-1, LANES)
-        self._of_terms = np.empty((2, graph.terms, LANES), np.float32)
-
-    def settle(self, sources: Longs) -> Iterator[Swept]:
-        """The state after each sweep, with a lane for each of these term nodes."""
-        graph, damping, steps, sums = self._graph, self._damping, self._steps, self._sums
-        kinds = graph.users, graph.resources
-        self._of_terms[:] = 0
-        swept = Swept(*self._of_terms, *np.zeros((2, LANES)))
-        swept.values[sources, np.arange(len(sources))] = 1
-        swept.value_masses[: len(sources)] = graph.degrees[sources]
-
-        # Well-mixed graphs settle in a few gentle sweeps. The later factor suits the worst graph.
-        gentle, bold = 1 + damping**2 / 10, 2 / (1 + (1 - damping**2) ** 0.5)
-        # At first only the lanes' own terms have a value, so the other terms' edges need not be read.
-        steps[:] = 0
-        for kind in kinds:
-            _seed(kind, graph.readers, graph.degrees, gentle * damping, sources, steps)
-        relaxation, again = gentle, 1.0
-        starts = [graph.users.inward.indptr[1:], graph.resources.past_readers]
-        # By the last sweep even the slowest graph has settled as far as float32 allows.
-        for sweep in range(1, int(15 / (1 - damping))):
-            for kind, first_edges in zip(kinds, starts, strict=True):
-                _relax_kind(kind, first_edges, graph.degrees, relaxation * damping, again, steps, sums)
-            _relax_terms(graph.degrees, relaxation * damping, again, steps, sums, swept)
-            yield swept
-            left_over = 1 / relaxation - 1
-            relaxation = gentle if sweep < _GENTLE_SWEEPS else bold
-            again, starts = relaxation * left_over, [kind.inward.indptr for kind in kinds]
+def sweeps(graph: Folksonomy, damping: float, sources: Longs) -> Iterator[Swept]:
+    """The state after each sweep, with a lane for each of these term nodes."""
+    values, run = empty_panel(len(graph.indptr) - 1, LANES), empty_panel(graph.terms + 1, LANES)
+    degrees, of_terms = graph.term_degrees()[:, None], values[: graph.terms]
+    own = sources, np.arange(len(sources))
+    of_terms[own] = 1 / degrees[sources, 0]
+    runs = spans_by_cost(np.diff(graph.indptr[graph.terms :]), max(_RUN_TRIPLES, 50 * graph.terms))
+    # Well-mixed graphs settle in a few gentle sweeps. The later factor suits the worst graph.
+    gentle, bold = 1 + damping**2 / 10, 2 / (1 + (1 - damping**2) ** 0.5)
+    # By the last sweep even the slowest graph has settled as far as float32 allows.
+    for sweep in range(int(15 / (1 - damping))):
+        relaxation, sums = gentle if sweep < _GENTLE_SWEEPS else bold, np.zeros(of_terms.shape)
+        for start, stop in runs:
+            _relax(graph, graph.terms + start, graph.terms + stop, damping, relaxation, values, run)
+            sums += run[:-1]
+            run.fill(0)
+        sums *= damping
+        sums[own] += 1
+        steps = (relaxation * (sums / degrees - of_terms)).astype(np.float32)
+        of_terms += steps
+        yield Swept(of_terms, steps)
 
 
-@jit
-def _seed(kind: Kind, readers: int, degrees: Doubles, onward: float, sources: Longs, steps: Panel) -> None:
-    indptr, nodes, weights, _ = kind.outward
-    for first in range(0, len(indptr) - 1, readers):
-        for lane in range(len(sources)):
-            row = first + sources[lane]
-            for edge in range(indptr[row], indptr[row + 1]):
-                put(steps, nodes[edge], lane, onward * weights[edge] / degrees[nodes[edge]])
-
-
-@jit
-def _relax_kind(
-    kind: Kind, first_edges: Longs, degrees: Doubles, onward: float, again: float, steps: Panel, sums: Floats
+@kernel
+def _relax(
+    graph: Folksonomy, start: int, stop: int, damping: float, relaxation: float, values: Floats, sums: Floats
 ) -> None:
-    """A node's step is `onward` times its neighbours' mean step, plus `again` times its own last one.
-
-    The readers add each chunk of steps to their sums while it is still in the cache.
-    """
-    indptr, ends, weights, _ = kind.inward
-    chunk_indptr, chunk_ends, chunk_weights, _ = kind.outward
-    count, readers = len(indptr) - 1, len(sums)
-    itself, own_weight = np.zeros(1, np.int32), np.zeros(1, np.float32)
-    total = np.zeros(LANES, np.float32)
-    for first in range(0, count, kind.chunk):
-        for row in range(first, min(first + kind.chunk, count)):
-            node = np.uint64(kind.first + row)
-            if node < readers:
-                for lane in range(LANES):
-                    total[lane], sums[node, lane] = sums[node, lane], 0
-            gather(total, steps, ends, weights, first_edges[row], indptr[row + 1])
-            itself[0], own_weight[0] = node, again / onward * degrees[node]
-            gather(total, steps, itself, own_weight, 0, 1)
-            share = np.float32(onward / degrees[node])
-            for lane in range(WORDS):
-                steps[node, lane] = half_of(share * total[lane]) | half_of(share * total[WORDS + lane]) << 16
-            for lane in range(LANES):
-                total[lane] = 0
-        for reader in range(readers):
-            row = first // kind.chunk * readers + reader
-            if chunk_indptr[row] < chunk_indptr[row + 1]:
-                gather(
-                    sums[reader], steps, chunk_ends, chunk_weights, chunk_indptr[row], chunk_indptr[row + 1]
-                )
-
-
-@jit
-def _relax_terms(
-    degrees: Doubles, onward: float, again: float, steps: Panel, sums: Floats, swept: Swept
-) -> None:
-    values, own_steps, value_masses, step_masses = swept
-    for lane in range(LANES):
-        step_masses[lane] = 0
-    for term in range(len(values)):
-        degree, share = degrees[term], np.float32(onward / degrees[term])
-        for lane in range(LANES):
-            own_steps[term, lane] = share * sums[term, lane] + np.float32(again) * own_steps[term, lane]
-            sums[term, lane] = 0
-        for lane in range(LANES):
-            values[term, lane] += own_steps[term, lane]
-            step_masses[lane] += degree * own_steps[term, lane]
-        for lane in range(WORDS):
-            steps[term, lane] = half_of(own_steps[term, lane]) | half_of(own_steps[term, WORDS + lane]) << 16
-    for lane in range(LANES):
-        value_masses[lane] += step_masses[lane]
+    """Update these users or resources, and add their new values to their terms' sums."""
+    indptr, ends, lanes = graph.indptr, graph.ends, values.shape[1]
+    total = sums[graph.terms]
+    for node in range(start, stop):
+        first, last, own = np.uint64(indptr[node]), np.uint64(indptr[node + 1]), values[node]
+        for at in range(first, last):
+            ahead = ends[min(int(np.int64(at)) + _AHEAD, len(ends) - 1)]
+            fetch(values, ahead[0], 2)
+            fetch(values, ahead[1], 2)
+            fetch(sums, ahead[0], 2)
+            term, other = values[np.uint32(ends[at, 0])], values[np.uint32(ends[at, 1])]
+            for lane in range(lanes):
+                total[lane] += term[lane] + other[lane]
+        kept, share = (
+            np.float32(1 - relaxation),
+            np.float32(relaxation * damping / max(2 * (indptr[node + 1] - indptr[node]), 1)),
+        )
+        for lane in range(lanes):
+            own[lane] = kept * own[lane] + share * total[lane]
+            total[lane] = 0
+        for at in range(first, last):
+            term = sums[np.uint32(ends[at, 0])]
+            for lane in range(lanes):
+                term[lane] += own[lane]

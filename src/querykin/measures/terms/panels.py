@@ -1,0 +1,72 @@
+"""Panels: a row of values for each node or column, with a lane for each of the terms worked on together.
+
+The loops over lanes become SIMD only while numba does not know their length, so it comes from the arrays.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from querykin.core.arrays import Csr, Floats
+from querykin.core.jit import helper
+from querykin.core.prefetch import prefetch
+
+Panel = NDArray[Any]
+_LINE_BYTES = 64
+_AHEAD = 8
+
+
+def empty_panel(rows: int, lanes: int, dtype: DTypeLike = np.float32) -> Panel:
+    """Zeros that start on a cache line."""
+    memory = np.zeros(rows * lanes + _LINE_BYTES, dtype)
+    skip = -memory.ctypes.data % _LINE_BYTES // memory.itemsize
+    return memory[skip : skip + rows * lanes].reshape(rows, lanes)
+
+
+@helper
+def fetch(panel: Panel, row: int, lines: int) -> None:
+    """Start loading a row of so many cache lines."""
+    for line in range(lines):
+        prefetch(panel[np.uint32(row)], line * (panel.shape[1] // lines))
+
+
+@helper
+def gather(total: Floats, panel: Panel, lines: int, matrix: Csr, start: int, stop: int) -> None:
+    """Add the rows that these entries name to the total, each times its entry."""
+    _, rows, weights, _ = matrix
+    at, end, last = np.uint64(start), np.uint64(stop), np.uint64(len(rows) - 1)
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    # Four at a time, as the total cannot stay in registers.
+    while at + four <= end:
+        for ahead in range(_AHEAD, _AHEAD + 4):
+            fetch(panel, rows[min(at + np.uint64(ahead), last)], lines)
+        a, b = panel[np.uint32(rows[at])], panel[np.uint32(rows[at + one])]
+        c, d = panel[np.uint32(rows[at + two])], panel[np.uint32(rows[at + three])]
+        of_a, of_b, of_c, of_d = weights[at], weights[at + one], weights[at + two], weights[at + three]
+        for lane in range(len(total)):
+            total[lane] += (
+                of_a * np.float32(a[lane])
+                + of_b * np.float32(b[lane])
+                + of_c * np.float32(c[lane])
+                + of_d * np.float32(d[lane])
+            )
+        at += four
+    while at < end:
+        fetch(panel, rows[min(at + np.uint64(_AHEAD), last)], lines)
+        a, of_a = panel[np.uint32(rows[at])], weights[at]
+        for lane in range(len(total)):
+            total[lane] += of_a * np.float32(a[lane])
+        at += one
+
+
+@helper
+def scatter(values: Floats, panel: Floats, lines: int, matrix: Csr, start: int, stop: int) -> None:
+    """Add the values to the rows that these entries name, each times its entry."""
+    _, rows, weights, _ = matrix
+    last = np.uint64(len(rows) - 1)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        fetch(panel, rows[min(at + np.uint64(_AHEAD), last)], lines)
+        row, weight = panel[np.uint32(rows[at])], weights[at]
+        for lane in range(len(values)):
+            row[lane] += weight * values[lane]
