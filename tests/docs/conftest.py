@@ -26,7 +26,7 @@ FILES = {
     "orcas.tsv.gz": f"1\tsofa\tD1\t{PAGE}\n2\tcouch\tD1\t{PAGE}\n",
     "user_taggedartists.dat": "userID\tartistID\ttagID\n7\t52\t13\n",
     "tags.dat": "tagID\ttagValue\n13\trock\n",
-    "tags.csv": "userId,movieId,tag,timestamp\n7,26,funny,1500000000\n",
+    "tags.csv": "userId,movieId,tag,timestamp\n7,26,funny,1500000000\n7,26,dark,1500000000\n",
     "intents.tsv": "query\tintent\nsofa\tseat\ncouch\tseat\nfridge\tcold\n",
     "related.csv": "source,target\nsofa,couch\n",
     "synonyms.txt": "sofa, divan\n",

@@ -13,6 +13,7 @@ from pathlib import Path
 import typer.main
 from typer.testing import CliRunner
 
+import querykin
 from querykin.cli.app import app
 from tests.docs.exceptions import is_excepted
 from tests.docs.pages import ROOT
@@ -26,7 +27,7 @@ _USUAL_ADDRESS = "127.0.0.1:8000"
 class Reader(ExitStack):
     def __init__(self):
         super().__init__()
-        self._names, self._address = {}, None
+        self._names, self._address = {"querykin": querykin}, None
 
     def follow(self, example):
         if example.kind == "python":
@@ -52,7 +53,7 @@ class Reader(ExitStack):
         if is_excepted(command):
             return check_without_running(command)
         if not _PLAIN.fullmatch(command):
-            is_ours = command.startswith(("querykin ", "#")) or _USUAL_ADDRESS in command
+            is_ours = re.match(r"querykin |#|\w+='[^']*'$", command) or _USUAL_ADDRESS in command
             assert is_ours, f"Another program: list it in exceptions.py, or teach this test. {command}"
             return self._bash(command)
         words = shlex.split(command, comments=True)[1:]

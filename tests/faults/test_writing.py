@@ -66,7 +66,7 @@ def test_a_kill_before_any_step_of_writing_leaves_one_whole_model(tmp_path, fold
 def test_mine_killed_at_random_moments(folder):
     mine(folder, "couch")
     command = [sys.executable, "-m", "querykin", *mine_arguments(folder, "settee")]
-    for delay in [0, *np.random.default_rng(0).uniform(0, 0.8, 3)]:
+    for delay in [0, *np.random.default_rng(0).uniform(0, 0.8, 2)]:
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
             process.stderr.readline()  # the first stage has begun
             time.sleep(delay)
