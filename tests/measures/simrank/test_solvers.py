@@ -8,7 +8,19 @@ from threadpoolctl import threadpool_limits
 
 from querykin.core.errors import QuerykinError
 from querykin.core.workers import Workers
-from querykin.measures.simrank import dense, engine, projection, series, vectors
+from querykin.measures.simrank import (
+    dense,
+    engine,
+    groups,
+    matching,
+    matrices,
+    overlaps,
+    piles,
+    postings,
+    projection,
+    search,
+    series,
+)
 from tests.measures.simrank.graphs import METHODS, case_of, errors_and_gaps, random_clicks
 
 ROUTES = {
@@ -101,6 +113,23 @@ def test_sparse_solver_on_a_diffuse_graph(route, method, offered, share, monkeyp
     assert_close(case_of(rng, clicks, offered), method, mean=0.02, share=share)
 
 
+@by_route("sparse")
+@pytest.mark.parametrize("method", ["simrank", "w_simrank", "simrank_plus_plus", "walk"])
+def test_sparse_solver_at_the_precision_of_a_large_log(route, method, monkeypatch):
+    for module in (series, search):
+        monkeypatch.setattr(module, "FEW_EDGES", 0)
+    rng = np.random.default_rng(10)
+    assert_close(case_of(rng, random_clicks(rng, 500, 1500, extra=0.5)), method, share=0.98)
+
+
+@by_route("sparse")
+def test_a_target_may_have_more_features_than_a_row_keeps(route, monkeypatch):
+    monkeypatch.setattr(postings, "_QUEUE", 1)
+    rng = np.random.default_rng(11)
+    clicks = np.vstack([np.eye(300), np.eye(300, k=1), np.ones((1, 300))])
+    assert_close(case_of(rng, clicks), "walk")
+
+
 @by_route()
 @every_method
 def test_equal_rows_come_in_tie_order(route, method):
@@ -125,7 +154,11 @@ def test_equal_rows_come_in_tie_order(route, method):
 def test_threads_do_not_change_the_lists(route, method, monkeypatch):
     for module, name in (
         (engine, "_BLOCK_KEYS"),
-        (vectors, "_BLOCK"),
+        (piles, "_BLOCK"),
+        (matching, "_BLOCK"),
+        (matrices, "_BLOCK"),
+        (overlaps, "_BLOCK"),
+        (groups, "_BLOCK"),
         (projection, "_BLOCK"),
         (dense, "_BLOCK_SCORES"),
     ):

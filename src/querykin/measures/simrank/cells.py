@@ -17,7 +17,8 @@ from querykin.core.workers import Workers, spans
 from querykin.measures.job import Cut, Job
 from querykin.measures.selection import keep_best, key_of, score_of, tie_rank_of
 from querykin.measures.simrank import evidence
-from querykin.measures.simrank.groups import Groups, match_rows
+from querykin.measures.simrank.groups import Groups
+from querykin.measures.simrank.matching import match_rows
 from querykin.measures.simrank.matrices import unsorted
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
 

@@ -22,8 +22,9 @@ from querykin.measures.simrank.matrices import (
 from querykin.measures.simrank.meetings import meeting_weights
 from querykin.measures.simrank.overlaps import Overlaps
 from querykin.measures.simrank.polynomials import pair_polynomials, visit_polynomial
+from querykin.measures.simrank.products import products
 from querykin.measures.simrank.series import LEAST, Chain, Steps
-from querykin.measures.simrank.vectors import Vectors, lane_of, products
+from querykin.measures.simrank.vectors import Vectors, lane_of
 from querykin.measures.simrank.walks import Walk
 
 _WEAKEST = 1.5
@@ -96,10 +97,11 @@ def pair_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
 def visit_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     """A source's walker is followed as far as its first hub. What leaves a hub is spread too thinly to
     follow, but the walk is reversible, so that part is read from each target's way to the hub."""
-    chain, out, back = Chain(walk, offered), walk.groups.step.scipy(), walk.stops.step.scipy()
+    chain = Chain(walk, offered)
+    out, back = chain.out, chain.back
     clicks = out.T @ walk.clicks
     is_hub, terms = walk.stops.step.degrees() > _HUB_GROUPS, visit_polynomial(walk.decay)
-    least = (chain.least / 2 * np.minimum(1, np.median(clicks) / clicks)).astype(np.float32)
+    least = (chain.least / 4 * np.minimum(1, np.median(clicks) / clicks)).astype(np.float32)
     rows = Steps.of(back, out, workers).series(
         terms, rows_only(identity(len(clicks)), is_hub), least, workers
     )

@@ -20,8 +20,9 @@ from querykin.measures.simrank.matrices import (
     unsorted,
     zeros,
 )
+from querykin.measures.simrank.products import products
 from querykin.measures.simrank.series import Chain
-from querykin.measures.simrank.vectors import Vectors, products
+from querykin.measures.simrank.vectors import Vectors
 from querykin.measures.simrank.walks import Walk
 
 _LEAST, _COARSER = 0.025, 5

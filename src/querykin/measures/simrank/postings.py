@@ -11,7 +11,7 @@ from querykin.core.workers import Workers, spans, spans_by_cost
 from querykin.measures.selection import key_of, score_of
 from querykin.measures.simrank.cells import ENTITY_EVIDENCE, Cells
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
-from querykin.measures.simrank.vectors import LONGEST, Vectors, square
+from querykin.measures.simrank.vectors import Vectors, square
 
 _CROWDS_PER_TARGET = 2
 _SIGNATURE_BITS = 16
@@ -93,7 +93,10 @@ def _by_feature(
     """Fill the shelves of the features from `low` to `high`; without shelves, count what they need."""
     signed, filling = cells.rule == ENTITY_EVIDENCE, len(shelves.offsets) > 1
     digits, count = ~(2**_SIGNATURE_BITS - 1 << 32) if signed else -1, 0
-    features, keys = np.empty(_QUEUE + LONGEST + 1, np.int32), np.empty(_QUEUE + LONGEST + 1, np.int64)
+    room = _QUEUE
+    for group in range(len(starts) - 1):
+        room = max(room, _QUEUE + targets.indptr[group + 1] - targets.indptr[group])
+    features, keys = np.empty(room, np.int32), np.empty(room, np.int64)
     for group in range(len(starts) - 1):
         for cell in range(starts[group], starts[group + 1]):
             factor, signature = _factor(cells, cell), signature_of(cells, cell) if signed else 0

@@ -17,6 +17,7 @@ from querykin.measures.simrank.matrices import (
     row_squares,
     unsorted,
 )
+from querykin.measures.simrank.piles import blocks_of, in_blocks
 from querykin.measures.simrank.polynomials import Polynomials
 from querykin.measures.simrank.vectors import (
     Tally,
@@ -24,8 +25,6 @@ from querykin.measures.simrank.vectors import (
     add,
     add_product,
     add_row,
-    blocks_of,
-    in_blocks,
     no_vectors,
     tallies,
     write_row,
