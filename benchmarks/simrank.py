@@ -1,7 +1,13 @@
 """The SimRank family against similaripy and networkx, on Liu's graph and on awkward shapes."""
 
+import ctypes
+import gc
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,10 +25,11 @@ from benchmarks.click_graphs import (
     real,
 )
 from benchmarks.harness import Bench, Row, timed
-from benchmarks.single_source import accuracy, references
+from benchmarks.sampled import accuracy, references, rows_of, sample_of
 from querykin.core.arrays import Csr, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
+from querykin.core.workers import Workers
 from querykin.measures.job import QueryLinks
 from querykin.measures.registry import METHODS
 
@@ -39,17 +46,34 @@ def compile_kernels(bench: Bench) -> None:
 
 
 def measured(method: str, shape: str, links: QueryLinks, sample: int, floor: int = 1) -> Iterator[Row]:
-    """One row, and a second for `e-simrank` after `w-simrank` if there are entities."""
-    job = job_for(links.clicks, floor)
-    first = timed(lambda: METHODS[method].load()(links, job))
-    for name, reference in references(links, job.cut.offered, method, sample).items():
-        run = first if name == method else timed(lambda name=name: METHODS[name].load()(links, job))
-        found = accuracy(run.value, reference, TOP)
-        text = f"{len(reference.sources)} rows of the largest component: {found}"
+    """One row, and a second for `e-simrank` after `w-simrank` if there are entities.
+
+    Lists go to disk, as in `mine`, and are cut down to the sampled rows before the next run.
+    """
+    job, sampled = job_for(links.clicks, floor), sample_of(links.clicks, sample)
+    runs = {}
+    for name in [method, *["e-simrank"] * (method == "w-simrank" and links.entities is not None)]:
+        release_memory()
+        with TemporaryDirectory() as scratch:
+            on_disk = replace(job, workers=Workers(scratch=Path(scratch)))
+            run = timed(partial(METHODS[name].load(), links, on_disk))
+            runs[name] = run = replace(run, value=rows_of(run.value, sampled.sources))
+    for name, reference in references(links, job.cut.offered, list(runs), sampled).items():
+        found = accuracy(runs[name].value, reference, TOP)
+        text = f"{len(sampled.sources)} rows of the largest component: {found}"
         if floor > 1 or name == "e-simrank":
-            text += f"; by the best score before the filter: {accuracy(run.value, reference, TOP, True)}"
+            text += (
+                f"; by the best score before the filter: {accuracy(runs[name].value, reference, TOP, True)}"
+            )
         title = f"`{name}`, top {TOP} for {links.clicks.height:,} queries ({shape})"
-        yield Row(title, replace(run, value=None), accuracy=text, met=None if found.met else False)
+        yield Row(title, replace(runs[name], value=None), accuracy=text, met=None if found.met else False)
+
+
+def release_memory() -> None:
+    """So that a row's peak is its own. glibc keeps freed memory unless asked."""
+    gc.collect()
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def against(row: Row, peer: str, seconds: float, most: float) -> Row:
@@ -74,8 +98,8 @@ def on_liu(bench: Bench) -> Iterator[Row]:
     compile_kernels(bench)
     links = named_entities(bench)
     peer = "similaripy's one-hop cosine", peer_seconds_on_liu(bench)
-    yield against(next(measured("simrank", "`liu`", links, 128)), *peer, 1)
-    plain, with_entities = measured("w-simrank", "`liu`", links, 128)
+    yield against(next(measured("simrank", "`liu`", links, 320)), *peer, 1)
+    plain, with_entities = measured("w-simrank", "`liu`", links, 256)
     yield against(plain, *peer, 1)
     yield against(with_entities, "`w-simrank`", plain.ours.seconds, MOST_FOR_EVIDENCE)
     smaller = QueryLinks(generated(bench, "liu", bench.scale / 10))
@@ -122,9 +146,9 @@ def both_walks(shape: str, clicks: Csr, sample: int) -> Iterator[Row]:
 def on_other_shapes(bench: Bench) -> Iterator[Row]:
     compile_kernels(bench)
     for name in REAL_LOGS:
-        yield from both_walks(name, real(bench, name), 128)
-    yield from both_walks("`liu`, another seed", generated(bench, "liu", bench.scale / 10, seed=1), 192)
-    yield from both_walks("all clicked one URL", one_hub(bench.scale), 12)
+        yield from both_walks(name, real(bench, name), 256)
+    yield from both_walks("`liu`, another seed", generated(bench, "liu", bench.scale / 10, seed=1), 512)
+    yield from both_walks("all clicked one URL", one_hub(bench.scale), 32)
     yield from both_walks("a dense shop", dense_shop(bench.scale), 32)
 
 

@@ -5,22 +5,18 @@ estimated at each node that the source's walker reaches by pairs of random walks
 That leaves a noise of about 0.3% of a score.
 """
 
-from dataclasses import dataclass
-from functools import reduce
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
-from querykin.core.arrays import Csr, Lists
+from querykin.core.prefetch import prefetch
 from querykin.core.settings import Settings
-from querykin.core.workers import Workers, spans
-from querykin.measures.job import QueryLinks
+from querykin.core.workers import per_thread
 
 DECAY, DAMPING = Settings.decay, Settings.damping
+BATCH = 32
 LAST_WEIGHT = 0.015
 LEAST_MASS = 1e-4
 """As a share of the chance that two walkers from the source are at one node."""
@@ -37,7 +33,7 @@ def _spread(rates: Any) -> Any:
     return sp.diags_array(np.exp((rates.sum(axis=1) / degrees) ** 2 - rates.power(2).sum(axis=1) / degrees))
 
 
-def _step_factors(clicks: Any, method: str) -> list[Any]:
+def step_factors(clicks: Any, method: str) -> list[Any]:
     """Matrices whose product is one step. The queries are the first nodes."""
     shares = _normalised(clicks)
     if method == "w-simrank":
@@ -72,7 +68,8 @@ def _meeting_again(factors, due, rng):
     """E[Cᵗ] for the time t at which two walkers from a node first meet again."""
     chances = np.zeros(len(due), np.float32)
     for node in range(len(due)):
-        for _ in range(int(due[node] + rng.random())):
+        pairs = int(due[node] + rng.random()) if due[node] else 0
+        for _ in range(pairs):
             one, other, worth = node, node, 1.0
             while one >= 0 and other >= 0 and (worth > 0.6 or rng.random() < DECAY):
                 worth *= DECAY if worth > 0.6 else 1.0
@@ -89,119 +86,121 @@ def _meeting_again(factors, due, rng):
                             one = indices[edge] if edge < end else -1
                         one, other = other, one
                 if one == other >= 0:
-                    chances[node] += worth / due[node]
+                    chances[node] += worth / (pairs if due[node] >= 1 else due[node])
                     break
     return chances
 
 
-def _batch(factors: list[Any], tables: Any, method: str, sources: np.ndarray) -> np.ndarray:
-    """Nodes by sources."""
-    decay, size = DAMPING if method == "walk" else DECAY, factors[0].shape[0]
-    reverse, masses = [factor.T for factor in factors], []
-    walkers = np.zeros((size, len(sources)), np.float32)
-    walkers[sources, np.arange(len(sources))] = 1
-    while decay ** (len(masses) + 1) > LAST_WEIGHT:
-        walkers = reduce(lambda part, factor: factor @ part, reverse, walkers)
-        kept = np.flatnonzero(walkers > LEAST_MASS * np.einsum("ij,ij->j", walkers, walkers))
-        values = decay ** (len(masses) + 1) * walkers.ravel()[kept]
-        masses.append(
-            sp.coo_array((values, np.divmod(kept.astype(np.int32), len(sources))), shape=walkers.shape)
+@numba.njit(nogil=True, fastmath=True)
+def _multiply(matrix, given, into):
+    """A sparse matrix times some columns. Each of the two has a flag for its rows that are not zero.
+
+    Returns each column's sum of squares.
+    """
+    (indptr, indices, weights), (values, live), (sums, reached) = matrix, given, into
+    total, squares, last = np.zeros(BATCH, np.float32), np.zeros(BATCH, np.float32), len(indices) - 1
+    for row in range(len(indptr) - 1):
+        found = False
+        for edge in range(indptr[row], indptr[row + 1]):
+            soon, other, weight = indices[min(edge + 24, last)], np.uint32(indices[edge]), weights[edge]
+            if live[soon]:
+                prefetch(values, soon)
+                prefetch(values[:, BATCH // 2 :], soon)
+            if live[other]:
+                found = True
+                for column in range(values.shape[1]):
+                    total[column] += weight * values[other, column]
+        reached[row] = found
+        for column in range(values.shape[1] if found else 0):
+            value = total[column] if total[column] > np.float32(1e-16) else np.float32(0)  # no slow denormals
+            sums[row, column], total[column] = value, 0
+            squares[column] += value * value
+    return squares
+
+
+@numba.njit(nogil=True, fastmath=True)
+def _heavy(values, live, least):
+    """The rows, columns and values of the entries above their column's `least`."""
+    rows, columns, kept = [], [], []
+    for row in range(len(live)):
+        count = 0
+        for column in range(values.shape[1] if live[row] else 0):
+            count += values[row, column] > least[column]
+        for column in range(BATCH if count else 0):
+            if values[row, column] > least[column]:
+                rows.append(np.int32(row))
+                columns.append(np.uint8(column))
+                kept.append(values[row, column])
+    return np.array(rows), np.array(columns), np.array(kept)
+
+
+@numba.njit(nogil=True)
+def _add(values, live, rows, columns, amounts):
+    for at, row in enumerate(rows):
+        if not live[row]:
+            values[row], live[row] = 0, True
+        values[row, columns[at]] += amounts[at]
+
+
+class Steps:
+    """The factors of a step, as the kernels take them."""
+
+    def __init__(self, factors: list[Any]) -> None:
+        self.size, longest = factors[0].shape[0], max(factors[0].shape)
+        self.tables = tuple(
+            (f.indptr, f.indices, np.append(0, np.cumsum(f.data, dtype=np.float64))) for f in factors
         )
-    for mass in masses[-2:]:  # by now the walker hardly moves, so its last two steps stand for all later ones
-        mass.data /= 1 - decay**2
-    visits = sum(mass.tocsr() for mass in masses)
-    if method == "walk":
-        return (1 - DAMPING) * visits.toarray()
-    most = visits.max(axis=1).toarray()
+        self.forwards = [(f.indptr, f.indices, f.data) for f in (factor.T.tocsr() for factor in factors)]
+        self.backwards = [(f.indptr, f.indices, f.data) for f in factors[::-1]]
+        self.blocks = per_thread(
+            lambda: [(np.zeros((longest, BATCH), np.float32), np.zeros(longest, bool)) for _ in range(2)]
+        )
+
+    def take(self, factors: list[Any]) -> np.ndarray:
+        """Multiply this thread's first block, in place."""
+        blocks = self.blocks()
+        for factor in factors:
+            squares = _multiply(factor, *blocks)
+            blocks.reverse()
+        return squares
+
+    def block(self, clean: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        values, live = self.blocks()[0]
+        live &= not clean
+        return values[: self.size], live[: self.size]
+
+
+def _diagonal(steps: Steps, visits: np.ndarray, live: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """D at each node, from more pairs of walks the more it matters to any source."""
+    rows, most, beside_best = np.flatnonzero(live), np.zeros(len(live)), np.zeros(len(live))
+    visits = visits[rows]
+    most[rows] = visits.max(axis=1)
     due = PAIRS_OF_WALKS * most * np.clip(3 * most, 0.1, 1)  # the noise of many light nodes averages out
-    diagonal = 1 - _meeting_again(tables, due, np.random.default_rng(sources))
-    scores = np.zeros((size, len(sources)), np.float32)
-    while masses:
-        mass = masses.pop()
-        scores[mass.row, mass.col] += mass.data * diagonal[mass.row]
-        scores = reduce(lambda part, factor: factor @ part, factors[::-1], scores)
+    # Beside a hub all scores are low, and a light node at which walkers linger can make most of one.
+    visits /= np.einsum("ij,ij->j", visits, visits).clip(1e-30) / 2
+    beside_best[rows] = visits.max(axis=1).clip(max=1)
+    lingering = _meeting_again(steps.tables, 4.0 * (beside_best > 0.05), rng)
+    return 1 - _meeting_again(steps.tables, due + PAIRS_OF_WALKS / 10 * beside_best**2 * lingering**2, rng)
+
+
+def solve(steps: Steps, method: str, sources: np.ndarray) -> np.ndarray:
+    """Nodes by sources."""
+    decay, masses = DAMPING if method == "walk" else DECAY, []
+    _add(*steps.block(clean=True), sources, np.arange(len(sources)), np.ones(len(sources)))
+    while decay ** (len(masses) + 1) > LAST_WEIGHT:
+        least = LEAST_MASS * steps.take(steps.forwards)
+        masses.append(_heavy(*steps.block(), least))
+    visits = steps.block(clean=True)
+    for step, (rows, columns, values) in enumerate(masses, 1):
+        # By now the walker hardly moves, so its last two steps stand for all later ones.
+        values *= decay**step / (1 - decay**2 if step >= len(masses) - 1 else 1)
+        _add(*visits, rows, columns, values * (1 - DAMPING if method == "walk" else 1))
+    if method != "walk":
+        diagonal = _diagonal(steps, *visits, np.random.default_rng(sources))
+        steps.block(clean=True)
+        for rows, columns, values in reversed(masses):
+            _add(*steps.block(), rows, columns, values * diagonal[rows])
+            steps.take(steps.backwards)
+    scores, live = steps.block()
+    scores[~live] = 0
     return scores
-
-
-class Reference(NamedTuple):
-    sources: np.ndarray
-    rows: Any
-    """The sources' highest scores, among the offered queries and after any evidence."""
-    unfiltered: np.ndarray
-    """Each source's best score with any query, before entity evidence."""
-
-
-def references(links: QueryLinks, offered: np.ndarray, method: str, count: int) -> dict[str, Reference]:
-    """For random queries of the largest component. With entities, `w-simrank` brings `e-simrank` along."""
-    methods = [method, *["e-simrank"] * (method == "w-simrank" and links.entities is not None)]
-    whole, height = links.clicks.scipy().astype(np.float64), links.clicks.height
-    labels = connected_components(sp.block_array([[None, whole], [whole.T, None]]))[1]
-    queries, resources = map(np.flatnonzero, np.split(labels == np.bincount(labels).argmax(), [height]))
-    matrix = whole[queries][:, resources]
-    marks = (links.entities.scipy()[queries] if "e-simrank" in methods else matrix).sign().astype(np.float32)
-    factors = [Csr.of(factor).scipy() for factor in _step_factors(matrix, method)]
-    tables = tuple((f.indptr, f.indices, np.append(0, np.cumsum(f.data, dtype=np.float64))) for f in factors)
-    sources = np.random.default_rng(1).choice(len(queries), min(count, len(queries)), replace=False)
-    shown, sizes = offered[queries], np.diff(marks.indptr)
-
-    def row(method: str, source: int, scores: np.ndarray) -> tuple[Any, float]:
-        scores = scores.copy()
-        scores[source] = 0
-        if method in ("simrank++", "e-simrank"):
-            evidence = 1 - 0.5 ** (marks @ marks[[source]].toarray()[0])
-        if method == "simrank++":
-            scores *= evidence
-        unfiltered = scores.max()
-        if method == "e-simrank":
-            scores *= evidence / (1 - 0.5 ** sizes.clip(sizes[source])) if sizes[source] else sizes == 0
-        scores *= shown
-        kept = np.flatnonzero(scores > np.partition(scores, -50)[-50] / 2)
-        return sp.csr_array((scores[kept], queries[kept], [0, len(kept)]), shape=(1, height)), unfiltered
-
-    def batch(start: int, stop: int) -> list[list[tuple[Any, float]]]:
-        columns = np.ascontiguousarray(_batch(factors, tables, method, sources[start:stop])[: len(queries)].T)
-        return [
-            [row(name, *pair) for name in methods] for pair in zip(sources[start:stop], columns, strict=True)
-        ]
-
-    found, solved = {}, list(chain(*Workers().map(batch, spans(len(sources), 32))))
-    for at, name in enumerate(methods):
-        rows, unfiltered = zip(*(each[at] for each in solved), strict=True)
-        found[name] = Reference(queries[sources], sp.vstack(rows, format="csr"), np.array(unfiltered))
-    return found
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    mean_error: float
-    close_scores: float
-    """The share of scores within 4%."""
-    whole_lists: float
-    """The share of lists that leave out nothing 4% above their last entry, or above 2% if they are short."""
-
-    @property
-    def met(self) -> bool:
-        return self.mean_error <= 0.01 and self.close_scores >= 0.99 and self.whole_lists >= 0.99
-
-    def __str__(self) -> str:
-        return (
-            f"mean error {self.mean_error:.2%}, {self.close_scores:.1%} of scores within 4%, "
-            f"{self.whole_lists:.1%} of lists whole"
-        )
-
-
-def accuracy(lists: Lists, reference: Reference, top: int, unfiltered: bool = False) -> Accuracy:
-    """Errors are shares of the best score that a list could hold, or of the best before any filter."""
-    errors, whole, rows = [], [], reference.rows
-    for at, source in enumerate(reference.sources):
-        ids, truth = (part[rows.indptr[at] : rows.indptr[at + 1]] for part in (rows.indices, rows.data))
-        if not len(ids):
-            continue
-        targets, scores = lists.targets[lists.span(source)], lists.scores[lists.span(source)]
-        places = np.searchsorted(ids, targets) % len(ids)
-        wanted = truth[places] * (ids[places] == targets)
-        best = reference.unfiltered[at] if unfiltered else truth.max()
-        errors.extend(np.abs(scores - wanted) / best)
-        bar = wanted[-1] + 0.04 * best if len(targets) == top else 0.02 * best
-        whole.append(truth[~np.isin(ids, targets)].max(initial=0) <= bar)
-    return Accuracy(np.mean(errors), np.mean(np.array(errors) <= 0.04), np.mean(whole))
