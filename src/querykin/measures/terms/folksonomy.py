@@ -1,6 +1,5 @@
 """FolkRank's graph: a node for each term, user and resource, and three edges for each triple."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from querykin.core.arrays import Doubles, Ids, Longs, offsets_of
 from querykin.core.jit import helper, kernel
 from querykin.core.prefetch import prefetch
 from querykin.core.workers import spans
+from querykin.graphs.structures import Posts
 from querykin.measures.terms.matrices import TermMatrices
 
 _AHEAD = 16
@@ -30,18 +30,18 @@ class Folksonomy(NamedTuple):
         posts = matrices.posts
         firsts = offsets_of(np.array([posts.term_count, posts.user_count, posts.resource_count])).tolist()
         node_of = np.argsort(matrices.by_frequency).astype(np.int32)
-        offsets, terms, users, resources = (np.require(column, requirements="W") for column in posts[:4])
-        place: Any = partial(_place, offsets, terms, users, resources, node_of)
+        fields: list[Any] = [np.require(column, requirements="W") for column in posts[:4]]
+        posts = Posts(*(fields + list(posts[4:])))  # Read-only arrays would be compiled for anew.
         indptr = np.zeros(firsts[-1] + 1, np.int64)
         graph = cls(firsts[1], firsts[2], indptr, np.empty((3 * len(posts.terms), 2), np.int32))
 
         def lay_out(kind: int, _: int) -> None:
             # Each node's end serves as its cursor, and gets there as its rows are filled.
             cursors = indptr[firsts[kind] + 1 : firsts[kind + 1] + 1]
-            place(kind, indptr[1:], graph._replace(ends=graph.ends[:0]))
+            _place(posts, node_of, kind, indptr[1:], graph._replace(ends=graph.ends[:0]))
             bounds = offsets_of(cursors) + kind * len(posts.terms)
             cursors[:] = bounds[:-1]
-            place(kind, indptr[1:], graph)
+            _place(posts, node_of, kind, indptr[1:], graph)
             _shuffle(bounds, graph.ends.view(np.int64).ravel())
 
         matrices.workers.map(lay_out, spans(3, 1)[::-1])
@@ -62,18 +62,15 @@ def chance(seed: int) -> float:
 
 
 @kernel
-def _place(
-    offsets: Longs,
-    terms: Ids,
-    users: Ids,
-    resources: Ids,
-    node_of: Ids,
-    kind: int,
-    cursors: Longs,
-    graph: Folksonomy,
-) -> None:
+def _place(posts: Posts, node_of: Ids, kind: int, cursors: Longs, graph: Folksonomy) -> None:
     """The rows of the terms, the users or the resources. Without room in `ends`, this only counts."""
-    ends = graph.ends
+    offsets, terms, users, resources, ends = (
+        posts.offsets,
+        posts.terms,
+        posts.user,
+        posts.resource,
+        graph.ends,
+    )
     for post in range(len(users)):
         user, resource = graph.terms + users[post], graph.first_resource + resources[post]
         if kind == 2 and post + 2 * _AHEAD < len(users):

@@ -14,7 +14,7 @@ from querykin.core.prefetch import prefetch
 
 Panel = NDArray[Any]
 _LINE_BYTES = 64
-_AHEAD = 8
+_LINES_AHEAD = 128
 
 
 def empty_panel(rows: int, lanes: int, dtype: DTypeLike = np.float32) -> Panel:
@@ -39,8 +39,9 @@ def gather(total: Floats, panel: Panel, lines: int, matrix: Csr, start: int, sto
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
     # Four at a time, as the total cannot stay in registers.
     while at + four <= end:
-        for ahead in range(_AHEAD, _AHEAD + 4):
-            fetch(panel, rows[min(at + np.uint64(ahead), last)], lines)
+        soon = min(at + np.uint64(_LINES_AHEAD // lines), last - three)
+        for place in range(4):
+            fetch(panel, rows[soon + np.uint64(place)], lines)
         a, b = panel[np.uint32(rows[at])], panel[np.uint32(rows[at + one])]
         c, d = panel[np.uint32(rows[at + two])], panel[np.uint32(rows[at + three])]
         of_a, of_b, of_c, of_d = weights[at], weights[at + one], weights[at + two], weights[at + three]
@@ -53,7 +54,7 @@ def gather(total: Floats, panel: Panel, lines: int, matrix: Csr, start: int, sto
             )
         at += four
     while at < end:
-        fetch(panel, rows[min(at + np.uint64(_AHEAD), last)], lines)
+        fetch(panel, rows[min(at + np.uint64(_LINES_AHEAD // lines), last)], lines)
         a, of_a = panel[np.uint32(rows[at])], weights[at]
         for lane in range(len(total)):
             total[lane] += of_a * np.float32(a[lane])
@@ -66,7 +67,7 @@ def scatter(values: Floats, panel: Floats, lines: int, matrix: Csr, start: int, 
     _, rows, weights, _ = matrix
     last = np.uint64(len(rows) - 1)
     for at in range(np.uint64(start), np.uint64(stop)):
-        fetch(panel, rows[min(at + np.uint64(_AHEAD), last)], lines)
+        fetch(panel, rows[min(at + np.uint64(_LINES_AHEAD // lines), last)], lines)
         row, weight = panel[np.uint32(rows[at])], weights[at]
         for lane in range(len(values)):
             row[lane] += weight * values[lane]
