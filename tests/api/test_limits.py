@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -18,6 +19,7 @@ from querykin.core import room
 from querykin.core.errors import QuerykinError
 from querykin.core.memory import parse_size, resident_bytes
 from querykin.core.scratch import scratch_folder, temporary_files_in
+from querykin.logs import containers
 from querykin.measures.onehop import methods
 from tests.support import run, toy_click_log
 
@@ -99,8 +101,9 @@ def test_a_kernel_that_outgrows_the_limit_is_stopped(monkeypatch, tmp_path):
     assert querykin.load(tmp_path).info() == before
 
 
-def test_counting_first_and_spooling_change_nothing(monkeypatch, demo_folder):
+def test_counting_first_and_keeping_all_on_disk_change_nothing(monkeypatch, demo_folder):
     monkeypatch.setattr(Budget, "is_ample", lambda *_: False)
+    monkeypatch.setattr(containers, "_GROWTH_OF_TEXT", 10**9)
     monkeypatch.setattr(room, "ON_DISK_FROM_BYTES", 64)
     model = querykin.demo(methods="all", quiet=True)
     assert "count" in model.info()["seconds"]
@@ -112,7 +115,7 @@ def test_counting_first_and_spooling_change_nothing(monkeypatch, demo_folder):
 def test_spilled_files_do_not_outlast_an_interrupt(long_log, tmp_path, ending):
     (temp := tmp_path / "temp").mkdir()
     process = start(long_log, "-o", tmp_path / "model", "--memory-limit", "1GB", "--temp-dir", temp)
-    while not list(temp.glob("*/*.tmp")):
+    while not list(temp.glob("*/log_rows/*")):
         assert process.poll() is None
         time.sleep(0.01)
     process.send_signal(ending)
@@ -133,3 +136,13 @@ def test_a_folder_in_use_is_left_alone(tmp_path):
 def test_a_temp_dir_that_is_not_there(tmp_path):
     with pytest.raises(QuerykinError, match=r"Cannot keep temporary files in .*absent.*--temp-dir"):
         querykin.mine(toy_click_log(), temp_dir=tmp_path / "absent")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on file sizes")
+def test_a_full_temp_dir(long_log, tmp_path):
+    import resource
+
+    flags = ["-o", tmp_path / "model", "--memory-limit", "1GB", "--temp-dir", tmp_path]
+    small_files = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2**20, 2**20))
+    assert "--temp-dir" in run("mine", long_log, *flags, status=2, preexec_fn=small_files).stderr
+    assert not list(tmp_path.iterdir())

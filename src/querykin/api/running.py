@@ -1,6 +1,5 @@
 """What a run of `mine` works with: an engine, threads or a cluster, a place for files, and a memory limit."""
 
-import errno
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,7 +13,7 @@ from querykin.api.plan import Plan
 from querykin.core.errors import OverLimitError
 from querykin.core.memory import watching
 from querykin.core.progress import Progress
-from querykin.core.scratch import no_room, temp_dir, temporary_files_in
+from querykin.core.scratch import is_full, no_room, temp_dir, temporary_files_in
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.logs.engine import Engine, open_engine
@@ -83,6 +82,6 @@ def running(settings: Settings, progress: Progress, session: Any = None) -> Iter
             if over.is_set():
                 finding = f"The stage {progress.latest} needed more memory than was foreseen"
                 raise budget.refusal(finding, OverLimitError) from None
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if is_full(error):
                 raise no_room(error) from None
             raise

@@ -1,5 +1,6 @@
 """Where temporary files go, and that none outlives its run."""
 
+import errno
 import shutil
 import tempfile
 import time
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TypeGuard
 
 from filelock import FileLock
 
@@ -42,6 +44,10 @@ def scratch_folder() -> Iterator[Path]:
         raise no_room(error) from None
     with folder, FileLock(Path(folder.name, _LOCK)):
         yield Path(folder.name)
+
+
+def is_full(error: Exception) -> TypeGuard[OSError]:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def no_room(error: OSError) -> QuerykinError:

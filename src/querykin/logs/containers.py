@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from querykin.core.errors import QuerykinError
+from querykin.core.scratch import is_full, no_room
 from querykin.core.workers import Workers
 from querykin.logs.delimited import open_delimited
-from querykin.logs.engine import Engine
+from querykin.logs.engine import Engine, is_out_of_room
 from querykin.logs.header import HEAD_ROWS, find_header
 from querykin.logs.names import distinct_names
 from querykin.logs.records import MAX_RECORD_BYTES, is_json, open_json
@@ -20,6 +22,8 @@ from querykin.logs.table import EmptyFileError, Table, Wanted
 from querykin.logs.textfile import open_text
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GROWTH_OF_TEXT = 1.6
+_ROW_BYTES = 150
 
 
 def open_tables(engine: Engine, source: Source, wanted: Wanted, note: Callable[[str], None]) -> list[Table]:
@@ -31,7 +35,8 @@ def open_tables(engine: Engine, source: Source, wanted: Wanted, note: Callable[[
     if source.starts_with(*_WORKBOOKS):
         return _sheets(engine, source, wanted)
     file = open_text(engine, source, wanted.encoding, note)
-    return [open_json(engine, file, wanted) if is_json(file) else open_delimited(file, wanted)]
+    table = open_json(engine, file, wanted) if is_json(file) else open_delimited(file, wanted)
+    return [replace(table, size=int(_GROWTH_OF_TEXT * file.path.stat().st_size))]
 
 
 @contextmanager
@@ -40,11 +45,13 @@ def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if is_full(error):
+            raise no_room(error) from None
         cause = error.strerror or first_line(error)
         raise QuerykinError(f"{name} cannot be read: {cause}. Check it and try again.") from error
-    except duckdb.OutOfMemoryException:
-        raise
     except duckdb.Error as error:
+        if is_out_of_room(error):
+            raise
         cause = first_line(error)
         if "maximum_object_size" in cause:
             cause = f"one JSON record is over the limit of {MAX_RECORD_BYTES // 2**20} MiB"
@@ -81,7 +88,9 @@ def _typed(engine: Engine, name: str, scan: str) -> Table:
         for leaf, (keys, _) in leaves.items()
     )
     types = {leaf: kind for leaf, (_, kind) in leaves.items()}
-    return Table(name, f"(SELECT {', '.join(columns)} FROM {scan} AS scanned)", types)
+    return Table(
+        name, f"(SELECT {', '.join(columns)} FROM {scan} AS scanned)", types, size=_ROW_BYTES * len(relation)
+    )
 
 
 def leaves_of(columns: list[tuple[str, Any]]) -> dict[str, tuple[tuple[str, ...], str]]:

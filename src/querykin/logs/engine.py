@@ -1,5 +1,7 @@
 """The embedded SQL engine, with a scratch folder to spill into."""
 
+import glob
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
@@ -13,7 +15,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.scratch import scratch_folder
 from querykin.core.text import fold
 from querykin.core.workers import usable_cores
-from querykin.logs.sql import first_line
+from querykin.logs.sql import first_line, literal
 
 # Beyond this the engine spills to disk, which leaves room for the graphs that are built beside it.
 _MEMORY_BYTES = 7 * 2**29
@@ -36,6 +38,7 @@ class Engine:
         self.connection, self.scratch, self.threads = connection, scratch, threads
         self._numbers = count()
         self._kinds: dict[str, str] = {}
+        self._memory, self._uses_files = 0, False
 
     def run(self, sql: str, *values: object) -> None:
         self.connection.execute(sql, values or None)
@@ -64,8 +67,13 @@ class Engine:
 
     def hold_to(self, size: int) -> None:
         """Spill whatever is over this many bytes, with no more threads than can work in them."""
+        self._memory = size
         self.run(f"SET threads = {max(1, min(self.threads, size // LEAST_BYTES))}")
         self.run(f"SET memory_limit = '{max(size, LEAST_BYTES)}B'")
+
+    def expect(self, size: int) -> None:
+        """A log of more bytes than the memory is kept as Parquet, which is read twice as fast as a spill."""
+        self._uses_files = size > self._memory
 
     @contextmanager
     def _in_any_order(self) -> Iterator[None]:
@@ -95,10 +103,21 @@ class Engine:
     def store(self, name: str, common: str) -> None:
         """Add rows to a table, which is made if need be."""
         with self._in_any_order():
-            self.run(
-                f"INSERT INTO {name} {common}" if name in self._kinds else f"CREATE TABLE {name} AS {common}"
-            )
-        self._kinds[name] = "TABLE"
+            if self._uses_files:
+                self._store_in_files(name, common)
+            elif name in self._kinds:
+                self.run(f"INSERT INTO {name} {common}")
+            else:
+                self.run(f"CREATE TABLE {name} AS {common}")
+                self._kinds[name] = "TABLE"
+
+    def _store_in_files(self, name: str, common: str) -> None:
+        (folder := self.scratch / name).mkdir(exist_ok=True)
+        self.run(
+            f"COPY ({common}) TO {literal(str(folder / self.new_name()))} (FORMAT parquet, COMPRESSION lz4)"
+        )
+        files = literal(glob.escape(str(folder)) + "/*")
+        self.define(name, f"FROM read_parquet({files}, hive_partitioning = false)")
 
     def define(self, name: str, common: str) -> None:
         """Make or replace a view."""
@@ -107,6 +126,13 @@ class Engine:
 
     def drop(self, name: str) -> None:
         self.run(f"DROP {self._kinds.pop(name)} {name}")
+        shutil.rmtree(self.scratch / name, ignore_errors=True)
+
+
+def is_out_of_room(error: Exception) -> bool:
+    return isinstance(error, duckdb.OutOfMemoryException) or (
+        isinstance(error, duckdb.IOException) and "Could not write" in str(error)
+    )
 
 
 def first_rows(engine: Engine, sql: str, most: int = 1) -> list[tuple[Any, ...]]:
@@ -145,7 +171,9 @@ def open_engine(threads: int | None = None, memory: int | None = None) -> Iterat
             engine.hold_to(memory)
             try:
                 yield engine
-            except duckdb.OutOfMemoryException as error:
+            except duckdb.Error as error:
+                if not is_out_of_room(error):
+                    raise
                 raise QuerykinError(
                     f"The log is too large for the memory and for the free space in {scratch.parent}: "
                     f"{first_line(error)}. Give a larger --temp-dir or --memory-limit, or fewer --threads."

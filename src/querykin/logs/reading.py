@@ -41,6 +41,7 @@ def read_log(
     roles = roles_to_read(parts, settings, progress.note)
     columns = ["user_id" if role == "user" else role for role in sorted(roles - {"clicks"})]
     selections = [select_rows(engine, part, roles, settings, progress.note) for part in parts]
+    engine.expect(sum(file.size for part in parts for file in part.files))
     _load(engine, selections, columns, progress)
     kept = ", ".join(["query", "resource", "clicks", *columns])
     marked = "(SELECT *, dropped AS reason FROM log_rows)"

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
+from querykin.core.scratch import is_full
 from querykin.logs.engine import Engine
 from querykin.logs.sql import first_line
 
@@ -103,9 +104,9 @@ def unpack(engine: Engine, source: Source, depth: int = 0) -> Iterator[Source]:
         raise QuerykinError(f"{source.name} is packed more than {_MAX_WRAPPERS} times over. Unpack it first.")
     try:
         inner = _contents(engine, source)
-    except PermissionError:
-        raise
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        if isinstance(error, PermissionError) or is_full(error):
+            raise
         raise QuerykinError(
             f"{source.name} cannot be unpacked: {first_line(error)}. "
             "If it is cut off or damaged, copy or export it again."

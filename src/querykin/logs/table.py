@@ -51,6 +51,8 @@ class Table:
     malformed: Malformed = field(default_factory=Malformed)
     quoted_separator: str = ""
     """The separator of a text whose fields may be quoted, and so may span lines."""
+    size: int = 0
+    """Roughly the bytes that its rows would take in the engine."""
 
     @property
     def names(self) -> list[str]:
