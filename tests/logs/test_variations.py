@@ -195,3 +195,14 @@ def test_a_bad_column_that_no_filter_needs_costs_no_rows(save):
     assert "line 2: the value in the column time" in found.notes
     assert "'soon'" in refusal(path, since="2024-01-01")
     assert "'top'" in refusal(path, max_position=3)
+
+
+@pytest.mark.parametrize("order", [(0, 2, 1, 3), (3, 1, 2, 0), (1, 0, 2, 3)])
+def test_files_joined_with_their_columns_in_another_order(save, order):
+    other = as_csv([[row[n] for n in order] for row in (HEADER, ROWS[1])])
+    assert "second header" in refusal(save(as_csv([HEADER, *ROWS * 30]) + other))
+
+
+def test_a_json_number_with_a_point_is_the_whole_number(save):
+    lines = '{"query": "a", "sku": 7, "user": "1.0"}\n{"query": "b", "sku": 7.0, "user": "1"}\n'
+    assert read(save(lines, "log.jsonl")).count("user_id resource") == {("1.0", "7"): 1, ("1", "7"): 1}

@@ -14,6 +14,8 @@ from querykin.measures.registry import METHODS
 _OF_MACHINE = 0.9
 _LIBRARIES = 400_000_000
 """What is yet to be imported and compiled."""
+_IN_HAND = 500_000_000
+"""Blocks and samples, which stop growing with the log."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Budget:
             sum(size * weight for size, weight in zip(sizes[method.level], method.bytes_each, strict=True))
             for method in methods
         )
-        return _click_graph(extent) + _logsonomy(extent) + work
+        return _click_graph(extent) + _logsonomy(extent) + work + min(work, _IN_HAND)
 
 
 def _click_graph(extent: Extent) -> int:

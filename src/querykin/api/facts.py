@@ -38,6 +38,17 @@ def _offered_pairs(mined: Store, method: str) -> int:
     return int(np.diff(mined.lists(method).offsets).sum(where=sources))
 
 
+def warn_of_rates(graphs: Graphs, progress: Progress) -> None:
+    if (
+        graphs.clicks
+        and graphs.clicks.rates is None
+        and graphs.log.roles & {"impressions", "query_impressions"}
+    ):
+        progress.note(
+            "Some pairs have no impressions, so simrank++ weighs all of them by their clicks alone."
+        )
+
+
 def warn_of_floor(
     graphs: Graphs, settings: Settings, pair_counts: dict[str, int], progress: Progress
 ) -> None:

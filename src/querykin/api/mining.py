@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from querykin.api.facts import describe, warn_of_floor
+from querykin.api.facts import describe, warn_of_floor, warn_of_rates
 from querykin.api.graphs import Graphs, build_graphs
 from querykin.api.inputs import one_or_many
 from querykin.api.model import Model
@@ -63,6 +63,8 @@ class _Stages:
             self._keep_titles(catalog, graphs)
         entities = self._link_entities(graphs, catalog, ontology)
         methods, skipped = self._measure(graphs, entities)
+        if "simrank++" in methods:
+            warn_of_rates(graphs, self.progress)
         mined = Store({"methods": methods, "tagging": graphs.log.tagging}, self.draft.leaves)
         if self.plan.reads_text:
             self._propose_rules(mined, catalog, output)

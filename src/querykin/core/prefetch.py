@@ -16,13 +16,9 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
         view = context.make_array(signature.args[0])(context, builder, arguments[0])
         place = context.cast(builder, arguments[1], signature.args[1], types.intp)
         offset = builder.mul(place, builder.extract_value(view.strides, 0))
-        emit_prefetch(builder, view.data, offset)
+        address = builder.gep(builder.bitcast(view.data, cgutils.voidptr_t), [offset])
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        call = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(call, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, keep close, data
 
     return types.void(array, index), generate
-
-
-def emit_prefetch(builder: Any, base: Any, byte_offset: Any) -> None:
-    address = builder.gep(builder.bitcast(base, cgutils.voidptr_t), [byte_offset])
-    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-    call = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-    builder.call(call, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, keep close, data

@@ -93,6 +93,11 @@ def _account(
     faults: list[dict[tuple[int, bool], int]] = [{} for _ in selections]
     tally = engine.ask(f"SELECT part, reason, unreadable, count(*) FROM {marked} GROUP BY 1, 2, 3")
     for part, reason, unreadable, count in tally:
+        if reason == Drop.OTHER_HEADER:
+            raise QuerykinError(
+                f"{selections[part].part.table.name} has a second header with the columns in another order, "
+                "as if files had been joined. Name those files one by one."
+            )
         read[part] += count
         dropped[reason] += count
         if unreadable is not None and reason in (None, Drop.MALFORMED):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from querykin.core.errors import QuerykinError
@@ -92,7 +93,10 @@ def _readings(
     leaves = list(_leaves(fields, ()))
     # Elasticsearch and OpenSearch wrap each record of a dump in `_source`.
     names = distinct_names([".".join(keys).removeprefix("_source.") for keys in leaves])
-    columns = [f"nullif(cells[{n}], '') AS {identifier(name)}" for n, name in enumerate(names, 1)]
+    columns = [
+        f"{_cell(n, fields, keys)} AS {identifier(name)}"
+        for n, (name, keys) in enumerate(zip(names, leaves, strict=True), 1)
+    ]
     cells = f"json_extract_string(json, [{literals([_path(keys) for keys in leaves])}]) AS cells"
     sql = f"(SELECT {', '.join(columns)} FROM (SELECT {cells} FROM {records}))"
     yield Table(name, sql, dict.fromkeys(names, "VARCHAR"))
@@ -106,6 +110,13 @@ def _readings(
         yield from _readings(engine, name, items, _shapes(engine, items), lists_to_open - 1)
 
 
+def _cell(number: int, fields: Fields, keys: Keys) -> str:
+    """pandas writes a column of ids with a gap as floats, and the number 7.0 means 7."""
+    kinds = reduce(dict.__getitem__, keys, fields).get("", {})
+    cell = f"nullif(cells[{number}], '')"
+    return rf"regexp_replace({cell}, '\.0$', '')" if "DOUBLE" in kinds and "VARCHAR" not in kinds else cell
+
+
 def _merge(fields: Fields, shape: Any, keys: Keys, lists: dict[Keys, None]) -> None:
     if len(keys) > MAX_DEPTH:
         raise RecursionError
@@ -113,7 +124,7 @@ def _merge(fields: Fields, shape: Any, keys: Keys, lists: dict[Keys, None]) -> N
         for key, inner in shape.items():
             _merge(fields.setdefault(key, {}), inner, (*keys, key), lists)
         return
-    fields[""] = {}
+    fields.setdefault("", {})[shape if isinstance(shape, str) else "LIST"] = {}
     if isinstance(shape, list) and shape:
         _merge({}, shape[0], (*keys, ""), {})
         if isinstance(shape[0], dict) and keys:
@@ -121,7 +132,7 @@ def _merge(fields: Fields, shape: Any, keys: Keys, lists: dict[Keys, None]) -> N
 
 
 def _leaves(fields: Fields, keys: Keys) -> Iterator[Keys]:
-    """The empty key marks a field that is a plain value in some record."""
+    """The empty key marks a field that is a plain value in some record, and holds its types."""
     is_map = bool(keys) and len(fields) > _MAX_FIELDS
     if keys and ("" in fields or is_map):
         yield keys

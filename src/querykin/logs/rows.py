@@ -23,6 +23,7 @@ _ROBOT_AGENT = r"(?i)bot([/;)-]|$)|crawl|spider|scrap[ey]|slurp|headless|^(curl|
 
 
 class Drop(IntEnum):
+    OTHER_HEADER = auto()
     HEADER = auto()
     WHERE = auto()
     ACTION = auto()
@@ -144,7 +145,13 @@ def _drops(engine: Engine, part: Part, columns: dict[str, str], settings: Settin
     is_header = " AND ".join(f"raw_{role} = {literal(columns[role])}" for role in ("query", "resource"))
     withheld = f" OR query = {literal(part.layout.blank_query)}" * bool(part.layout.blank_query)
     has_action = "action" in columns
+    # A second header, as `cat` leaves it, has names of the first in every place. The query is tried first.
+    names = f"[{literals(part.table.names)}]"
+    among = " AND ".join(f"list_contains({names}, raw_{role})" for role in columns)
+    moved = " OR ".join(f"raw_{role} <> {literal(name)}" for role, name in columns.items())
+    is_other = f"{among} AND raw_query <> raw_resource AND ({moved})"
     drops = {
+        Drop.OTHER_HEADER: f"CASE WHEN list_contains({names}, raw_query) THEN {is_other} ELSE false END",
         Drop.HEADER: is_header,
         Drop.WHERE: settings.where and "NOT selected",
         Drop.ACTION: has_action and _is_other_action(engine, part, settings),

@@ -15,11 +15,11 @@ class Method:
     level: Level
     function: str
     """`module:name` within this package, imported on first use so that naming a method loads no numba."""
+    bytes_each: tuple[int, int] = (200, 100)
+    """Its peak memory for each query and edge, or for each click and triple, on the benchmark's logs."""
     needs: Literal["users", "retypes", "entities"] | None = None
     rests_on: tuple[str, ...] = ()
     """The methods whose lists it reads, which a model keeps too."""
-    bytes_each: tuple[int, int] = (200, 100)
-    """Its peak memory for each query and edge, or for each click and triple, on the benchmark's logs."""
 
     @property
     def reads_text(self) -> bool:
@@ -34,22 +34,22 @@ class Method:
 _FIVE_MEASURES = ("tag-context", "cooccurrence", "resource-context", "user-context", "folkrank")
 
 METHODS = {
-    "fused": Method("queries", ""),
-    "simrank": Method("queries", "simrank.methods:simrank"),
-    "e-simrank": Method("queries", "simrank.methods:e_simrank", needs="entities"),
-    "w-simrank": Method("queries", "simrank.methods:w_simrank"),
-    "simrank++": Method("queries", "simrank.methods:simrank_plus_plus"),
-    "walk": Method("queries", "simrank.methods:walk"),
-    "cosine": Method("queries", "onehop.methods:cosine"),
-    "jaccard": Method("queries", "onehop.methods:jaccard"),
-    "common-neighbors": Method("queries", "onehop.methods:common_neighbors"),
-    "session": Method("queries", "onehop.methods:session", needs="retypes"),
-    "vote": Method("terms", "", rests_on=_FIVE_MEASURES),
-    "tag-context": Method("terms", "terms.tag_context:rank"),
-    "cooccurrence": Method("terms", "terms.cooccurrence:rank"),
-    "resource-context": Method("terms", "terms.resource_context:rank"),
-    "user-context": Method("terms", "terms.user_context:rank", needs="users"),
-    "folkrank": Method("terms", "terms.folkrank:rank"),
+    "fused": Method("queries", "", (450, 30)),
+    "simrank": Method("queries", "simrank.methods:simrank", (150, 130)),
+    "e-simrank": Method("queries", "simrank.methods:e_simrank", (300, 250), needs="entities"),
+    "w-simrank": Method("queries", "simrank.methods:w_simrank", (250, 250)),
+    "simrank++": Method("queries", "simrank.methods:simrank_plus_plus", (150, 150)),
+    "walk": Method("queries", "simrank.methods:walk", (150, 130)),
+    "cosine": Method("queries", "onehop.methods:cosine", (35, 30)),
+    "jaccard": Method("queries", "onehop.methods:jaccard", (35, 30)),
+    "common-neighbors": Method("queries", "onehop.methods:common_neighbors", (35, 30)),
+    "session": Method("queries", "onehop.methods:session", (20, 0), needs="retypes"),
+    "vote": Method("terms", "", (0, 45), rests_on=_FIVE_MEASURES),
+    "tag-context": Method("terms", "terms.tag_context:rank", (20, 65)),
+    "cooccurrence": Method("terms", "terms.cooccurrence:rank", (0, 45)),
+    "resource-context": Method("terms", "terms.resource_context:rank", (20, 65)),
+    "user-context": Method("terms", "terms.user_context:rank", (20, 65), needs="users"),
+    "folkrank": Method("terms", "terms.folkrank:rank", (60, 70)),
 }
 """Within a level, look-ups use the first one that the model has."""
 
