@@ -11,6 +11,7 @@ from querykin.core.workers import Workers
 from querykin.measures.simrank import (
     dense,
     engine,
+    factors,
     groups,
     matching,
     matrices,
@@ -123,10 +124,12 @@ def test_sparse_solver_at_the_precision_of_a_large_log(route, method, monkeypatc
 
 
 @by_route("sparse")
-def test_a_target_may_have_more_features_than_a_row_keeps(route, monkeypatch):
+@pytest.mark.parametrize(("head_stops", "clicks_each"), [(32, 1.0), (1000, 0.01)])
+def test_walk_with_a_query_of_more_stops_than_a_row_keeps(route, head_stops, clicks_each, monkeypatch):
+    monkeypatch.setattr(factors, "_HEAD_STOPS", head_stops)
     monkeypatch.setattr(postings, "_QUEUE", 1)
     rng = np.random.default_rng(11)
-    clicks = np.vstack([np.eye(300), np.eye(300, k=1), np.ones((1, 300))])
+    clicks = np.vstack([np.eye(300), np.eye(300, k=1), np.full((1, 300), clicks_each)])
     assert_close(case_of(rng, clicks), "walk")
 
 
@@ -209,3 +212,12 @@ def test_work_can_be_sent_away_in_a_few_calls(route, monkeypatch):
     for one, other in zip(here, case.lists("e_simrank", workers), strict=True):
         assert np.array_equal(one, other)
     assert 1 < workers.calls < 5
+
+
+def test_a_dense_query_graph_is_refused_before_it_is_all_listed(monkeypatch):
+    for name, value in {"MAX_DENSE_STOPS": 100, "DENSE_SIDE": 100, "_BLOCK": 1000}.items():
+        monkeypatch.setattr(projection, name, value)
+    rng = np.random.default_rng(8)
+    with pytest.raises(QuerykinError, match="too dense") as refusal:
+        case_of(rng, 1.0 * (rng.random((200, 40)) < 0.25)).lists("w_simrank")
+    assert "_pair_stops" in [entry.name for entry in refusal.traceback]

@@ -16,6 +16,8 @@ from querykin.measures.simrank.peaks import Targets, pick_targets
 from querykin.measures.simrank.rounds import round_weights
 from querykin.measures.simrank.walks import Side, Walk
 
+DENSE_SIDE = 9_000
+"""The most groups or stops that the shorter side may have."""
 _BLAS_SPEED = 16
 """How many of BLAS's multiplications take the time of one in a sparse product."""
 _BLOCK_SCORES = 2**19

@@ -11,7 +11,7 @@ from querykin.core.workers import Span, spans, spans_by_cost
 from querykin.measures.job import Job
 from querykin.measures.selection import empty_keys, join_lists, lists_of
 from querykin.measures.simrank.cells import Cells, query_lists
-from querykin.measures.simrank.dense import dense_ranker
+from querykin.measures.simrank.dense import DENSE_SIDE, dense_ranker
 from querykin.measures.simrank.projection import require_sparse
 from querykin.measures.simrank.search import sparse_ranker
 from querykin.measures.simrank.small import rank_small
@@ -21,10 +21,8 @@ SMALL_COST = 100_000
 """The most multiplications a round, and pairs of cells, that the loop over small components takes on."""
 EXACT_NODES = 2_000
 """A component this small is always solved exactly."""
-DENSE_SIDE = 9_000
-"""So is a larger one with at most this many groups or stops,"""
 DENSE_PAIRS = 5e9
-"""unless more pairs of cells than this share a stop."""
+"""So is a larger one within `DENSE_SIDE`, unless more pairs of cells than this share a stop."""
 _DENSE_DEGREE = 8
 """With fewer edges a node, the sparse solver does well, and takes over at a quarter of that size."""
 _LARGE_SHARE, _LARGE_EDGES = 1 / 8, 1_000_000
@@ -86,7 +84,7 @@ def _component_work(
         ranker = dense_ranker(part, cells, first, offered, precise, job.workers)
     else:
         if part.is_projected:
-            require_sparse(part)
+            require_sparse(len(offered), part.stops.step.height, len(part.groups.step.indices))
         ranker = sparse_ranker(part, cells, first, offered, job)
 
     def block(start: int, stop: int) -> Lists:

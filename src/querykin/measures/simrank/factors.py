@@ -12,6 +12,7 @@ from querykin.measures.simrank.heirs import heirs_of
 from querykin.measures.simrank.lanes import LANES
 from querykin.measures.simrank.matrices import (
     at_least,
+    columns_only,
     identity,
     rows_only,
     scaled,
@@ -31,6 +32,7 @@ _WEAKEST = 1.5
 """`Factors.weakest`, in the least that a target's row keeps. It is lower where more precision is sought."""
 _HUB_GROUPS = 16
 """For one walker, a stop is a hub if it has more groups than this."""
+_HEAD_STOPS = 32
 _NO_BACKGROUND = np.zeros((0, 2 * LANES), np.float32)
 
 
@@ -108,15 +110,17 @@ def visit_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
     to_hubs = lane_of(rows, 0, len(clicks))
     del rows
     from_hubs = scaled(rows_only(out, offered) @ to_hubs, walk.clicks, 1 / clicks)
-    arrivals = unsorted(from_hubs + scaled(back, ~is_hub, offered).T.tocsr())
-    del to_hubs, from_hubs
+    # A head query's visits come through more stops than a row keeps, so it is a feature of its own.
+    onward, is_head = rows_only(back, ~is_hub), offered & (walk.groups.step.degrees() > _HEAD_STOPS)
+    direct = from_hubs + columns_only(onward, offered & ~is_head).T.tocsr()
+    arrivals = unsorted(sp.hstack([direct, identity(len(offered))[:, is_head]], format="csr"))
+    seeds = sp.hstack([identity(len(clicks)), onward[:, is_head]], format="csr")
+    del to_hubs, from_hubs, direct
     lanes = np.zeros((len(arrivals.values), LANES), np.float32)
     lanes[:, 0] = arrivals.values
     targets = Vectors(arrivals.indptr, arrivals.indices, lanes)
-    stops = Steps.of(rows_only(back, ~is_hub), out, workers).series(
-        terms, identity(len(clicks)), least, workers
-    )
-    weights = np.full(len(clicks), walk.decay, np.float32)
+    stops = Steps.of(onward, out, workers).series(terms, seeds, least, workers)
+    weights = np.full(seeds.shape[1], walk.decay, np.float32)
     return Factors(
         walk.groups.step,
         stops,

@@ -4,6 +4,7 @@ W(q, r) = (q's share of clicks on the resources that both have) × (r's share). 
 for each ordered pair (u, v) of resources, X = P(q, u) and Y = P(q, v). Those columns are the stops.
 """
 
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.jit import kernel
 from querykin.core.workers import Workers, per_thread, spans_by_cost
 from querykin.measures.job import Job
+from querykin.measures.simrank.dense import DENSE_SIDE
 from querykin.measures.simrank.groups import Groups
 from querykin.measures.simrank.matrices import identity, scaled, together, with_values
 from querykin.measures.simrank.walks import Side, Walk
@@ -40,7 +42,7 @@ def projected_walk(groups: Groups, job: Job) -> Walk:
         first, second = half.multiply(half.T).tocsr(), identity(rows.height)
         stop_starts = groups.group_starts
     else:
-        first, second, made = _pair_stops(rows, columns, job.workers)
+        first, second, made = _pair_stops(groups, rows, columns, job.workers)
         stop_starts = offsets_of(made)[groups.stop_starts]
 
     members = groups.sum()
@@ -51,26 +53,36 @@ def projected_walk(groups: Groups, job: Job) -> Walk:
     return Walk(*sides, groups.group_starts, stop_starts, groups.sum(groups.totals), is_projected=True)
 
 
-def require_sparse(component: Walk) -> None:
+def require_sparse(groups: int, stops: int, entries: int) -> None:
     """Too large to solve exactly and dense as well, a query graph would fill every stop's row."""
-    out = component.groups.step
-    if out.width > MAX_DENSE_STOPS and len(out.indices) > _DENSE_DEGREE * out.height:
+    if stops > MAX_DENSE_STOPS and entries > _DENSE_DEGREE * groups:
         raise QuerykinError(
-            f"Liu's query graph of this log is too dense for w-simrank and e-simrank: {out.height:,} linked "
-            f"queries share {out.width:,} pairs of resources; the limit is {MAX_DENSE_STOPS:,}. {_WAY_OUT}"
+            f"Liu's query graph of this log is too dense for w-simrank and e-simrank: {groups:,} linked "
+            f"queries share more than the limit of {MAX_DENSE_STOPS:,} pairs of resources. {_WAY_OUT}"
         )
 
 
-def _pair_stops(rows: Csr, columns: Csr, workers: Workers) -> tuple[Any, Any, Ids]:
+def _pair_stops(groups: Groups, rows: Csr, columns: Csr, workers: Workers) -> tuple[Any, Any, Ids]:
     """X, Y transposed, and how many of their stops each resource made."""
     degrees, made = rows.degrees(), np.zeros(columns.height, np.int32)
     costs = with_values(columns.scipy(), np.ones(len(columns.indices))) @ (degrees + 1.0)
     scratch = per_thread(lambda: (np.zeros(columns.height, np.int64), np.empty(columns.height, np.int32)))
 
+    heights = np.diff(groups.group_starts)
+    so_far = defaultdict[int, list[tuple[int, int]]](list)
+
+    def refuse_early(start: int, stop: int, entries: int) -> None:
+        """As soon as the blocks that lie within one component are too much, before all of it is listed."""
+        first, last = np.searchsorted(groups.stop_starts, [start, stop - 1], "right") - 1
+        if first == last and heights[first] > DENSE_SIDE:
+            so_far[first].append((made[start:stop].sum(), entries))
+            require_sparse(heights[first], *np.sum(so_far[first][:], axis=0))
+
     def block(start: int, stop: int) -> tuple[Any, ...]:
         room = int(costs[start:stop].sum())
         (sizes, ids), pairs = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
         used = _list_pairs(rows, columns, start, *scratch(), made[start:stop], sizes, ids, pairs)
+        refuse_early(start, stop, used)
         return sizes[: made[start:stop].sum()], ids[:used], *pairs[:, :used]
 
     parts = zip(*workers.map(block, spans_by_cost(costs, _BLOCK)), strict=True)
