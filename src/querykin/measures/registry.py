@@ -35,11 +35,11 @@ _FIVE_MEASURES = ("tag-context", "cooccurrence", "resource-context", "user-conte
 
 METHODS = {
     "fused": Method("queries", "", (450, 30)),
-    "simrank": Method("queries", "simrank.methods:simrank", (150, 130)),
-    "e-simrank": Method("queries", "simrank.methods:e_simrank", (300, 250), needs="entities"),
-    "w-simrank": Method("queries", "simrank.methods:w_simrank", (250, 250)),
-    "simrank++": Method("queries", "simrank.methods:simrank_plus_plus", (150, 150)),
-    "walk": Method("queries", "simrank.methods:walk", (150, 130)),
+    "simrank": Method("queries", "simrank.methods:simrank", (100, 130)),
+    "e-simrank": Method("queries", "simrank.methods:e_simrank", (130, 210), needs="entities"),
+    "w-simrank": Method("queries", "simrank.methods:w_simrank", (100, 190)),
+    "simrank++": Method("queries", "simrank.methods:simrank_plus_plus", (100, 130)),
+    "walk": Method("queries", "simrank.methods:walk", (150, 270)),
     "cosine": Method("queries", "onehop.methods:cosine", (35, 30)),
     "jaccard": Method("queries", "onehop.methods:jaccard", (35, 30)),
     "common-neighbors": Method("queries", "onehop.methods:common_neighbors", (35, 30)),
