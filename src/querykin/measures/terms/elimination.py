@@ -20,7 +20,7 @@ _HEAD_TERMS = LANES
 _HEAD_ERROR = 3e-4
 _SLOW_MIXING = 0.12
 """Of 0.25 at most."""
-_DOUBT = 0.03
+_DOUBT = 0.05
 """A list is doubtful if a score's error could reach this share of the largest."""
 _FEW_TRIPLES = 20
 """So is that of a term with fewer, whose walks are too few to spread evenly."""

@@ -23,8 +23,8 @@ _FEWEST_SAMPLES = 8000
 _LARGEST_MASS = 1e9
 _DEVIATION = 0.005
 """The standard error allowed in a listed score, as a share of the list's largest."""
-_MISSES = 0.02
-"""The share of a list's places that may be expected to hold the wrong term."""
+_MISSES = 0.035
+"""The share of one list's places that may be expected to hold the wrong term. Most lists end far below it."""
 _ECHO = 2.0
 """Variances are taken this much larger, as they do not follow an error that moves on with its mass."""
 _DOUBT = 3.0
