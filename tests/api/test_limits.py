@@ -79,6 +79,15 @@ def test_a_job_that_cannot_fit_names_a_limit_that_does(long_log, tmp_path):
     assert parse_size(need) / 2 < peak_of(start(*flags, need)) < parse_size(need)
 
 
+def test_long_text_counts_as_well_as_many_rows(tmp_path):
+    log = tmp_path / "log.parquet"
+    duckdb.execute(
+        f"COPY (SELECT 'q' || n AS query, repeat('x', 2000) || n AS url FROM range(200000) r(n)) TO '{log}'"
+    )
+    flags = ["-o", tmp_path / "model", "--methods", "jaccard", "--memory-limit", "1.2GB"]
+    assert "needs about" in run("mine", log, *flags, status=2).stderr
+
+
 def test_a_limit_too_small_for_any_log():
     with pytest.raises(QuerykinError, match="even a small log needs about"):
         querykin.mine("no such file", memory_limit="100MB")

@@ -85,3 +85,12 @@ def test_side_tables_keep_their_order(save):
 def test_find_column():
     assert find_column(["Product ID", "sku"], ["code", "product_id", "sku"]) == "Product ID"
     assert find_column(["name", "#"], ["title", "?"]) is None
+
+
+def test_ctrl_c_while_python_folds_is_no_fault_of_the_file(monkeypatch, save):
+    def interrupted(_text):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("querykin.logs.engine.fold", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        read(save("query,sku\nＴＶ,1\n"))

@@ -2,6 +2,7 @@
 
 import gzip
 from collections import Counter
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -47,9 +48,28 @@ def test_a_table_is_judged_as_a_whole_however_it_is_partitioned(spark):
         {"a`b.\\": {"query": f"q{n}", "sku": n}, "date": f"0{n}/02/2026", "action": None} for n in range(1, 8)
     ]
     table = pa.Table.from_pylist([*rows, rows[0] | {"date": "27/02/2026", "action": "click"}])
-    found = read([spark.createDataFrame(table).repartition(3)], spark, since="2026-02-03")
+    frame = spark.createDataFrame(table).repartition(3).cache()
+    found = read([frame], spark, since="2026-02-03")
+    assert frame.storageLevel.useMemory
     assert found == read([table], since="2026-02-03")
     assert found[2] == {"action is not among --actions": 7}
+
+
+def test_parts_that_differ(spark, tmp_path):
+    late = datetime(2026, 2, 5)
+    parts = {
+        "sku=007/a.parquet": pa.table({"query": ["a"], "time": [late], "clicks": [2]}),
+        "sku=7/a.parquet": pa.table({"query": ["b"], "time": [late], "clicks": [3]}),
+        "b.parquet": pa.table({"q": ["c"], "time": pa.array([late], pa.timestamp("ns")), "sku": [7.0]}),
+    }
+    for name, table in parts.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        pq.write_table(table, tmp_path / name)
+    (tmp_path / "c.csv").write_text("query,sku,time\n" + "d,1,2026-02-05\n" * 1200)
+    (tmp_path / "d.csv").write_text("query,sku,time\ne,1,5 Feb 2026\n")
+    found = read([tmp_path], spark, since="2026-02-01")
+    assert found == read([tmp_path], since="2026-02-01")
+    assert (len(found[0]), found[2]) == (5, {})
 
 
 def test_urls_go_to_sparks_own_file_systems(spark, tmp_path):

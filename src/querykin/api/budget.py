@@ -7,6 +7,7 @@ from querykin.api.plan import Plan
 from querykin.core.errors import QuerykinError
 from querykin.core.memory import parse_size, resident_bytes, spell_size
 from querykin.core.settings import Settings
+from querykin.core.workers import usable_cores
 from querykin.graphs.extent import Extent
 from querykin.logs.engine import LEAST_BYTES, machine_bytes, usual_bytes
 from querykin.measures.registry import METHODS
@@ -14,6 +15,7 @@ from querykin.measures.registry import METHODS
 _OF_MACHINE = 0.9
 _LIBRARIES = 400_000_000
 """What is yet to be imported and compiled."""
+_THREAD_BYTES = 200_000_000
 _IN_HAND = 500_000_000
 """Blocks and samples, which stop growing with the log."""
 
@@ -42,6 +44,11 @@ class Budget:
         half = (self.limit - self.base) // 2
         return half if self.is_chosen else min(half, usual_bytes())
 
+    @property
+    def threads(self) -> int:
+        """Each has scratch space of its own, so a small limit on a large machine leaves cores idle."""
+        return max(1, min(usable_cores(), (self.limit - self.base) // _THREAD_BYTES))
+
     def is_ample(self, extent: Extent) -> bool:
         return self.base + max(self.for_engine + _building(extent), self._measuring(extent)) <= self.limit
 
@@ -57,7 +64,7 @@ class Budget:
         more = "Raise --memory-limit" if self.is_chosen else "Use a larger machine"
         return kind(
             f"{finding}, and {limit} {spell_size(self.limit)}. {more}, or make the job smaller with "
-            "--min-clicks, --since or fewer --methods."
+            "--since, --where or fewer --methods."
         )
 
     def _measuring(self, extent: Extent) -> int:

@@ -5,7 +5,7 @@ from typing import Any
 
 from querykin.api.running import Run
 from querykin.graphs.clickgraph import build_click_graph
-from querykin.graphs.extent import generous_extent, measured_extent
+from querykin.graphs.extent import generous_extent, measured_extent, text_bytes
 from querykin.graphs.logsonomy import build_logsonomy, clicks_of
 from querykin.graphs.pairs import Filtering, count_pairs
 from querykin.graphs.structures import ClickGraph, Logsonomy
@@ -24,13 +24,13 @@ class Graphs:
 
 def build_graphs(sources: list[Any], run: Run) -> Graphs:
     """Only what the plan's methods work on."""
-    levels, settings, stage = run.plan.levels, run.settings, run.progress.stage
+    levels, settings, stage = run.plan.levels, run.settings, run.stage
     with run.reading(sources) as (engine, log):
         graphs, pairs, clicks = Graphs(log), "pairs", None
         if "queries" in levels:
             with stage("graph"):
                 graphs.filtering = count_pairs(engine, log, settings)
-        if not (engine.is_local and run.budget.is_ample(generous_extent(log, levels))):
+        if not (engine.is_local and _surely_fits(engine, log, run)):
             with stage("count"):
                 pairs, clicks = _count_first(engine, log, run)
         if "queries" in levels:
@@ -44,6 +44,12 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
             with stage("logsonomy"):
                 graphs.logsonomy = build_logsonomy(engine, log, settings, clicks)
     return graphs
+
+
+def _surely_fits(engine: Engine, log: Log, run: Run) -> bool:
+    """The text is measured only if the number of rows does not settle it."""
+    by_rows = run.budget.is_ample(generous_extent(log, run.plan.levels))
+    return by_rows and run.budget.is_ample(generous_extent(log, run.plan.levels, text_bytes(engine)))
 
 
 def _count_first(engine: Engine, log: Log, run: Run) -> tuple[str, str]:

@@ -39,7 +39,7 @@ class Run:
     @contextmanager
     def reading(self, sources: list[Any]) -> Iterator[tuple[Engine, Log]]:
         with ExitStack() as stack:
-            engine = stack.enter_context(open_engine(self.settings.threads, self.budget.for_engine))
+            engine = stack.enter_context(open_engine(self.workers.threads, self.budget.for_engine))
             self._engines.append(engine)
             opener: Opener = open_sources
             if self.spark:
@@ -50,6 +50,13 @@ class Run:
             with self.progress.stage("read"):
                 log = read_log(engine, sources, self.settings, self.progress, opener)
             yield engine, log
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """One that has no blocks between which it could be stopped."""
+        with self.progress.stage(name):
+            yield
+            self.workers.check()
 
     def stop(self) -> None:
         self.workers.stop()
@@ -62,14 +69,15 @@ class Run:
 def running(settings: Settings, progress: Progress, session: Any = None) -> Iterator[Run]:
     """`session` is the caller's SparkSession."""
     budget, over = Budget.of(settings, Plan.of(settings)), threading.Event()
+    threads = settings.threads or budget.threads
     with temporary_files_in(settings.temp_dir), ExitStack() as stack:
-        run = Run(settings, progress, budget, Workers(settings.threads, progress, temp_dir()))
+        run = Run(settings, progress, budget, Workers(threads, progress, temp_dir()))
         if settings.engine == "spark":
             with progress.stage("spark"):
                 run.spark = stack.enter_context(spark_session(settings.master, session))
             from querykin.spark.workers import SparkWorkers
 
-            run.workers = SparkWorkers(run.spark, settings.threads, progress, temp_dir())
+            run.workers = SparkWorkers(run.spark, threads, progress, temp_dir())
 
         def stop() -> None:
             over.set()

@@ -6,8 +6,8 @@ from querykin.core.settings import Level
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 
-_AMPLE_TEXT_BYTES = 100
-_AMPLE_WORDS = 4
+_BYTES_A_WORD = 12
+"""Of a query and its resource together."""
 _TEXT = "sum(bit_length(query) + bit_length(coalesce(resource, ''))) / 8"
 
 
@@ -23,16 +23,24 @@ class Extent:
     words: int = 0
 
     def __str__(self) -> str:
-        sizes = {"pairs of a query and a result": self.edges, "uses of a term": self.words}
-        return " and ".join(f"{count:,} {what}" for what, count in sizes.items() if count)
+        sizes = {"queries": self.queries, "uses of a term": self.words}
+        return " and ".join(
+            f"some {float(f'{count:.2g}'):,.0f} {what}" for what, count in sizes.items() if count
+        )
 
 
-def generous_extent(log: Log, levels: set[Level]) -> Extent:
-    """If no row of the log were dropped or repeated. It costs nothing to work out."""
-    edges, clicks = (log.rows * (level in levels) for level in ("queries", "terms"))
+def generous_extent(log: Log, levels: set[Level], text: int = 0) -> Extent:
+    """If no row of the log were dropped or repeated, and each few bytes of its `text` were a word."""
+    words = log.rows if log.tagging else max(log.rows, text // _BYTES_A_WORD)
+    queries, terms = ("queries" in levels), ("terms" in levels)
     return Extent(
-        edges, edges, _AMPLE_TEXT_BYTES * edges, clicks, _AMPLE_TEXT_BYTES * clicks, _AMPLE_WORDS * clicks
+        *(queries * size for size in (log.rows, log.rows, text)),
+        *(terms * size for size in (log.rows, text, words)),
     )
+
+
+def text_bytes(engine: Engine) -> int:
+    return int(engine.ask(f"SELECT {_TEXT} FROM events")[0][0])
 
 
 def measured_extent(engine: Engine, log: Log, pairs: str | None, clicks: str | None) -> Extent:

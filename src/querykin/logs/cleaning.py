@@ -12,9 +12,10 @@ MAX_COUNT = 10**12
 
 _URL = r"(?i)^([a-z][a-z0-9+.-]*://|/|[a-z0-9.-]+\.[a-z]{2,}[/?#])"
 _HOST = r"^(?:(?:[A-Za-z][\w+.-]*:)?//(?:[^/?#@]*@)?([^/?#:]+)|([\w.-]+\.[A-Za-z]{2,})[/?#])"
-# Scripts on which `fold` does no more than SQL's `lower`: ASCII, Western letters, Cyrillic, Thai
-# without its marks, kana, Han and Hangul.
-_PLAIN = "[!-~À-ÖØ-öø-ÿЁА-яёก-ะぁ-ゖァ-ヺー一-鿿가-힣]"
+# Letters on which `fold` does no more than SQL's `lower`: ASCII, most of Latin and Cyrillic, small Greek,
+# Hebrew, Arabic and Thai without their marks, kana, Han and Hangul.
+_LATIN = "!-~À-ÖØ-öø-įıĴ-ľŁ-ňŊ-žƠơƯưȘ-țẠ-ỹ"
+_PLAIN = f"[{_LATIN}ά-ώЀ-џҐґ\u05d0-\u05ea\u0621-\u063a\u0641-\u064aก-ะぁ-ゖァ-ヺー一-鿿가-힣]"
 
 
 def trimmed(text: str) -> str:

@@ -12,7 +12,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.scratch import is_full, no_room
 from querykin.core.workers import Workers
 from querykin.logs.delimited import open_delimited
-from querykin.logs.engine import Engine, is_out_of_room
+from querykin.logs.engine import Engine, is_interrupt, is_out_of_room
 from querykin.logs.header import HEAD_ROWS, find_header
 from querykin.logs.names import distinct_names
 from querykin.logs.records import MAX_RECORD_BYTES, is_json, open_json
@@ -50,7 +50,7 @@ def blaming(name: str) -> Iterator[None]:
         cause = error.strerror or first_line(error)
         raise QuerykinError(f"{name} cannot be read: {cause}. Check it and try again.") from error
     except duckdb.Error as error:
-        if is_out_of_room(error):
+        if is_out_of_room(error) or is_interrupt(error):
             raise
         cause = first_line(error)
         if "maximum_object_size" in cause:

@@ -129,6 +129,11 @@ class Engine:
         shutil.rmtree(self.scratch / name, ignore_errors=True)
 
 
+def is_interrupt(error: Exception) -> bool:
+    """DuckDB's two forms of Ctrl-C: while it works, and while it is in `fold`."""
+    return str(error) == "Query interrupted" or "UDF: KeyboardInterrupt" in first_line(error)
+
+
 def is_out_of_room(error: Exception) -> bool:
     return isinstance(error, duckdb.OutOfMemoryException) or (
         isinstance(error, duckdb.IOException) and "Could not write" in str(error)
@@ -171,20 +176,17 @@ def open_engine(threads: int | None = None, memory: int | None = None) -> Iterat
             engine.hold_to(memory)
             try:
                 yield engine
-            except duckdb.Error as error:
+            except (duckdb.Error, RuntimeError, OSError) as error:
+                if is_interrupt(error):
+                    raise KeyboardInterrupt from None
                 if not is_out_of_room(error):
                     raise
                 raise QuerykinError(
                     f"The log is too large for the memory and for the free space in {scratch.parent}: "
                     f"{first_line(error)}. Give a larger --temp-dir or --memory-limit, or fewer --threads."
                 ) from error
-            except RuntimeError as error:
-                # DuckDB's form of Ctrl-C, which leaves its threads at work.
-                if str(error) == "Query interrupted":
-                    raise KeyboardInterrupt from None
-                raise
             finally:
-                connection.interrupt()
+                connection.interrupt()  # Ctrl-C leaves its threads at work
 
 
 def _folder() -> Any:

@@ -171,10 +171,14 @@ def _drops(engine: Engine, part: Part, columns: dict[str, str], settings: Settin
 def _is_other_action(engine: Engine, part: Part, settings: Settings) -> str:
     """A result with no action is no click either, unless the whole column is empty."""
     other = f"lower(raw_action) NOT IN ({literals(click_actions(settings))})"
-    filled = f"SELECT 1 FROM {part.table.sql} WHERE {part.table.text(part.roles['action'])} <> ''"
-    if part.layout.joined or settings.actions or first_rows(engine, filled):
+    if part.layout.joined or settings.actions or has_actions(engine, part):
         return f"coalesce({other}, resource IS NOT NULL)"
     return other
+
+
+def has_actions(engine: Engine, part: Part) -> bool:
+    action = part.table.text(part.roles["action"])
+    return bool(first_rows(engine, f"SELECT 1 FROM {part.table.sql} WHERE {action} <> ''"))
 
 
 def _first_true(conditions: dict[int, str]) -> str:

@@ -1,5 +1,6 @@
 """The log's tables in Spark. It runs the common SQL itself, and its tasks run the SQL for single rows."""
 
+import os
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark import StorageLevel
 
+from querykin.core.scratch import temporary_files_in
 from querykin.logs.containers import leaves_of
 from querykin.logs.engine import LEAST_BYTES, Engine, open_engine
 from querykin.logs.sql import identifier
@@ -81,7 +83,7 @@ class SparkEngine(Engine):
     def store(self, name: str, common: str) -> None:
         frame = self.keep(self.session.sql(common))
         self._stored[name] = self._stored[name].union(frame) if name in self._stored else frame
-        self._stored[name].select("*").where("true").createOrReplaceTempView(name)
+        detached(self._stored[name]).createOrReplaceTempView(name)
 
     def keep(self, frame: Any) -> Any:
         """Compute a DataFrame onto the executors' disks. What a lost executor held is computed again."""
@@ -97,6 +99,11 @@ class SparkEngine(Engine):
         del self._stored[name]  # Its files stay, as what was made from it may have to be made again.
 
 
+def detached(frame: Any) -> Any:
+    """The same rows under another plan, as dropping a view also drops the cache of its plan."""
+    return frame.where("true")
+
+
 @contextmanager
 def spark_engine(session: Any, local: Engine) -> Iterator[SparkEngine]:
     engine = SparkEngine(session, local)
@@ -104,8 +111,12 @@ def spark_engine(session: Any, local: Engine) -> Iterator[SparkEngine]:
         yield engine
 
 
-def task_engine() -> Any:
-    return open_engine(1, LEAST_BYTES)
+@contextmanager
+def task_engine() -> Iterator[Engine]:
+    """Its files go among Spark's own, which Spark removes even if the task is killed."""
+    folder = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0]
+    with temporary_files_in(folder), open_engine(1, LEAST_BYTES) as engine:
+        yield engine
 
 
 def batches_for_spark(engine: Engine, sql: str) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """Text, archives and workbooks, each parsed in a task by the one reader, so both engines see the same."""
 
+import hashlib
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,17 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import functions
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.logs.containers import blaming
 from querykin.logs.delimited import collect_rejects
+from querykin.logs.engine import Engine
 from querykin.logs.opening import Opened, open_source
+from querykin.logs.parts import Part
 from querykin.logs.roles import Recognizer
+from querykin.logs.rows import has_actions
 from querykin.logs.sources import Source, name_of
-from querykin.logs.sql import literal
 from querykin.logs.table import Malformed, Table
+from querykin.logs.times import time_of
 from querykin.spark.engine import SparkEngine, batches_for_spark, task_engine
 from querykin.spark.listing import File
 from querykin.spark.tasks import relayed
@@ -36,12 +39,13 @@ def parse_files(engine: SparkEngine, files: list[File], settings: Settings) -> l
     )
     engine.keep(parsed)
     reports = dict(pickle.loads(row.report) for row in parsed.where("report IS NOT NULL").collect())
-    sources: list[Opened] = [reports[place] for place in by_place]
+    sources: list[tuple[Opened, list[str]]] = [reports[place] for place in by_place]
     alike: dict[str, list[Table]] = {}
-    for table in (table for source in sources for table in source.tables):
-        alike.setdefault(_shape(table), []).append(table)
-    joined = {shape: _joined(engine, parsed, tables) for shape, tables in alike.items()}
-    return [replace(source, tables=[joined[_shape(table)] for table in source.tables]) for source in sources]
+    for source, shapes in sources:
+        for table, shape in zip(source.tables, shapes, strict=True):
+            alike.setdefault(shape, []).append(table)
+    joined = {shape: _joined(engine, parsed.where(parsed["shape"] == shape), alike[shape]) for shape in alike}
+    return [replace(source, tables=[joined[shape] for shape in shapes]) for source, shapes in sources]
 
 
 def _handed_out(session: Any, files: list[File]) -> Any:
@@ -61,14 +65,24 @@ def _handed_out(session: Any, files: list[File]) -> Any:
     return reduce(lambda one, other: one.union(other), frames)
 
 
-def _shape(table: Table) -> str:
-    return repr((table.names, table.quoted_separator))
+def _shape(engine: Engine, table: Table, recognizer: Recognizer) -> str:
+    """The same for tables that would be read alike one by one."""
+    traits: list[object] = [table.names, table.quoted_separator]
+    if not (layout := recognizer.layout(table.names)).reshape:
+        part = Part(table, [table], layout, recognizer.roles(table, layout))
+        if "time" in part.roles:
+            traits.append(
+                time_of(
+                    engine, table, part.roles["time"], recognizer.settings, lambda _: traits.append("doubt")
+                )
+            )
+        traits.append("action" in part.roles and has_actions(engine, part))
+    return hashlib.sha256(repr(traits).encode()).hexdigest()[:16]
 
 
 def _joined(engine: SparkEngine, parsed: Any, tables: list[Table]) -> Table:
     first = tables[0]
-    cells = (parsed["cells"][n].alias(name) for n, name in enumerate(first.names))
-    rows = parsed.where(parsed["shape"] == functions.lit(_shape(first))).select(*cells)
+    rows = parsed.select(*(parsed["cells"][n].alias(name) for n, name in enumerate(first.names)))
     examples = [
         example if len(tables) == 1 else f"in {table.name}, {example}"
         for table in tables
@@ -82,6 +96,7 @@ def _joined(engine: SparkEngine, parsed: Any, tables: list[Table]) -> Table:
 
 
 def _parse(files: dict[str, File], settings: Settings, batches: Iterable[Any]) -> Iterator[Any]:
+    recognizer = Recognizer(settings)
     for place, content in (row for batch in batches for row in zip(*batch.columns, strict=True)):
         file = files[place.as_py()]
         with task_engine() as engine, blaming(file.name):
@@ -89,11 +104,14 @@ def _parse(files: dict[str, File], settings: Settings, batches: Iterable[Any]) -
             if content.is_valid:
                 path = engine.scratch / engine.new_name()
                 path.write_bytes(content.as_buffer())
-            opened = open_source(engine, Source(file.name, path, file.named), Recognizer(settings))
-            for table in opened.tables:
+            opened = open_source(engine, Source(file.name, path, file.named), recognizer)
+            shapes = [_shape(engine, table, recognizer) for table in opened.tables]
+            for table, shape in zip(opened.tables, shapes, strict=True):
                 cells = ", ".join(map(table.text, table.names))
-                columns = f"{literal(_shape(table))} AS shape, [{cells}] AS cells, NULL::BLOB AS report"
+                columns = f"'{shape}' AS shape, [{cells}] AS cells, NULL::BLOB AS report"
                 yield from batches_for_spark(engine, f"SELECT {columns} FROM {table.sql}")
             collect_rejects(engine, opened.tables)
         nothing = [pa.nulls(1, pa.string()), pa.nulls(1, pa.list_(pa.string()))]
-        yield pa.record_batch([*nothing, [pickle.dumps((file.place, opened))]], ["shape", "cells", "report"])
+        yield pa.record_batch(
+            [*nothing, [pickle.dumps((file.place, (opened, shapes)))]], ["shape", "cells", "report"]
+        )

@@ -1,9 +1,12 @@
 """A Spark session of querykin's own, on the caller's cluster or on one that is started for the run."""
 
+import logging
 import os
 import secrets
 import shutil
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,7 +26,8 @@ _SQL_SETTINGS = {
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
-    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.legacy.parquet.nanosAsLong": "false",
+    "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # sku=007 is not sku=7
 }
 
 
@@ -85,11 +89,21 @@ def started(master: str | None) -> Iterator[Any]:
                 "spark.log.level": "OFF",
             }
         )
+        on_interrupt = signal.getsignal(signal.SIGINT)
         try:
             session = (builder.master(master) if master else builder).getOrCreate()
         except PySparkRuntimeError as error:
             raise no_java from error
+        # Spark's own handler calls the JVM from within a call to it, and py4j logs every Ctrl-C as a crash.
+        if on_interrupt and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, on_interrupt)
+        logging.root.addFilter(_is_not_py4j)
         try:
             yield session
         finally:
             session.stop()
+            logging.root.removeFilter(_is_not_py4j)
+
+
+def _is_not_py4j(record: logging.LogRecord) -> bool:
+    return "py4j" not in record.pathname
