@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from querykin.core.room import Spool, evict
@@ -16,36 +17,34 @@ BATCH_ROWS = 2**20
 MOST_REPEATS = 2**22
 
 
-class Survey(NamedTuple):
-    repeats: NDArray[np.uint64] | None
-    """`hash(query, resource)` of the pairs that may have several rows; None if there are too many to hold."""
-    distinct: dict[str, int]
+class Tally(NamedTuple):
+    distinct: int
     """Two texts with one hash count once, which among 700 million happens in one log of 75."""
+    may_repeat: str | None
+    """SQL that holds for every row whose key is on another too; None if there are too many to hold."""
 
 
-def survey(engine: Engine, rows: int, counted: tuple[str, ...]) -> Survey:
-    """One pass over `events`, which has at most so many `rows`."""
-    columns = {"pair": "hash(query, resource)"}
-    columns |= {name: f"CASE WHEN {name} IS NOT NULL THEN hash({name}) END" for name in counted}
-    hashes = {name: _Hashes(-(-rows // SLICE_ROWS), engine.scratch) for name in columns}
-    for batch in engine.batches(f"SELECT {', '.join(columns.values())} FROM events", BATCH_ROWS):
+def survey(engine: Engine, rows: int, keys: list[str]) -> dict[str, Tally]:
+    """One pass over `events`, which has at most so many `rows`. A key is a list of columns, not all NULL."""
+    hashes = {key: _Hashes(-(-rows // SLICE_ROWS), engine.scratch) for key in keys}
+    columns = ", ".join(f"CASE WHEN coalesce({key}) IS NOT NULL THEN hash({key}) END" for key in keys)
+    for batch in engine.batches(f"SELECT {columns} FROM events", BATCH_ROWS):
         for own, column in zip(hashes.values(), batch.columns, strict=True):
             own.extend(column.drop_null().to_numpy())
-    repeats = _repeats(hashes.pop("pair"))
-    return Survey(
-        repeats,
-        {name: sum(int(run_starts(part).sum()) for part in own.slices()) for name, own in hashes.items()},
-    )
+    return {key: _tally(engine, key, hashes.pop(key)) for key in keys}
 
 
-def _repeats(hashes: "_Hashes") -> NDArray[np.uint64] | None:
-    found = []
+def _tally(engine: Engine, key: str, hashes: "_Hashes") -> Tally:
+    distinct, repeats = 0, np.empty(0, np.uint64)
     for part in hashes.slices():
         again = part[~run_starts(part)]
-        found.append(again[run_starts(again)])
-        if sum(map(len, found)) > MOST_REPEATS:
-            return None
-    return np.concatenate(found)
+        distinct += len(part) - len(again)
+        if len(repeats) <= MOST_REPEATS:
+            repeats = np.append(repeats, again[run_starts(again)])
+    if len(repeats) > MOST_REPEATS:
+        return Tally(distinct, None)
+    engine.connection.register(table := engine.new_name(), pa.table({"key": repeats}))
+    return Tally(distinct, f"hash({key}) IN (SELECT key FROM {table})")
 
 
 class _Hashes:

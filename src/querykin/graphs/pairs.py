@@ -1,17 +1,15 @@
 """Counting each query and resource's clicks, and Liu's filters."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import pyarrow as pa
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.graphs.hashes import Survey, survey
+from querykin.graphs.hashes import Tally, survey
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 from querykin.logs.sources import name_of
 
+_PAIR = "query, resource"
 _SIDES = ("query", "resource")
 _MERGED = {
     "position": "min(position)",
@@ -40,21 +38,22 @@ def count_pairs(engine: Engine, log: Log, settings: Settings) -> Filtering | Non
     failing = " OR ".join([*filters.values(), "resource IS NULL"])
     is_filtered = bool(engine.ask(f"SELECT 1 FROM events WHERE {failing} LIMIT 1"))
     is_filtered |= _once_per_user(log, settings) and settings.min_clicks > 1
-    known = Survey(None, {})
-    if engine.is_local and "user" not in log.roles and "clicks" in log.roles:  # totals, which seldom repeat
-        known = survey(engine, log.rows, _SIDES if is_filtered else ())
-    merged = _merged(engine, log, settings, known.repeats, is_reused=is_filtered)
+    keys = [_PAIR, *(_SIDES if is_filtered else ["query"] * ("user" in log.roles))]
+    known = survey(engine, log.rows, keys) if engine.is_local else {}
+    repeats = {key: tally.may_repeat for key, tally in known.items()}
+    merged = _merged(engine, log, settings, repeats.get(_PAIR), is_reused=is_filtered)
     faults = " ".join(f"WHEN {sql} THEN {n}" for n, sql in enumerate(filters.values()))
     judged = f"(SELECT *, CASE {faults} END AS fault FROM ({merged}))"
     rows = f"SELECT query, resource, clicks {_rate(log)} FROM {judged}"
-    filtering = _tally(engine, log, judged, list(filters), known.distinct) if is_filtered else None
+    filtering = _tally(engine, log, judged, list(filters), known) if is_filtered else None
     if is_filtered:
         engine.store("edges", f"{rows} WHERE fault IS NULL AND resource IS NOT NULL")
         rows = _edges_and_rest(log, settings, judged)
     if "user" in log.roles:
         rows = f"""SELECT counted.*, CAST(coalesce(users, 1) AS INTEGER) AS users FROM ({rows}) AS counted
             LEFT JOIN (
-                SELECT query, count(DISTINCT user_id) AS users FROM events GROUP BY query HAVING users > 1
+                SELECT query, count(DISTINCT user_id) AS users FROM events
+                WHERE {repeats.get("query") or "true"} GROUP BY query HAVING users > 1
             ) AS typists ON counted.query = typists.query"""
     engine.define("pairs", rows)
     return filtering
@@ -84,25 +83,25 @@ def _rate(log: Log) -> str:
     return f", CAST(CASE WHEN {ratio} > 1 THEN 1 ELSE {ratio} END AS FLOAT) AS rate" if shown else ""
 
 
-def _merged(engine: Engine, log: Log, settings: Settings, repeats: Any, is_reused: bool) -> str:
-    """One row for each query and resource. Given the hashes of `repeats`, no other row needs grouping."""
+def _merged(engine: Engine, log: Log, settings: Settings, is_repeat: str | None, is_reused: bool) -> str:
+    """One row for each query and resource. Only the rows that may be repeats need grouping."""
     once = "count(DISTINCT CASE WHEN clicks > 0 THEN user_id END)"
     clicks = once if _once_per_user(log, settings) else "sum(clicks)"
     roles = [role for role in _MERGED if role in log.roles]
     merged = f"""SELECT query, resource, CAST({clicks} AS BIGINT) AS clicks, count(*) AS row_count
         {"".join(f", {_MERGED[role]} AS {role}" for role in roles)} FROM events"""
     single = ""
-    if repeats is not None:
-        engine.connection.register("repeats", pa.table({"key": repeats}))
-        is_repeat = "hash(query, resource) IN (SELECT key FROM repeats)"
+    if is_repeat:
         merged += f" WHERE {is_repeat}"
-        columns = ", ".join(["query, resource, clicks, 1", *roles])
+        columns = ", ".join(
+            [_PAIR, "least(clicks, 1)" if _once_per_user(log, settings) else "clicks", "1", *roles]
+        )
         single = f"UNION ALL SELECT {columns} FROM events WHERE NOT {is_repeat}"
     (engine.store if is_reused else engine.define)("merged", f"{merged} GROUP BY query, resource")
     return f"SELECT * FROM merged {single}"
 
 
-def _tally(engine: Engine, log: Log, judged: str, reasons: list[str], known: dict[str, int]) -> Filtering:
+def _tally(engine: Engine, log: Log, judged: str, reasons: list[str], known: dict[str, Tally]) -> Filtering:
     faults = engine.ask(f"""SELECT fault, sum(row_count), count(*) FROM {judged} WHERE resource IS NOT NULL
         GROUP BY fault ORDER BY fault""")
     dropped = {reasons[fault]: rows for fault, rows, _ in faults if fault is not None}
@@ -110,7 +109,8 @@ def _tally(engine: Engine, log: Log, judged: str, reasons: list[str], known: dic
         causes = "; ".join(f"{reason} ({rows:,} rows)" for reason, rows in dropped.items())
         raise QuerykinError(f"Nothing is left to mine in {name_of(list(log.inputs))}: {causes}.")
     queries, resources = (
-        known.get(side) or engine.ask(f"SELECT count(DISTINCT {side}) FROM events")[0][0] for side in _SIDES
+        known[side].distinct if known else engine.ask(f"SELECT count(DISTINCT {side}) FROM events")[0][0]
+        for side in _SIDES
     )
     edges = sum(pairs for *_, pairs in faults)
     return Filtering({"queries": queries, "resources": resources, "edges": edges}, dropped)

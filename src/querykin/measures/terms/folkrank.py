@@ -24,7 +24,7 @@ from querykin.measures.terms.walks import walked_keys
 _EXACT_NODES = 3000
 _DENSE_TERMS = 16_384
 """A square of them takes 1 GiB."""
-_WELL_USED = 100
+_WELL_USED = 35
 """With fewer triples a term, scores stand far above the noise of sampling, which is then cheaper."""
 _PILOT_ERROR = 0.012
 _PILOT_MISSES = 0.015
