@@ -95,7 +95,7 @@ class Workers:
             self.check()
             return work(*block)
 
-        if len(blocks) < 2 or self.threads == 1:
+        if self.threads == 1:  # and so has BLAS
             yield from map(run_block, blocks)
             return
         pool, waiting = ThreadPoolExecutor(self.threads), iter(blocks)
@@ -112,13 +112,18 @@ class Workers:
 
     def run(self, job: Callable[[], T]) -> T:
         """Run a job that writes no files off the main thread, so that stopping need not wait for a kernel."""
+
+        def limited() -> T:
+            # Set in the job's own thread, as threadpoolctl ignores a limit within another thread's.
+            with threadpool_limits(self.threads, "blas"):
+                return job()
+
         pool = ThreadPoolExecutor(1)
         try:
-            with threadpool_limits(self.threads, "blas"):
-                future = pool.submit(copy_context().run, job)
-                while not wait([future], _PATIENCE_SECONDS).done:
-                    self.check()
-                return future.result()
+            future = pool.submit(copy_context().run, limited)
+            while not wait([future], _PATIENCE_SECONDS).done:
+                self.check()
+            return future.result()
         except KeyboardInterrupt:
             self.stop()
             raise

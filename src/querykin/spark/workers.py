@@ -2,8 +2,11 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from querykin.core.progress import Progress
 from querykin.core.workers import Span, T, Workers
@@ -25,7 +28,9 @@ class SparkWorkers(Workers):
         shared = self._context.broadcast(_Parcel(work))
 
         def run_task(own: Iterable[Span]) -> Iterator[T]:
-            return Workers(1).spread(shared.value, list(own))
+            work = shared.value
+            with threadpool_limits(1, "blas"):  # or the rounding would depend on the executor's cores
+                yield from starmap(work, own)
 
         tasks = max(_TASKS_A_CORE * self._context.defaultParallelism, len(blocks) // _MOST_BLOCKS_A_TASK)
         try:
