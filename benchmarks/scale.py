@@ -48,31 +48,38 @@ def beyond_memory(bench: Bench) -> Iterator[Row]:
     )
 
 
-def spark(bench: Bench) -> Iterator[Row]:
+def beside_duckdb(bench: Bench, name: str, *arguments: object) -> Row:
     """Peak memory is that of the driver's Python process."""
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    jobs = {
-        "Best Buy, no options": (bench.shared / "data/bestbuy-xbox/clicks.csv",),
-        "a tenth of `aol`, no options": (bench.log("aol", bench.scale / 10),),
-        "20 million unfiltered pairs, `--preset liu`": (
-            unfiltered_log(bench, int(PAIRS * bench.scale / 10)),
-            *("--preset", "liu"),
-        ),
-    }
-    own, other = bench.folder / "model-duckdb", bench.folder / "model-spark"
-    for name, arguments in jobs.items():
-        timed_command("mine", *arguments, "-o", own)  # compiles the kernels
-        alone = timed_command("mine", *arguments, "-o", own)
-        spread = timed_command("mine", *arguments, "-o", other, "--master", "local-cluster[2,1,1024]")
-        same = _digests(own) == _digests(other)
-        yield Row(
-            f"{name}, on two executors ({stages(other)})",
-            spread,
-            f"DuckDB: {alone.seconds:.1f} s, {alone.peak_gib:.1f} GiB",
-            f"{spread.seconds / alone.seconds:.1f}× its time",
-            "the same model",
-            same,
-        )
+    own, other = bench.run_folder / "duckdb", bench.run_folder / "spark"
+    alone = timed_command("mine", *arguments, "-o", own)
+    spread = timed_command("mine", *arguments, "-o", other, "--master", "local-cluster[2,1,1024]")
+    row = Row(
+        f"{name}, on two executors ({stages(other)})",
+        spread,
+        f"DuckDB: {alone.seconds:.1f} s, {alone.peak_gib:.1f} GiB",
+        f"{spread.seconds / alone.seconds:.1f}× its time",
+        "the same model",
+        _digests(own) == _digests(other),
+    )
+    for folder in (own, other):  # a model's rules say which are new since the one that it replaces
+        shutil.rmtree(folder)
+    return row
+
+
+def spark_on_text(bench: Bench) -> Iterator[Row]:
+    shop = bench.shared / "data/bestbuy-xbox/clicks.csv"
+    querykin.mine(shop, quiet=True)  # compiles the kernels
+    yield beside_duckdb(bench, "Best Buy, no options", shop)
+    yield beside_duckdb(bench, "A tenth of `aol` in one file, no options", bench.log("aol", bench.scale / 10))
+
+
+def spark_on_parquet(bench: Bench) -> Iterator[Row]:
+    pairs = int(PAIRS * bench.scale / 10)
+    querykin.mine(bench.log("liu", 0.02), preset="liu", quiet=True)  # compiles the kernels
+    yield beside_duckdb(
+        bench, f"{pairs:,} unfiltered pairs, `--preset liu`", unfiltered_log(bench, pairs), "--preset", "liu"
+    )
 
 
 def _digests(folder):
@@ -82,5 +89,5 @@ def _digests(folder):
     }
 
 
-SECTIONS = {"spark": spark}
+SECTIONS = {"spark": spark_on_text, "spark-parquet": spark_on_parquet}
 LONG_SECTIONS = {"beyond-memory": beyond_memory}

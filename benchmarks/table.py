@@ -8,7 +8,7 @@ HEADER = "| Job | querykin | Peak GiB | Peers | Result | Target | Accuracy |\n|-
 
 
 def line(row: Row) -> str:
-    target = row.target + {True: ": met", False: ": **missed**", None: ""}[row.met]
+    target = ": ".join(filter(None, [row.target, {True: "met", False: "**missed**", None: ""}[row.met]]))
     seconds = f"{row.ours.seconds:.3g} s" if row.ours.seconds < 1000 else f"{row.ours.seconds:,.0f} s"
     cells = [row.job, seconds, f"{row.ours.peak_gib:.1f}", row.peers, row.result, target, row.accuracy]
     return f"| {' | '.join(cells)} |"
