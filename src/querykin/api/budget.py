@@ -79,7 +79,7 @@ class Budget:
 
 def _click_graph(extent: Extent) -> int:
     """A query's text is held once, however many edges it has."""
-    return 45 * extent.queries + 12 * extent.edges + extent.edge_text * extent.queries // max(extent.edges, 1)
+    return 45 * extent.queries + 12 * extent.edges + extent.pair_text * extent.queries // max(extent.pairs, 1)
 
 
 def _logsonomy(extent: Extent) -> int:
@@ -87,6 +87,6 @@ def _logsonomy(extent: Extent) -> int:
 
 
 def _building(extent: Extent) -> int:
-    first = 2 * extent.edge_text + 90 * extent.edges
+    first = 2 * extent.pair_text + 90 * extent.pairs
     second = _click_graph(extent) + extent.click_text + 40 * extent.clicks + 30 * extent.words
     return max(first, second)

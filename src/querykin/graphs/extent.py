@@ -16,7 +16,9 @@ class Extent:
     queries: int = 0
     """An estimate."""
     edges: int = 0
-    edge_text: int = 0
+    pairs: int = 0
+    """The rows that the click graph is made from: its edges, and what else was typed."""
+    pair_text: int = 0
     clicks: int = 0
     """The rows that the logsonomy is made from."""
     click_text: int = 0
@@ -32,11 +34,8 @@ class Extent:
 def generous_extent(log: Log, levels: set[Level], text: int = 0) -> Extent:
     """If no row of the log were dropped or repeated, and each few bytes of its `text` were a word."""
     words = log.rows if log.tagging else max(log.rows, text // _BYTES_A_WORD)
-    queries, terms = ("queries" in levels), ("terms" in levels)
-    return Extent(
-        *(queries * size for size in (log.rows, log.rows, text)),
-        *(terms * size for size in (log.rows, text, words)),
-    )
+    of_pairs = [log.rows, log.rows, log.rows, text] if "queries" in levels else [0] * 4
+    return Extent(*of_pairs, *([log.rows, text, words] if "terms" in levels else []))
 
 
 def text_bytes(engine: Engine) -> int:
@@ -45,12 +44,14 @@ def text_bytes(engine: Engine) -> int:
 
 def measured_extent(engine: Engine, log: Log, pairs: str | None, clicks: str | None) -> Extent:
     """From the tables that the two graphs will be made of."""
+
+    def totals(table: str | None, *columns: str) -> list[int]:
+        row = engine.ask(f"SELECT {', '.join(columns)} FROM {table}")[0] if table else [0] * len(columns)
+        return list(map(int, row))
+
+    queries = "least(approx_count_distinct(query), count(*))"
     words = "1" if log.tagging else "1 + length(query) - length(replace(query, ' ', ''))"
-    of_pairs = (
-        engine.ask(f"SELECT approx_count_distinct(query), count(*), {_TEXT} FROM {pairs}") if pairs else []
+    return Extent(
+        *totals(pairs, queries, "count(resource)", "count(*)", _TEXT),
+        *totals(clicks, "count(*)", _TEXT, f"sum({words})"),
     )
-    of_clicks = engine.ask(f"SELECT count(*), {_TEXT}, sum({words}) FROM {clicks}") if clicks else []
-    queries, edges, *rest = (
-        int(count) for (row,) in (of_pairs or [(0,) * 3], of_clicks or [(0,) * 3]) for count in row
-    )
-    return Extent(min(queries, edges), edges, *rest)
