@@ -26,7 +26,7 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
     """Only what the plan's methods work on."""
     levels, settings, stage = run.plan.levels, run.settings, run.stage
     with run.reading(sources) as (engine, log):
-        graphs, pairs, clicks = Graphs(log), "pairs", None
+        graphs, pairs, clicks = Graphs(log), None, None
         if "queries" in levels:
             with stage("graph"):
                 graphs.filtering = count_pairs(engine, log, settings)
@@ -35,7 +35,7 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
                 pairs, clicks = _count_first(engine, log, run)
         if "queries" in levels:
             with stage("graph"):
-                graphs.clicks = build_click_graph(engine, log, settings, pairs)
+                graphs.clicks = build_click_graph(engine, log, settings, pairs or "pairs")
         if graphs.clicks and run.plan.needs("retypes"):
             with stage("visits"):
                 retypes = read_retypes(engine, log, graphs.clicks.queries.texts)
@@ -52,14 +52,12 @@ def _surely_fits(engine: Engine, log: Log, run: Run) -> bool:
     return by_rows and run.budget.is_ample(generous_extent(log, run.plan.levels, text_bytes(engine)))
 
 
-def _count_first(engine: Engine, log: Log, run: Run) -> tuple[str, str]:
+def _count_first(engine: Engine, log: Log, run: Run) -> tuple[str | None, str | None]:
     """Store what each graph is made of, and see that it fits before any of it leaves the engine."""
-    tables = {
-        "queries": ("graph_rows", "SELECT * FROM pairs"),
-        "terms": ("term_rows", clicks_of(log, merged=True)),
-    }
-    names = [name if level in run.plan.levels else None for level, (name, _) in tables.items()]
-    for level in run.plan.levels:
-        engine.store(*tables[level])
-    engine.hold_to(run.budget.admit(measured_extent(engine, log, *names)))
-    return "graph_rows", "term_rows"
+    pairs = clicks = None
+    if "queries" in run.plan.levels:
+        engine.store(pairs := "graph_rows", "SELECT * FROM pairs")
+    if "terms" in run.plan.levels:
+        engine.store(clicks := "term_rows", clicks_of(log, merged=True))
+    engine.hold_to(run.budget.admit(measured_extent(engine, log, pairs, clicks)))
+    return pairs, clicks

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import duckdb
@@ -30,7 +30,7 @@ class Run:
     budget: Budget
     workers: Workers
     spark: Any = None
-    _engines: list[Engine] = field(default_factory=list)
+    _engine: Engine | None = None
 
     @property
     def plan(self) -> Plan:
@@ -40,7 +40,7 @@ class Run:
     def reading(self, sources: list[Any]) -> Iterator[tuple[Engine, Log]]:
         with ExitStack() as stack:
             engine = stack.enter_context(open_engine(self.workers.threads, self.budget.for_engine))
-            self._engines.append(engine)
+            self._engine = engine
             opener: Opener = open_sources
             if self.spark:
                 from querykin.spark.engine import spark_engine
@@ -60,9 +60,9 @@ class Run:
 
     def stop(self) -> None:
         self.workers.stop()
-        for engine in self._engines:
+        if self._engine:
             with suppress(duckdb.ConnectionException):  # it has done its work
-                engine.connection.interrupt()
+                self._engine.connection.interrupt()
 
 
 @contextmanager

@@ -52,8 +52,8 @@ def _handed_out(session: Any, files: list[File]) -> Any:
     """A row for each file: its place, and its content if a task cannot open it."""
     frames = []
     if shared := [(file.place, None) for file in files if not file.is_remote]:
-        frames.append(session.sparkContext.parallelize(shared, len(shared)))
-        frames[0] = session.createDataFrame(frames[0], "path string, content binary")
+        one_a_task = session.sparkContext.parallelize(shared, len(shared))
+        frames.append(session.createDataFrame(one_a_task, "path string, content binary"))
     if remote := [file for file in files if file.is_remote]:
         for file in (file for file in remote if file.size > MAX_REMOTE_BYTES):
             raise QuerykinError(
