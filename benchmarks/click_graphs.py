@@ -11,7 +11,7 @@ import querykin
 from benchmarks.harness import Bench, Timed, timed
 from querykin.core.arrays import Csr
 from querykin.core.workers import usable_cores
-from querykin.measures.job import Cut, Job
+from querykin.measures.job import Job, TopKSpec
 
 TOP = 10
 
@@ -69,7 +69,7 @@ def dense_shop(scale: float = 1.0) -> Csr:
 def job_for(clicks: Csr, floor: int = 1) -> Job:
     """Top 10 on every core. Queries with at least `floor` clicks are offered."""
     totals = clicks.scipy().sum(axis=1, dtype=np.float64).astype(np.int64)
-    return Job(Cut.of(TOP, totals >= floor, totals))
+    return Job(TopKSpec.of(TOP, totals >= floor, totals))
 
 
 def peer_seconds_on_liu(bench: Bench) -> float:

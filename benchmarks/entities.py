@@ -19,16 +19,16 @@ from benchmarks.harness import Bench, Row, Timed, timed
 from querykin.core.arrays import Csr
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
-from querykin.core.text import fold
 from querykin.core.workers import Workers
+from querykin.entities.files import read_ontology
+from querykin.entities.finding import find_entities
+from querykin.entities.linking import link
+from querykin.entities.names import folded_words_of
 from querykin.logs.engine import open_engine
-from querykin.meaning.entities.files import read_ontology
-from querykin.meaning.entities.finding import find_entities
-from querykin.meaning.entities.linking import link
-from querykin.meaning.entities.names import folded_words_of
 from querykin.measures.job import QueryLinks
 from querykin.measures.simrank.methods import e_simrank, w_simrank
-from querykin.model.table_files import write_table
+from querykin.model.tables import write_table
+from querykin.text.normalize import fold
 from scripts.convert_zerozero import convert
 
 LEAST_GAINS = {"with the catalogue": 0.13, "from the log alone": 0.07}

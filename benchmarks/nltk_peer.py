@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from querykin.meaning.wordnet.database import PARTS, VERB, shipped_wordnet
+from querykin.text.wordnet.database import PARTS, VERB, shipped_wordnet
 
 DEBIAN_FOLDER = Path("/usr/share/wordnet")
 _LEXICOGRAPHER_FILES = 45

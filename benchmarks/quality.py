@@ -118,8 +118,8 @@ def quality(bench: Bench) -> Iterator[Row]:
 
 def signals(bench: Bench) -> Iterator[Row]:
     """Each figure is refitted, and held out by family."""
-    from querykin.meaning.fusion import respelling, synonyms
-    from querykin.meaning.fusion.learning import learn
+    from querykin.lexicon import respelling, synonyms
+    from querykin.lexicon.learn import learn
 
     data = BestBuy(bench)
     labelled, learning = data.labelled, data.labelled.measurer.learning

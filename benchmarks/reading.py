@@ -13,7 +13,7 @@ USUAL_ROWS = 50_000
 OURS = """
 import json, sys, time
 from querykin.api.graphs import build_graphs
-from querykin.api.running import running
+from querykin.api.run import running
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import scipy.sparse as sp
 
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import prefetch
 from querykin.core.settings import Settings
 from querykin.core.workers import per_thread
 

@@ -13,9 +13,9 @@ from benchmarks import nltk_peer
 from benchmarks.harness import Bench, Row, timed, timed_command
 from benchmarks.whole import large_model
 from querykin.core.arrays import Texts
-from querykin.meaning.wordnet.database import SHIPPED, WordNet
-from querykin.meaning.wordnet.grounding import Grounding
 from querykin.model.store import Store
+from querykin.text.wordnet.database import SHIPPED, WordNet
+from querykin.text.wordnet.similarity import Grounding
 
 PAIRS = 50_000
 

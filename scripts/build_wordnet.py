@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from querykin.meaning.wordnet.database import SHIPPED
-from querykin.meaning.wordnet.parser import parse_folder
+from querykin.text.wordnet.database import SHIPPED
+from querykin.text.wordnet.parser import parse_folder
 
 
 def main() -> None:

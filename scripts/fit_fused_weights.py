@@ -19,12 +19,11 @@ from scipy.special import expit
 import querykin
 from querykin.core.arrays import Lists, offsets_of, ranges
 from querykin.core.workers import Workers
-from querykin.meaning.fusion.candidates import THOROUGH, Tray, gather
-from querykin.meaning.fusion.fused import WEIGHTS_FILE, fused, index_of, judge_of
-from querykin.meaning.fusion.judging import SIGNALS, examine
-from querykin.meaning.fusion.ranking import members_of
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.model.remeasuring import measurer_of
+from querykin.ranking.candidates import THOROUGH, Tray, gather
+from querykin.ranking.features import SIGNALS, examine
+from querykin.ranking.fused import WEIGHTS_FILE, fused, index_of, judge_of, members_of
 
 FOLDS = 5
 MIN_USERS = 2
@@ -63,7 +62,7 @@ class Labelled:
         self.measurer = measurer_of(model.store)
         self.graph = self.measurer.graph
         queries = self.graph.queries
-        self.cut = Cut.of(model.store.settings.top, queries.offered, queries.frequency)
+        self.cut = TopKSpec.of(model.store.settings.top, queries.offered, queries.frequency)
         with intents.open(encoding="utf-8", newline="") as file:
             rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
         found = ((model.store.find("queries", row["query"]), row["intent"]) for row in rows)

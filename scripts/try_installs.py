@@ -40,7 +40,7 @@ def require(expected: str, output: str) -> None:
 
 
 @dataclass(frozen=True)
-class Trial:
+class SearchSimulator:
     folder: Path
 
     def clone(self) -> Path:
@@ -93,7 +93,7 @@ def browse(port: int) -> None:
     require("undo", ask("/api/decisions", {"decisions": [{"verdict": "block", "source": "sale"}]}))
 
 
-def wheel(trial: Trial) -> None:
+def wheel(trial: SearchSimulator) -> None:
     run("uv", "build", "--out-dir", trial.folder, cwd=trial.clone())
     environment = trial.install(OLDEST, *trial.folder.glob("*.whl"))
     run("chmod", "-R", "a+rX,a-w", environment)
@@ -102,11 +102,11 @@ def wheel(trial: Trial) -> None:
         sys.exit("Failed: the compiled kernels were not kept in the user's home.")
 
 
-def git(trial: Trial) -> None:
+def git(trial: SearchSimulator) -> None:
     trial.use(trial.install(NEWEST, f"querykin @ git+{trial.clone().as_uri()}"))
 
 
-def lowest(trial: Trial) -> None:
+def lowest(trial: SearchSimulator) -> None:
     trial.use(
         trial.install(
             OLDEST,
@@ -121,7 +121,7 @@ def lowest(trial: Trial) -> None:
     )
 
 
-def readme(trial: Trial) -> None:
+def readme(trial: SearchSimulator) -> None:
     clone = trial.clone()
     install, test = re.findall(r"^python3 -m venv .*", (clone / "README.md").read_text(), re.MULTILINE)
     alone = {name: value for name, value in os.environ.items() if not name.startswith("QUERYKIN_")}
@@ -137,7 +137,7 @@ def main() -> None:
         print(f"\n{name}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             Path(folder).chmod(0o755)
-            cases[name](Trial(Path(folder)))
+            cases[name](SearchSimulator(Path(folder)))
     print("\nEvery install works.")
 
 

@@ -4,20 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from querykin.api.demo import demo
-    from querykin.api.mining import mine
+    from querykin.api.mine import demo, mine
     from querykin.api.model import Model, load
+    from querykin.api.review import Review
     from querykin.core.errors import QuerykinError, UnknownItemError
     from querykin.core.results import Explanation, Neighbor
     from querykin.core.settings import Settings
+    from querykin.rules.rule import Decision, Link, Rule
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 __all__ = [
+    "Decision",
     "Explanation",
+    "Link",
     "Model",
     "Neighbor",
     "QuerykinError",
+    "Review",
+    "Rule",
     "Settings",
     "UnknownItemError",
     "demo",
@@ -25,15 +30,22 @@ __all__ = [
     "mine",
 ]
 
-# Lightest first: a name loads nothing heavier than its own module, so a look-up starts without DuckDB.
-_HOMES = ("core.errors", "core.results", "core.settings", "api.model", "api.mining", "api.demo")
+# A name is imported on first use, so that a look-up starts without DuckDB or numba.
+_MODULE_OF = {
+    **dict.fromkeys(("QuerykinError", "UnknownItemError"), "core.errors"),
+    **dict.fromkeys(("Explanation", "Neighbor"), "core.results"),
+    **dict.fromkeys(("Decision", "Link", "Rule"), "rules.rule"),
+    **dict.fromkeys(("Model", "load"), "api.model"),
+    **dict.fromkeys(("demo", "mine"), "api.mine"),
+    "Review": "api.review",
+    "Settings": "core.settings",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

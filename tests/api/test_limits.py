@@ -15,7 +15,7 @@ import pytest
 
 import querykin
 from querykin.api.budget import Budget
-from querykin.core import room
+from querykin.core import spill
 from querykin.core.errors import QuerykinError
 from querykin.core.memory import parse_size, resident_bytes
 from querykin.core.scratch import scratch_folder, temporary_files_in
@@ -113,7 +113,7 @@ def test_a_kernel_that_outgrows_the_limit_is_stopped(monkeypatch, tmp_path):
 def test_counting_first_and_keeping_all_on_disk_change_nothing(monkeypatch, demo_folder):
     monkeypatch.setattr(Budget, "is_ample", lambda *_: False)
     monkeypatch.setattr(containers, "_GROWTH_OF_TEXT", 10**9)
-    monkeypatch.setattr(room, "ON_DISK_FROM_BYTES", 64)
+    monkeypatch.setattr(spill, "ON_DISK_FROM_BYTES", 64)
     model = querykin.demo(methods="all", quiet=True)
     assert "count" in model.info()["seconds"]
     np.testing.assert_equal(model.store.leaves, querykin.load(demo_folder).store.leaves)

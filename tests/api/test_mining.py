@@ -6,7 +6,7 @@ import pyarrow.csv
 import pytest
 
 import querykin
-from querykin.api.demo import DEMO_FOLDER, DEMO_LOG
+from querykin.api.mine import DEMO_FOLDER, DEMO_LOG
 from scripts import make_demo_log
 from tests.support import TOY_QUERIES, scores, toy_click_log, toy_term_log
 

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 import querykin
-from querykin.api.demo import DEMO_CATALOG, DEMO_FOLDER, DEMO_LOG
+from querykin.api.mine import DEMO_CATALOG, DEMO_FOLDER, DEMO_LOG
 from tests.docs.pages import ROOT
 
 PAGE = "https://shop.example/p1"

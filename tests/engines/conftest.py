@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import querykin
-from querykin.api.demo import DEMO_CATALOG, DEMO_LOG
+from querykin.api.mine import DEMO_CATALOG, DEMO_LOG
 from tests.engines import servers
 from tests.rules.support import mine_awkward
 from tests.support import missing, write_csv

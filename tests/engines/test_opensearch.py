@@ -7,10 +7,10 @@ from scipy.sparse import csr_array
 
 from querykin import QuerykinError
 from querykin.core.arrays import Texts
-from querykin.rules.replay.effects import Trial
-from querykin.rules.replay.search import TitleIndex
 from querykin.rules.rule import Link
-from querykin.rules.tokens import analysed, loses_meaning, tokenize
+from querykin.rules.simulator.bm25 import TitleIndex
+from querykin.rules.simulator.effects import SearchSimulator
+from querykin.text.standard_analyzer import analysed, loses_meaning, tokenize
 from tests.engines import servers
 from tests.engines.conftest import arrows_of, demo_titles, started, terms_of, unfound
 from tests.engines.proof import Proof, make_index, search, with_files
@@ -96,7 +96,7 @@ def test_replay_ranks_as_opensearch_does(server, seed):
     found = search(server, indexed(server, titles, json.loads(written("opensearch", links)[0])), queries)
     everything = csr_array(np.ones((len(queries), len(titles))))
     ranks = (
-        Trial(TitleIndex(Texts.of(titles)), tokenize(Texts.of(queries)), everything)
+        SearchSimulator(TitleIndex(Texts.of(titles)), tokenize(Texts.of(queries)), everything)
         .run(links)
         .ranks.toarray()
     )

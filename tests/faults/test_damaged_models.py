@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import querykin
-from querykin.model import array_files
-from querykin.model import folder as model_folder
+from querykin.model import format as model_format
 from tests.faults.support import mine, neighbor_in
 from tests.support import run, wait_for
 from tests.web.conftest import serving
@@ -26,8 +25,8 @@ def alter(path, place=-1, keep_time=False):
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    monkeypatch.setattr(model_folder, "_CHECKED_ON_OPENING_BYTES", 0)
-    monkeypatch.setattr(array_files, "_MAP_FROM_BYTES", 0)
+    monkeypatch.setattr(model_format, "_CHECKED_ON_OPENING_BYTES", 0)
+    monkeypatch.setattr(model_format, "_MAP_FROM_BYTES", 0)
 
 
 @pytest.mark.parametrize("damage", ["cut off", "altered", "deleted"])

@@ -10,15 +10,15 @@ import pytest
 
 import querykin
 from querykin import QuerykinError, Settings
-from querykin.meaning.catalog import read_catalog
-from querykin.meaning.entities.files import read_ontology
-from querykin.meaning.wordnet.parser import parse_folder
+from querykin.entities.files import read_ontology
+from querykin.logs.catalog import read_catalog
 from querykin.rules.decisions import DecisionsFile
-from querykin.rules.importing import read_decisions
+from querykin.rules.imports import read_decisions
 from querykin.rules.rule import Link
+from querykin.text.wordnet.parser import parse_folder
 from tests.faults.support import mine
 from tests.logs.support import read
-from tests.meaning.wordnet.conftest import TINY
+from tests.text.wordnet.conftest import TINY
 
 EFFORT = int(os.environ.get("QUERYKIN_FUZZ", "1"))
 PIECES = [

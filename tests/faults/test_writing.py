@@ -14,15 +14,15 @@ import numpy as np
 import pytest
 
 import querykin
-from querykin.model.draft import drafting
 from querykin.model.store import Store
+from querykin.model.writer import writing_model
 from tests.faults.support import contents, mine, mine_arguments, neighbor_in
 from tests.support import run
 
 # For each step number that it reads, a child saves the model and is killed before that file operation.
 KILLED_SAVES = """
 import itertools, os, signal, sys
-import querykin, querykin.model.draft
+import querykin, querykin.model.writer
 
 model = querykin.load(sys.argv[1])
 for line in sys.stdin:
@@ -79,7 +79,7 @@ def test_mine_killed_at_random_moments(folder):
 def test_what_a_killed_run_left_for_another_folder_is_cleared_and_a_live_one_is_not(folder):
     abandoned = folder.with_name(".querykin-partial-0123456789abcdef") / "model"
     abandoned.mkdir(parents=True)
-    with drafting(folder.with_name("other")) as live:
+    with writing_model(folder.with_name("other")) as live:
         live.add("numbers", np.arange(3))
         mine(folder, "couch")
         assert live.finish({}).leaves["numbers"].tolist() == [0, 1, 2]
@@ -91,12 +91,12 @@ def test_a_second_mine_to_one_folder_is_refused_and_harms_neither(folder, replac
     if replacing:
         mine(folder, "couch")
     first = mine(None, "settee").store
-    with drafting(folder) as draft:
+    with writing_model(folder) as writer:
         for name, leaf in first.leaves.items():
-            draft.add(name, leaf)
+            writer.add(name, leaf)
         refusal = run(*mine_arguments(folder, "divan"), status=2).stderr
         assert f"Another querykin is writing {folder}" in refusal
-        draft.finish(first.facts)
+        writer.finish(first.facts)
     assert neighbor_in(folder) == "settee"
     assert_tidy(folder)
 

@@ -9,9 +9,9 @@ from querykin.core.arrays import Texts
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.graphs import columns, hashes, logsonomy
-from querykin.graphs.clickgraph import build_click_graph
+from querykin.graphs.click_graph import build_click_graph
 from querykin.graphs.pairs import count_pairs
-from querykin.graphs.textsort import number_texts
+from querykin.graphs.string_sort import number_texts
 from querykin.logs.engine import open_engine
 from querykin.logs.reading import read_log
 from tests.support import log_of

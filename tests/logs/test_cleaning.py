@@ -4,11 +4,11 @@ import pyarrow as pa
 import pytest
 
 from querykin.core.errors import QuerykinError
-from querykin.core.text import fold
-from querykin.logs.tables import clean_resources, find_column, read_table
-from tests.core.test_text import random_texts
+from querykin.logs.side_tables import clean_resources, find_column, read_table
+from querykin.text.normalize import fold
 from tests.logs.support import HEADER, read
 from tests.logs.test_containers import FILES
+from tests.text.test_normalize import random_texts
 
 
 def queries_of(texts):

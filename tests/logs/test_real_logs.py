@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 import querykin
-from querykin.core.text import fold
-from querykin.logs.tables import read_table
+from querykin.logs.side_tables import read_table
+from querykin.text.normalize import fold
 from tests.logs.support import read
 from tests.support import run
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from querykin.core import room
+from querykin.core import spill
 from querykin.core.arrays import Csr
 from querykin.core.errors import QuerykinError
 from querykin.core.workers import Workers
-from querykin.measures.job import Cut, Job, QueryLinks
+from querykin.measures.job import Job, QueryLinks, TopKSpec
 from querykin.measures.onehop import layout, methods
 from querykin.measures.onehop.methods import common_neighbors, cosine, jaccard, session
 
@@ -32,7 +32,7 @@ TWINS = {cosine: plain_cosine, jaccard: plain_jaccard, common_neighbors: plain_c
 
 def job_for(clicks, top=10, offered=None, threads=2):
     offered = np.ones(len(clicks), bool) if offered is None else offered
-    return Job(Cut.of(top, offered, clicks.sum(axis=1).astype(np.int64)), Workers(threads))
+    return Job(TopKSpec.of(top, offered, clicks.sum(axis=1).astype(np.int64)), Workers(threads))
 
 
 def assert_lists_match(lists, scores, cut):
@@ -96,7 +96,7 @@ def test_lists_equal_the_plain_twin(method, seed, shape, top):
 def test_several_hubs_in_small_blocks_spooled_to_disk(method, seed, monkeypatch, tmp_path):
     monkeypatch.setattr(methods, "_BLOCK_KEYS", 200)
     monkeypatch.setattr(layout, "_BLOCK_QUERIES", 170)
-    monkeypatch.setattr(room, "ON_DISK_FROM_BYTES", 1000)
+    monkeypatch.setattr(spill, "ON_DISK_FROM_BYTES", 1000)
     rng = np.random.default_rng(seed)
     hubs = (rng.random((2600, 3)) < [0.8, 0.7, 0.6]) * rng.integers(1, 3, (2600, 3))
     clicks = np.hstack([hubs, random_clicks(rng, 2600, 1500, 2, 0.6)])
@@ -113,14 +113,14 @@ def test_a_graph_without_edges_gives_empty_lists(method, shape):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_session_ranks_by_share_of_retypes(seed):
+def test_session_ranks_by_share_of_reformulations(seed):
     rng = np.random.default_rng(seed)
-    retypes = random_clicks(rng, 60, 60, 9, 1.0)
-    np.fill_diagonal(retypes, 0)
+    reformulations = random_clicks(rng, 60, 60, 9, 1.0)
+    np.fill_diagonal(reformulations, 0)
     clicks = random_clicks(rng, 60, 5, 1, 1.0)
     job = job_for(clicks, 3, offered=rng.random(60) < 0.8)
-    lists = session(QueryLinks(Csr.of(clicks), retypes=Csr.of(retypes)), job)
-    assert_lists_match(lists, retypes / (retypes.sum(axis=1, keepdims=True) + 1), job.cut)
+    lists = session(QueryLinks(Csr.of(clicks), reformulations=Csr.of(reformulations)), job)
+    assert_lists_match(lists, reformulations / (reformulations.sum(axis=1, keepdims=True) + 1), job.cut)
 
 
 def test_session_without_visits_names_the_columns_it_needs():

@@ -6,8 +6,8 @@ import pyarrow.parquet
 import pytest
 
 import querykin
-from querykin.core.spreadsheets import without_formula_guard
-from querykin.model import pairs
+from querykin.core.files import without_formula_guard
+from querykin.model import tables
 from tests.support import log_of
 
 AWKWARD = ["=1+1", "+sum(a1)", "-2+3", "@cmd", "'=quoted", "'tis", 'say "hi", twice', "沙发"]
@@ -47,7 +47,7 @@ def test_a_failed_export_keeps_the_file_before_it(model, tmp_path, monkeypatch):
 
 
 def test_pairs_agree_with_look_ups_across_batches(demo_folder, monkeypatch):
-    monkeypatch.setattr(pairs, "_PAIRS_PER_BATCH", 97)
+    monkeypatch.setattr(tables, "_PAIRS_PER_BATCH", 97)
     model = querykin.load(demo_folder)
     rows = model.pairs("simrank", top=4, min_score=0.4).to_pylist()
     listed = [

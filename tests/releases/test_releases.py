@@ -8,9 +8,9 @@ import pytest
 
 import querykin
 from querykin.core.arrays import Lists, Texts
+from querykin.entities.linked import LinkedEntities
 from querykin.graphs.structures import ClickGraph, Logsonomy
-from querykin.meaning.entities.linked import LinkedEntities
-from querykin.meaning.fusion.structures import Lexicon, Suggestions
+from querykin.lexicon.structures import Lexicon, Suggestions
 from querykin.model.parts import leaves_of
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.stored import Proposals

@@ -10,7 +10,7 @@ from rdflib.namespace import SKOS
 
 from querykin.core.arrays import Lists, Texts
 from querykin.graphs.structures import Vocabulary
-from querykin.meaning.fusion.structures import BROADER, NARROWER, RELATED
+from querykin.lexicon.structures import BROADER, NARROWER, RELATED
 from querykin.rules.export.formats import FORMATS
 from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos

@@ -4,11 +4,11 @@ import sys
 import pytest
 
 import querykin
+from querykin.rules.log_stats import Searches
 from querykin.rules.mining.candidate import Candidate
+from querykin.rules.mining.from_lists import cut_down
 from querykin.rules.mining.kinship import Spelled, kinship
-from querykin.rules.mining.pairs import cut_down
 from querykin.rules.rule import Decision, Link
-from querykin.rules.searches import Searches
 from tests.rules.support import SEARCHES, log_from, mine_shop
 from tests.support import crowd, log_of
 

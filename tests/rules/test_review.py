@@ -8,11 +8,11 @@ import pyarrow as pa
 import pytest
 
 from querykin import QuerykinError
-from querykin.api.rules import FORMATS
-from querykin.cli.rule_names import named_links
+from querykin.api.review import FORMATS
+from querykin.cli.decide import named_links
 from querykin.rules.decisions import blocking
 from querykin.rules.export.pairs import without_refused
-from querykin.rules.importing import read_decisions
+from querykin.rules.imports import read_decisions
 from querykin.rules.rule import Decision, Link
 from querykin.rules.sheet import read_sheet
 from tests.rules.support import SEARCHES, awkward_links, log_from, mine_shop

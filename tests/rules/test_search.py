@@ -5,11 +5,11 @@ import pytest
 from scipy.sparse import csr_array
 
 from querykin.core.arrays import Texts
-from querykin.rules.phrases import count_phrases
-from querykin.rules.replay import search
-from querykin.rules.replay.effects import Trial
 from querykin.rules.rule import Link
-from querykin.rules.tokens import tokenize
+from querykin.rules.simulator import bm25
+from querykin.rules.simulator.effects import SearchSimulator
+from querykin.text.phrase_match import count_phrases
+from querykin.text.standard_analyzer import tokenize
 
 
 def texts(random, count, longest, words=8):
@@ -20,8 +20,8 @@ def texts(random, count, longest, words=8):
 
 
 def trial_of(titles, queries, clicks):
-    return Trial(
-        search.TitleIndex(Texts.of(titles)), tokenize(Texts.of(queries)), csr_array(np.array(clicks, float))
+    return SearchSimulator(
+        bm25.TitleIndex(Texts.of(titles)), tokenize(Texts.of(queries)), csr_array(np.array(clicks, float))
     )
 
 
@@ -54,7 +54,7 @@ def test_phrases_are_counted_as_by_hand(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_ranks_are_bm25_s(seed, monkeypatch):
-    monkeypatch.setattr(search, "_CANDIDATES_PER_BLOCK", 50)
+    monkeypatch.setattr(bm25, "_CANDIDATES_PER_BLOCK", 50)
     random = np.random.default_rng(seed)
     titles, queries = texts(random, 40, 6), texts(random, 50, 3, 9)
     outcome = trial_of(titles, queries, np.ones((50, 40))).run([])
@@ -66,7 +66,7 @@ def test_ranks_are_bm25_s(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_rule_s_effect_is_what_changes_without_it(seed):
     random = np.random.default_rng(seed)
-    trial = trial_of(texts(random, 40, 6), texts(random, 60, 4), random.poisson(0.3, (60, 40)))
+    simulator = trial_of(texts(random, 40, 6), texts(random, 60, 4), random.poisson(0.3, (60, 40)))
     pairs = {
         frozenset(pair) for pair in zip(texts(random, 20, 2), texts(random, 20, 2), strict=True) if all(pair)
     }
@@ -75,14 +75,21 @@ def test_a_rule_s_effect_is_what_changes_without_it(seed):
         Link.of(*pair, random.choice(directions)) for pair in sorted(map(sorted, pairs)) if len(pair) == 2
     ]
     links += [Link("w0", "", "drop"), Link("w1 w2", "", "drop")]
-    effects, clicks, with_all = trial.effects(links), trial.clicks.data, trial.run(links).reciprocal_ranks()
+    effects, clicks, with_all = (
+        simulator.effects(links),
+        simulator.clicks.data,
+        simulator.run(links).reciprocal_ranks(),
+    )
     for n in range(len(links)):
-        change = with_all - trial.run(links[:n] + links[n + 1 :]).reciprocal_ranks()
+        change = with_all - simulator.run(links[:n] + links[n + 1 :]).reciprocal_ranks()
         assert (effects.gained[n], effects.broke[n]) == (clicks @ (change > 0), clicks @ (change < 0))
     assert effects.gained.sum() > 0
 
 
 def test_a_stop_filter_empties_a_search_that_is_all_filler():
-    trial, stop = trial_of(["acme mug", "sofa"], ["acme", "acme sofa"], np.eye(2)), [Link("acme", "", "drop")]
-    assert trial.run(stop).results.tolist() == [1, 1]
-    assert trial.run(stop, keep_one=False).results.tolist() == [0, 1]
+    simulator, stop = (
+        trial_of(["acme mug", "sofa"], ["acme", "acme sofa"], np.eye(2)),
+        [Link("acme", "", "drop")],
+    )
+    assert simulator.run(stop).results.tolist() == [1, 1]
+    assert simulator.run(stop, keep_one=False).results.tolist() == [0, 1]

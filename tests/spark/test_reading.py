@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from querykin.api.running import running
+from querykin.api.run import running
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings

@@ -5,11 +5,11 @@ import pytest
 
 import querykin
 from querykin.core.progress import Progress
-from querykin.meaning.wordnet.grounding import Grounding
 from querykin.study.benz.lists import frequency_ranks, mean_overlap, rank_profile
 from querykin.study.benz.results import MEASURES
 from querykin.study.benz.semantics import ground, random_partners
 from querykin.study.rankings import ABSENT, Rankings, leading
+from querykin.text.wordnet.similarity import Grounding
 from tests.study.conftest import BROADER, PLANTED, SIBLINGS, SYNONYMS, tagging_log
 from tests.support import crowd, log_of, run, toy_term_log
 

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 import querykin
-from querykin.api.demo import DEMO_CATALOG, DEMO_LOG
+from querykin.api.mine import DEMO_CATALOG, DEMO_LOG
 
 MARKUP = "<img src=x onerror=window.hacked=1>"
 RARE = "sofa for my hernia"

@@ -24,7 +24,7 @@ from querykin.study.rankings import Rankings, leading, name_of, renumbered
 _MISTAKES = 5
 
 
-class Contest:
+class Evaluator:
     """The systems to compare, and the judgements to compare them by."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Contest:
                     f"{name} is no method for {level}. Choose from: {', '.join(names_at(level))}."
                 )
             if reason := self._rankings.obstacle(name):
-                if method_named(name).needs in ("entities", "retypes"):  # only mining finds these
+                if method_named(name).needs in ("entities", "reformulations"):  # only mining finds these
                     raise self._store.lacks(name)
                 raise QuerykinError(f"Cannot compute {name}: {reason}.")
         if "all" in names:

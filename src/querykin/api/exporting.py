@@ -47,7 +47,7 @@ def export(
             f"{method} does not say which pairs mean the same, so no rule can rest on it. "
             "Leave out --method, or export --to pairs."
         )
-    from querykin.api.rules import Review
+    from querykin.api.review import Review
 
     result = Review(store, file).export(to, **options)
     with writing(output or sys.stdout.buffer) as target:
@@ -64,8 +64,8 @@ def _refuse_rule_options(to: str, options: dict[str, Any]) -> None:
 def _write_table(
     store: Store, to: str, output: Destination, pair_stream: Callable[[], Any], file: DecisionsFile
 ) -> None:
-    from querykin.model.entities import entity_table
-    from querykin.model.table_files import write_table
+    from querykin.lookup.entities import entity_table
+    from querykin.model.tables import write_table
     from querykin.rules.export.pairs import without_refused
 
     if to == "entities":

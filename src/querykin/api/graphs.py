@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from querykin.api.running import Run
-from querykin.graphs.clickgraph import build_click_graph
+from querykin.api.run import Run
+from querykin.graphs.click_graph import build_click_graph
 from querykin.graphs.extent import generous_extent, measured_extent, text_bytes
 from querykin.graphs.logsonomy import build_logsonomy, clicks_of
 from querykin.graphs.pairs import Filtering, count_pairs
+from querykin.graphs.reformulations import read_reformulations
 from querykin.graphs.structures import ClickGraph, Logsonomy
-from querykin.graphs.visits import read_retypes
 from querykin.logs.engine import Engine
 from querykin.logs.log import Log
 
@@ -36,10 +36,10 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
         if "queries" in levels:
             with stage("graph"):
                 graphs.clicks = build_click_graph(engine, log, settings, pairs or "pairs")
-        if graphs.clicks and run.plan.needs("retypes"):
+        if graphs.clicks and run.plan.needs("reformulations"):
             with stage("visits"):
-                retypes = read_retypes(engine, log, graphs.clicks.queries.texts)
-                graphs.clicks = replace(graphs.clicks, retypes=retypes)
+                reformulations = read_reformulations(engine, log, graphs.clicks.queries.texts)
+                graphs.clicks = replace(graphs.clicks, reformulations=reformulations)
         if "terms" in levels:
             with stage("logsonomy"):
                 graphs.logsonomy = build_logsonomy(engine, log, settings, clicks)

@@ -10,12 +10,12 @@ from querykin.core.errors import QuerykinError
 from querykin.core.files import Destination
 from querykin.core.results import Explanation, Neighbor, Rewrite
 from querykin.core.settings import Level, require_count
-from querykin.model.lookup import look_up
-from querykin.model.rewriting import rewrite
+from querykin.lookup.neighbors import look_up
+from querykin.lookup.rewrite import rewrite
 from querykin.model.store import Store
 
 if TYPE_CHECKING:
-    from querykin.api.rules import Review
+    from querykin.api.review import Review
     from querykin.rules.export.formats import Export
     from querykin.study.benz.results import Study
     from querykin.study.evaluation.results import Evaluation
@@ -71,7 +71,7 @@ class Model:
 
     def explain(self, a: str, b: str) -> Explanation:
         """The clicks and words that link two queries or two terms."""
-        from querykin.model.evidence import explain
+        from querykin.lookup.explain import explain
 
         return explain(self.store, a, b)
 
@@ -97,7 +97,7 @@ class Model:
 
         `include_rare` adds the items under the privacy floor as sources; they are never targets.
         """
-        from querykin.model.pairs import pair_stream
+        from querykin.model.tables import pair_stream
 
         return pair_stream(self.store, method, level, top, min_score, include_rare, showable).read_all()
 
@@ -120,7 +120,7 @@ class Model:
         The formats for rules take the options of `Review.export`, and return what was left out and why.
         """
         from querykin.api.exporting import export
-        from querykin.model.pairs import pair_stream
+        from querykin.model.tables import pair_stream
 
         if showable and to != "pairs":
             raise QuerykinError("--showable goes with --to pairs.")
@@ -137,7 +137,7 @@ class Model:
 
     def review(self, decisions: str | os.PathLike[str] | None = None) -> "Review":
         """The proposed rules under a decisions file: to list, decide, export, compare and replay."""
-        from querykin.api.rules import Review
+        from querykin.api.review import Review
 
         return Review(self.store, decisions)
 
@@ -164,9 +164,9 @@ class Model:
         quiet: bool = False,
     ) -> "Evaluation":
         """Precision and recall against judged pairs or intents: files or tables, as are the baselines."""
-        from querykin.api.evaluation import Contest
+        from querykin.api.evaluation import Evaluator
 
-        return Contest(self.store, judgments, baselines, methods, level, quiet).evaluate()
+        return Evaluator(self.store, judgments, baselines, methods, level, quiet).evaluate()
 
     def sample(
         self,
@@ -179,19 +179,19 @@ class Model:
         quiet: bool = False,
     ) -> Any:
         """An Arrow table of unjudged pairs to label, pooled from every method and baseline."""
-        from querykin.api.evaluation import Contest
+        from querykin.api.evaluation import Evaluator
 
-        return Contest(self.store, judgments, baselines, methods, level, quiet).sample(queries)
+        return Evaluator(self.store, judgments, baselines, methods, level, quiet).sample(queries)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this model to a folder, which must be new, empty or a model."""
-        from querykin.model.draft import drafting
+        from querykin.model.writer import writing_model
 
         self.verify()
-        with drafting(path) as draft:
+        with writing_model(path) as writer:
             for name, leaf in self.store.leaves.items():
-                draft.add(name, leaf)
-            draft.finish(self.store.facts)
+                writer.add(name, leaf)
+            writer.finish(self.store.facts)
 
 
 def trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:

@@ -34,7 +34,7 @@ class Plan:
 
     def needs(self, what: str) -> bool:
         wanted = any(METHODS[name].needs == what for name in self.methods)
-        return wanted or (what == "retypes" and self.reads_text)
+        return wanted or (what == "reformulations" and self.reads_text)
 
     def feasible(self, measurer: Measurer, progress: Progress) -> tuple[list[str], dict[str, str]]:
         """The methods that the log allows, and for each of the others the reason why not."""

@@ -10,15 +10,15 @@ from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.graphs.privacy import looks_personal, vocabulary_of
+from querykin.logs.catalog import read_catalog
 from querykin.logs.engine import open_engine
 from querykin.logs.reading import read_log
-from querykin.meaning.catalog import read_catalog
 from querykin.rules.blocklist import Blocklist
-from querykin.rules.replay.effects import Trial, by_title
-from querykin.rules.replay.replaying import Replayer
-from querykin.rules.replay.search import TitleIndex
-from querykin.rules.searches import Shelf
-from querykin.rules.tokens import tokenize
+from querykin.rules.log_stats import CatalogTitles
+from querykin.rules.replay.run import Replayer
+from querykin.rules.simulator.bm25 import TitleIndex
+from querykin.rules.simulator.effects import SearchSimulator, by_title
+from querykin.text.standard_analyzer import tokenize
 
 
 def read_searches(
@@ -47,14 +47,18 @@ def read_searches(
         )
     numbered = edges["resource"].combine_chunks().dictionary_encode()
     resources = Texts.of(numbered.dictionary)
-    shelf = Shelf.of(catalog.titles, catalog.ids_for(resources), resources)
+    catalog_titles = CatalogTitles.of(catalog.titles, catalog.ids_for(resources), resources)
     cells = (edges["clicks"].to_numpy(), (edges["id"].to_numpy(), numbered.indices.to_numpy()))
-    clicks = by_title(csr_array(cells, shape=(len(queries), len(resources))), shelf.rows, len(shelf.titles))
+    clicks = by_title(
+        csr_array(cells, shape=(len(queries), len(resources))),
+        catalog_titles.rows,
+        len(catalog_titles.titles),
+    )
     if not clicks.nnz:
         raise QuerykinError(
             f"No click in {', '.join(log.inputs)} is on a product of {catalog.path}. "
             "The catalogue's ids must be the log's resources."
         )
     vocabulary = vocabulary_of(queries, settings.privacy_floor(log.tagging))
-    trial = Trial(TitleIndex(shelf.titles), tokenize(vocabulary.texts), clicks)
-    return Replayer(trial, vocabulary, np.array(queries["unclicked"]), blocklist)
+    simulator = SearchSimulator(TitleIndex(catalog_titles.titles), tokenize(vocabulary.texts), clicks)
+    return Replayer(simulator, vocabulary, np.array(queries["unclicked"]), blocklist)

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
-from querykin.core.text import fold
-from querykin.meaning.wordnet.database import shipped_wordnet
-from querykin.meaning.wordnet.parser import parse_folder
-from querykin.model.lookup import unknown_item
+from querykin.lookup.neighbors import unknown_item
 from querykin.model.store import Store
 from querykin.study.benz.comparison import compare
 from querykin.study.benz.results import MEASURES, Study
 from querykin.study.benz.subject import Subject
 from querykin.study.rankings import Rankings, name_of
+from querykin.text.normalize import fold
+from querykin.text.wordnet.database import shipped_wordnet
+from querykin.text.wordnet.parser import parse_folder
 
 
 def study(

@@ -20,7 +20,6 @@ from querykin.cli import (
     lookup,
     mine,
     replay,
-    rewrite,
     serve,
     study,
 )
@@ -43,7 +42,7 @@ for command in (
     mine.mine,
     lookup.similar,
     lookup.related,
-    rewrite.rewrite,
+    lookup.rewrite,
     explain.explain,
     info.info,
     export.export,

@@ -9,9 +9,8 @@ from typer import Option
 import querykin
 from querykin.cli.explain import explanation_text
 from querykin.cli.info import summary
-from querykin.cli.lookup import neighbor_table
+from querykin.cli.lookup import neighbor_table, rewrite_text
 from querykin.cli.output import say, warn
-from querykin.cli.rewrite import rewrite_text
 
 _TOUR = (
     ("Other ways to say the same", "couch", 5, False),

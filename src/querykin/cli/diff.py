@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Argument
 
 import querykin
-from querykin.cli.options import AsJson
+from querykin.cli.options import AsJson, DecisionsPath, Narrower, name_decisions, rule_table
 from querykin.cli.output import say, say_json
-from querykin.cli.rule_options import DecisionsPath, Narrower, name_decisions, rule_table
 
 
 def diff(

@@ -41,8 +41,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Measure precision and recall against judgements, beside other systems."""
-    from querykin.api.evaluation import Contest
-    from querykin.model.table_files import write_table
+    from querykin.api.evaluation import Evaluator
+    from querykin.model.tables import write_table
 
     if not judgments and (not sample or output or plots or as_json):
         raise QuerykinError(
@@ -51,7 +51,9 @@ def evaluate(
     if sample:
         _check_sample_path(sample, output)
     delivery = Delivery(output, plots, plot_format, as_json)
-    contest = Contest(querykin.load(model).store, judgments or [], _baselines(baseline or []), methods, level)
+    contest = Evaluator(
+        querykin.load(model).store, judgments or [], _baselines(baseline or []), methods, level
+    )
     if judgments:
         delivery.deliver(contest.evaluate())
     if sample:

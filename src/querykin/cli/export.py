@@ -6,9 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import querykin
-from querykin.cli.options import MethodName, ModelPath, Showable
+from querykin.cli.options import (
+    AcceptedOnly,
+    DecisionsPath,
+    MethodName,
+    ModelPath,
+    Narrower,
+    NoStopFilter,
+    Showable,
+    name_decisions,
+)
 from querykin.cli.output import table, warn
-from querykin.cli.rule_options import AcceptedOnly, DecisionsPath, Narrower, NoStopFilter, name_decisions
 from querykin.core.settings import Level
 
 if TYPE_CHECKING:

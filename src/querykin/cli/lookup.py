@@ -1,4 +1,4 @@
-"""`querykin similar` and `querykin related`."""
+"""`querykin similar`, `related` and `rewrite`."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ from typer import Argument
 import querykin
 from querykin.cli.options import AsJson, MethodName, MinScore, ModelPath, Showable, Top
 from querykin.cli.output import say, say_json, score_text, table, warn
-from querykin.core.results import Neighbor
+from querykin.core.results import Change, Neighbor, Rewrite
 
 
 def similar(
@@ -62,3 +62,27 @@ def _show(model: "querykin.Model", neighbors: list[Neighbor], top: int | None, a
         warn("The model knows it, but links it to nothing that passes the privacy floor and --min-score.")
     if top and top > len(neighbors) == model.store.settings.top:
         warn(f"This model keeps {len(neighbors)} per list. Mine with --top {top} for more.")
+
+
+def rewrite(
+    model: ModelPath, query: Annotated[str, Argument(metavar="QUERY")], as_json: AsJson = False
+) -> None:
+    """Correct and expand any text, whether or not the log has it."""
+    rewritten = querykin.load(model).rewrite(query)
+    if as_json:
+        say_json(rewritten)
+    else:
+        say(rewrite_text(rewritten))
+
+
+def rewrite_text(rewritten: Rewrite) -> str:
+    how = "; ".join(map(_change_text, rewritten.corrections))
+    rows = [("corrected", rewritten.corrected, how) if how else ("as typed", rewritten.corrected, "")]
+    if rewritten.without_filler != rewritten.corrected:
+        rows.append(("without filler", rewritten.without_filler, ""))
+    rows += [("expanded", each.text, _change_text(each.change)) for each in rewritten.expansions]
+    return table(rows, "<<<")
+
+
+def _change_text(change: Change) -> str:
+    return f"{change.typed} -> {change.written} ({change.kind}, {score_text(change.confidence)})"

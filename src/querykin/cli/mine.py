@@ -6,26 +6,26 @@ from typing import Annotated
 from typer import Context, Option
 
 import querykin
-from querykin.cli import reading
+from querykin.cli import options
 from querykin.cli.info import summary
+from querykin.cli.options import flag
 from querykin.cli.output import say
-from querykin.cli.reading import flag
 
 
 def mine(
     context: Context,
-    logs: reading.Logs,
+    logs: options.Logs,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The folder to write.")],
-    column: reading.Columns = None,
-    layout: reading.Layout = None,
-    encoding: reading.Encoding = None,
-    actions: reading.Actions = None,
-    date_format: reading.DateFormat = None,
-    since: reading.Since = None,
-    until: reading.Until = None,
-    where: reading.Where = None,
-    exclude: reading.Exclude = None,
-    keep_bots: reading.KeepBots = False,
+    column: options.Columns = None,
+    layout: options.Layout = None,
+    encoding: options.Encoding = None,
+    actions: options.Actions = None,
+    date_format: options.DateFormat = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    where: options.Where = None,
+    exclude: options.Exclude = None,
+    keep_bots: options.KeepBots = False,
     hosts: Annotated[bool | None, Option(help="Reduce each URL to its host.")] = None,
     methods: Annotated[list[str] | None, flag("A,B", "The methods to compute, or all.")] = None,
     top: Annotated[int | None, flag("K", "The length of each list. [default: 10]")] = None,
@@ -48,7 +48,7 @@ def mine(
 ) -> None:
     """Learn from a click log or tagging data, and write a model."""
     model = querykin.mine(
-        logs, output, **reading.options(context, context.params.keys() - {"logs", "output"})
+        logs, output, **options.options(context, context.params.keys() - {"logs", "output"})
     )
     say(summary(model.info()))
     say(f"Wrote {output} in {sum(model.info()['seconds'].values()):.1f} s.")

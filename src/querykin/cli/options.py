@@ -1,9 +1,13 @@
 """Arguments and options that several commands take."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+from querykin.cli.output import table, warn
+from querykin.core.errors import QuerykinError
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A folder that `mine` wrote.")]
 MethodName = Annotated[
@@ -16,3 +20,98 @@ Showable = Annotated[
     bool,
     Option("--showable", help="Related searches fit to show: no restatements, typos or half-typed queries."),
 ]
+
+
+_READING = (
+    "column",
+    "layout",
+    "encoding",
+    "actions",
+    "date_format",
+    "since",
+    "until",
+    "where",
+    "exclude",
+    "keep_bots",
+)
+
+
+def flag(value: str, description: str) -> Any:
+    return Option(metavar=value, help=description, show_default=False)
+
+
+Logs = Annotated[list[str], Argument(metavar="LOG...", help="Files, folders or globs; - for stdin.")]
+Columns = Annotated[
+    list[str] | None,
+    flag(
+        "ROLE=NAME",
+        "Name the column of query, tag, resource, user, session, time, clicks, position, action, agent, "
+        "impressions, query_impressions or resource_impressions. ROLE= ignores one. Repeatable.",
+    ),
+]
+Layout = Annotated[str | None, flag("L", "Name a layout that the file does not show, such as orcas or liu.")]
+Encoding = Annotated[str | None, flag("E", "Overrule the detected encoding.")]
+Actions = Annotated[
+    list[str] | None,
+    flag(
+        "A,B",
+        "The values of the action column that count as a click, in place of click, click_through, "
+        "add_to_cart and purchase.",
+    ),
+]
+DateFormat = Annotated[str | None, flag("FORMAT", "How the log spells dates, such as %d/%m/%Y.")]
+Since = Annotated[str | None, flag("DATE", "Keep rows from this date or time on.")]
+Until = Annotated[str | None, flag("DATE", "Keep rows before this date or time.")]
+Where = Annotated[str | None, flag("SQL", "Keep rows that meet a condition on the log's columns.")]
+Exclude = Annotated[list[str] | None, flag("REGEX", "Drop queries that match.")]
+KeepBots = Annotated[bool, Option("--keep-bots", help="Keep users who behave like bots.")]
+
+
+def options(context: Context, names: Iterable[str] = _READING) -> dict[str, Any]:
+    """These flags of a command, as keywords of the library."""
+    given = {name: context.params[name] for name in names if context.params[name] not in ((), [])}
+    columns = _roles(given.pop("column", None) or [])
+    return given | {"columns": columns}
+
+
+def _roles(assignments: list[str]) -> dict[str, str]:
+    found = {}
+    for assignment in assignments:
+        role, equals, name = assignment.partition("=")
+        if not equals:
+            raise QuerykinError(f"--column takes ROLE=NAME, such as query=search_term, not {assignment!r}.")
+        found[role.strip()] = name
+    return found
+
+
+if TYPE_CHECKING:
+    from querykin.rules.decisions import DecisionsFile
+    from querykin.rules.rule import Rule
+
+DecisionsPath = Annotated[
+    Path | None,
+    Option(
+        "--decisions", metavar="FILE", help="[default: querykin-decisions.jsonl, here or beside the model]"
+    ),
+]
+AcceptedOnly = Annotated[bool, Option("--accepted-only", help="Leave out every undecided rule.")]
+Narrower = Annotated[bool, Option("--narrower", help="Let a broader term also find its narrower ones.")]
+NoStopFilter = Annotated[
+    bool,
+    Option(
+        "--no-stop-filter", help="Your analyser keeps words such as 'of' and 'the', so rules may hold them."
+    ),
+]
+
+
+def name_decisions(file: "DecisionsFile") -> None:
+    """Said on every run, so that a file in another folder is never missed in silence."""
+    warn(f"Decisions: {file.path}" if file.path.exists() else f"Decisions: none, as there is no {file.path}")
+
+
+def rule_table(rules: "list[Rule]", remarks: list[str] | None = None) -> str:
+    rows = [
+        (rule.searches, f"{rule.confidence:.2f}", rule.id, rule.link, remark)
+        for rule, remark in zip(rules, remarks or [rule.kind for rule in rules], strict=True)
+    ]
+    return table([("searches", "confidence", "id", "rule", ""), *rows], ">><<<")

@@ -5,19 +5,26 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option
 
 import querykin
-from querykin.cli import reading
-from querykin.cli.options import AsJson, ModelPath
+from querykin.cli import options
+from querykin.cli.options import (
+    AcceptedOnly,
+    AsJson,
+    DecisionsPath,
+    ModelPath,
+    Narrower,
+    NoStopFilter,
+    name_decisions,
+)
 from querykin.cli.output import say, say_json, table
-from querykin.cli.rule_options import AcceptedOnly, DecisionsPath, Narrower, NoStopFilter, name_decisions
 
 if TYPE_CHECKING:
-    from querykin.rules.replay.report import Replay, Score
+    from querykin.rules.replay.run import Replay, Score
 
 
 def replay(
     context: Context,
     model: ModelPath,
-    logs: reading.Logs,
+    logs: options.Logs,
     catalog: Annotated[
         str | None, Option(metavar="FILE", help="The titles to search. [default: the file that was mined]")
     ] = None,
@@ -26,16 +33,16 @@ def replay(
     narrower: Narrower = False,
     no_stop_filter: NoStopFilter = False,
     top: Annotated[int, Option(metavar="K", help="How many rules and failing searches to show.")] = 20,
-    column: reading.Columns = None,
-    layout: reading.Layout = None,
-    encoding: reading.Encoding = None,
-    actions: reading.Actions = None,
-    date_format: reading.DateFormat = None,
-    since: reading.Since = None,
-    until: reading.Until = None,
-    where: reading.Where = None,
-    exclude: reading.Exclude = None,
-    keep_bots: reading.KeepBots = False,
+    column: options.Columns = None,
+    layout: options.Layout = None,
+    encoding: options.Encoding = None,
+    actions: options.Actions = None,
+    date_format: options.DateFormat = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    where: options.Where = None,
+    exclude: options.Exclude = None,
+    keep_bots: options.KeepBots = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a log's searches against a catalogue, with and without the rules."""
@@ -43,7 +50,7 @@ def replay(
 
     review = querykin.load(model).review(decisions)
     choice = Choice(accepted_only, narrower, not no_stop_filter)
-    found = review.replay(logs, choice, top=top, catalog=catalog, **reading.options(context))
+    found = review.replay(logs, choice, top=top, catalog=catalog, **options.options(context))
     name_decisions(review.file)
     if as_json:
         say_json(found)

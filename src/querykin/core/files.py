@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the one before it whole."""
+"""Writing files safely: whole or not at all, and with no cell that a spreadsheet would run."""
 
 import os
 import secrets
@@ -6,7 +6,9 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import pyarrow.compute as pc
 
 from querykin.core.errors import QuerykinError
 
@@ -50,3 +52,18 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+# A text that already starts with apostrophes gets one more, so that reading back is unambiguous.
+_FORMULA_START = "'*[=+\\-@＝＋－＠\t\r\n]"
+
+
+def with_formula_guard(texts: Any) -> Any:
+    """Put an apostrophe before each would-be formula in an Arrow array of strings."""
+    if not pc.any(pc.match_substring_regex(texts, f"^{_FORMULA_START}")).as_py():
+        return texts
+    return pc.replace_substring_regex(texts, f"^({_FORMULA_START})", "'\\1")
+
+
+def without_formula_guard(texts: Any) -> Any:
+    return pc.replace_substring_regex(texts, f"^'({_FORMULA_START})", "\\1")

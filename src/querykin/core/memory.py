@@ -37,7 +37,7 @@ def watching(limit: int, stop: Callable[[], None]) -> Iterator[None]:
     """Near the limit, give back what can be read again. Past it, call `stop` for as long as that lasts."""
     import pyarrow as pa
 
-    from querykin.core.room import evict
+    from querykin.core.spill import evict
 
     finished = threading.Event()
 

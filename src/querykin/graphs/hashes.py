@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from querykin.core.room import Spool, evict
+from querykin.core.spill import Spool, evict
 from querykin.graphs.numbering import run_starts
 from querykin.logs.engine import Engine
 

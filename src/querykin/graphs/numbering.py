@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Bools, Ids, Longs, Texts, offsets_of
-from querykin.graphs.textsort import number_texts
+from querykin.graphs.string_sort import number_texts
 
 
 class Numbered(NamedTuple):

@@ -32,7 +32,7 @@ class ClickGraph:
     """Each query's searches that got no click."""
     rates: Floats | None = None
     """Each edge's clicks per impression, where the log has impressions for every edge."""
-    retypes: Csr | None = None
+    reformulations: Csr | None = None
     """Queries by queries: how many users typed the first and then the second within a visit."""
 
 

@@ -13,9 +13,9 @@ import duckdb
 
 from querykin.core.errors import QuerykinError
 from querykin.core.scratch import scratch_folder
-from querykin.core.text import fold
 from querykin.core.workers import usable_cores
 from querykin.logs.sql import first_line, literal
+from querykin.text.normalize import fold
 
 # Beyond this the engine spills to disk, which leaves room for the graphs that are built beside it.
 _MEMORY_BYTES = 7 * 2**29

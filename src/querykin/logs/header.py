@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from querykin.logs.names import distinct_names, numbered_names
+from querykin.logs.column_names import distinct_names, numbered_names
 from querykin.logs.table import Wanted
 
 HEAD_ROWS = 100

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from querykin.logs import reshaping
+from querykin.logs.column_names import find_column
 from querykin.logs.engine import Engine
-from querykin.logs.names import find_column
 from querykin.logs.table import Table
 
 

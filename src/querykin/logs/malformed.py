@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.cleaning import is_ambiguous_number
+from querykin.logs.cell_sql import is_ambiguous_number
 from querykin.logs.delimited import EXAMPLES, holds_rows
 from querykin.logs.engine import Engine, first_rows
 from querykin.logs.rows import IMPRESSIONS, MAX_QUERY_CHARACTERS, Drop, Rows

@@ -1,8 +1,8 @@
 """The joins and derived columns that turn a known layout into one row for each event."""
 
 from querykin.core.errors import QuerykinError
+from querykin.logs.column_names import USUAL_NAMES, find_column
 from querykin.logs.engine import Engine
-from querykin.logs.names import USUAL_NAMES, find_column
 from querykin.logs.sql import identifier, literals
 from querykin.logs.table import Table
 

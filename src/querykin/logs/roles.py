@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
+from querykin.logs.column_names import USUAL_NAMES, find_column, find_nested
 from querykin.logs.layouts import DEAD_ENDS, LAYOUTS, PLAIN, Layout
-from querykin.logs.names import USUAL_NAMES, find_column, find_nested
 from querykin.logs.table import NoTableError, Table, Wanted
 
 _NAMES_SHOWN = 40

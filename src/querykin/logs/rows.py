@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from querykin.core.settings import Settings
-from querykin.logs import cleaning
+from querykin.logs import cell_sql
 from querykin.logs.delimited import holds_rows
 from querykin.logs.engine import Engine, first_rows
 from querykin.logs.parts import Part, click_actions
@@ -77,12 +77,12 @@ def select_rows(
         roles | {"query", "resource", "action", "session"} | ({"agent"} if drops_bots(settings) else set())
     )
     columns = {role: name for role, name in columns.items() if role in needed}
-    cells = {f"raw_{role}": cleaning.trimmed(table.text(name)) for role, name in columns.items()}
+    cells = {f"raw_{role}": cell_sql.trimmed(table.text(name)) for role, name in columns.items()}
     cells["raw_query"] = table.text(columns["query"])  # folding trims it
     typed = [role for role in _COUNTS if role in columns and table.types[columns[role]] in _INTEGERS]
     for role in typed:  # only one that is no count need be spelt out
         number = identifier(columns[role])
-        is_count = f"{number} BETWEEN 0 AND {cleaning.MAX_COUNT}"
+        is_count = f"{number} BETWEEN 0 AND {cell_sql.MAX_COUNT}"
         cells[f"typed_{role}"] = f"CASE WHEN {is_count} THEN {number}::BIGINT END"
         cells[f"raw_{role}"] = f"CASE WHEN NOT {is_count} THEN {number}::VARCHAR END"
     if "time" in roles:
@@ -100,7 +100,7 @@ def select_rows(
     checked = ["query", *(role for role in columns if vital.get(role)), *optional]
     too_long = f"strlen(raw_query) > {MAX_QUERY_CHARACTERS} AND length(raw_query) > {MAX_QUERY_CHARACTERS}"
     faults = [f"({too_long}) OR {holds_rows(table, columns['query'], 'raw_query')}"]
-    faults += [cleaning.is_unread(role, f"raw_{role}", blank=False) for role in checked[1:]]
+    faults += [cell_sql.is_unread(role, f"raw_{role}", blank=False) for role in checked[1:]]
     drops = _drops(engine, part, columns, settings)
     drops[Drop.MALFORMED] = f"unreadable < {len(checked) - len(optional)}"
     drops |= {Drop.EXCLUDE: " OR ".join(map(matches, settings.exclude))} if settings.exclude else {}
@@ -120,22 +120,22 @@ def drops_bots(settings: Settings) -> bool:
 
 
 def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) -> dict[str, str]:
-    counts = {role: cleaning.whole_number(f"raw_{role}") for role in _COUNTS if role in columns}
+    counts = {role: cell_sql.whole_number(f"raw_{role}") for role in _COUNTS if role in columns}
     values = {
-        "query": cleaning.folded("raw_query"),
-        "resource": cleaning.clean_resource("raw_resource", settings.hosts),
+        "query": cell_sql.folded("raw_query"),
+        "resource": cell_sql.clean_resource("raw_resource", settings.hosts),
         "clicks": "CAST(1 AS BIGINT)",
         **counts,
     }
     if "user" in roles:
-        ids = [cleaning.clean_user(f"raw_{role}") for role in ("user", "session") if role in columns]
+        ids = [cell_sql.clean_user(f"raw_{role}") for role in ("user", "session") if role in columns]
         values["user_id"] = f"coalesce({', '.join(ids)}, '')"
     if "session" in roles:
-        values["session"] = cleaning.clean_user("raw_session")
+        values["session"] = cell_sql.clean_user("raw_session")
     if "time" in roles:
         values["time"] = "moment"
     if "position" in roles:
-        values["position"] = cleaning.decimal_number("raw_position")
+        values["position"] = cell_sql.decimal_number("raw_position")
     return values
 
 
@@ -159,8 +159,8 @@ def _drops(engine: Engine, part: Part, columns: dict[str, str], settings: Settin
         Drop.NO_QUERY: f"query IS NULL OR query = ''{withheld}",
         Drop.NO_RESULT: has_action and "raw_action IS NOT NULL AND resource IS NULL",
         Drop.NO_COUNT: "clicks" in columns
-        and f"resource IS NOT NULL AND {cleaning.is_unread('clicks', 'raw_clicks', blank=True)}",
-        Drop.NO_TIME: (since or until) and cleaning.is_unread("time", "raw_time", blank=True),
+        and f"resource IS NOT NULL AND {cell_sql.is_unread('clicks', 'raw_clicks', blank=True)}",
+        Drop.NO_TIME: (since or until) and cell_sql.is_unread("time", "raw_time", blank=True),
         Drop.SINCE: since and f"time < TIMESTAMP '{since}'",
         Drop.UNTIL: until and f"time >= TIMESTAMP '{until}'",
         Drop.AGENT: "agent" in columns and f"regexp_matches(raw_agent, '{_ROBOT_AGENT}')",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.names import find_column
+from querykin.logs.column_names import find_column
 from querykin.logs.sql import identifier
 
 

@@ -8,9 +8,9 @@ import duckdb
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.logs.cleaning import trimmed
+from querykin.logs.cell_sql import trimmed
+from querykin.logs.column_names import find_column
 from querykin.logs.engine import Engine, first_rows
-from querykin.logs.names import find_column
 from querykin.logs.sql import first_line, identifier, literal, literals
 from querykin.logs.table import Table
 

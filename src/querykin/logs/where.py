@@ -5,7 +5,7 @@ from itertools import islice, product
 import duckdb
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.cleaning import trimmed, whole_number
+from querykin.logs.cell_sql import trimmed, whole_number
 from querykin.logs.engine import Engine
 from querykin.logs.sql import first_line, identifier
 from querykin.logs.table import Table

@@ -10,7 +10,7 @@ from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 
 
-class Cut(NamedTuple):
+class TopKSpec(NamedTuple):
     """What decides a list's members apart from their scores."""
 
     top: int
@@ -22,7 +22,7 @@ class Cut(NamedTuple):
     """The item at each place."""
 
     @classmethod
-    def of(cls, top: int, offered: Bools, clicks: Longs | None = None) -> "Cut":
+    def of(cls, top: int, offered: Bools, clicks: Longs | None = None) -> "TopKSpec":
         """Queries tie by clicks and then by id, which is text order; terms by id alone."""
         ids = np.arange(len(offered), dtype=np.int32)
         order = ids if clicks is None else _busiest_first(clicks, ids)
@@ -41,7 +41,7 @@ def _busiest_first(clicks: Longs, ids: Ids) -> Ids:
 
 @dataclass(frozen=True)
 class Job:
-    cut: Cut
+    cut: TopKSpec
     workers: Workers = field(default_factory=Workers)
     decay: float = Settings.decay
     damping: float = Settings.damping
@@ -55,7 +55,7 @@ class QueryLinks:
     """Queries by resources."""
     rates: Floats | None = None
     """Each edge's clicks per impression."""
-    retypes: Csr | None = None
+    reformulations: Csr | None = None
     """Queries by the queries that were typed next."""
     entities: Csr | None = None
     """Queries by the entities that they name."""

@@ -8,7 +8,7 @@ from querykin.core.arrays import Bools, Csr, Lists
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph, Logsonomy
-from querykin.measures.job import Cut, Job, QueryLinks
+from querykin.measures.job import Job, QueryLinks, TopKSpec
 from querykin.measures.registry import method_named
 
 _LARGE_LOG = 2_000_000
@@ -30,7 +30,7 @@ class Measurer:
             return f"the model was mined without {method.level}"
         if method.needs == "users" and not (self.logsonomy and self.logsonomy.has_users):
             return "the log has no user or session column (name it with --column user=NAME)"
-        if method.needs == "retypes" and not (self.graph and self.graph.retypes):
+        if method.needs == "reformulations" and not (self.graph and self.graph.reformulations):
             return "the log lacks a user or session column, or a time column (name them with --column)"
         if method.needs == "entities" and not (self.entities and len(self.entities.indices)):
             return "no query names an entity (supply some with --entities or --catalog)"
@@ -52,12 +52,14 @@ class Measurer:
     def _arguments(self, level: str, top: int | None, offered: Bools | None) -> tuple[Any, Job]:
         if level == "queries":
             assert self.graph
-            data: Any = QueryLinks(self.graph.clicks, self.graph.rates, self.graph.retypes, self.entities)
+            data: Any = QueryLinks(
+                self.graph.clicks, self.graph.rates, self.graph.reformulations, self.entities
+            )
             items, tie_clicks = self.graph.queries, self.graph.queries.frequency
         else:
             assert self.logsonomy
             data, items, tie_clicks = self.term_matrices, self.logsonomy.terms, None
-        cut = Cut.of(top or self.settings.top, items.offered if offered is None else offered, tie_clicks)
+        cut = TopKSpec.of(top or self.settings.top, items.offered if offered is None else offered, tie_clicks)
         return data, Job(cut, self.workers, self.settings.decay, self.settings.damping)
 
     @cached_property

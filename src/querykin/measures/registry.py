@@ -17,7 +17,7 @@ class Method:
     """`module:name` within this package, imported on first use so that naming a method loads no numba."""
     bytes_each: tuple[int, int] = (200, 100)
     """Its peak memory for each query and edge, or for each click and triple, on the benchmark's logs."""
-    needs: Literal["users", "retypes", "entities"] | None = None
+    needs: Literal["users", "reformulations", "entities"] | None = None
     rests_on: tuple[str, ...] = ()
     """The methods whose lists it reads, which a model keeps too."""
 
@@ -43,7 +43,7 @@ METHODS = {
     "cosine": Method("queries", "onehop.methods:cosine", (35, 30)),
     "jaccard": Method("queries", "onehop.methods:jaccard", (35, 30)),
     "common-neighbors": Method("queries", "onehop.methods:common_neighbors", (35, 30)),
-    "session": Method("queries", "onehop.methods:session", (20, 0), needs="retypes"),
+    "session": Method("queries", "onehop.methods:session", (20, 0), needs="reformulations"),
     "vote": Method("terms", "", (0, 45), rests_on=_FIVE_MEASURES),
     "tag-context": Method("terms", "terms.tag_context:rank", (20, 65)),
     "cooccurrence": Method("terms", "terms.cooccurrence:rank", (0, 45)),

@@ -7,12 +7,15 @@ from typing import Any, TypeVar, get_args, get_type_hints
 
 T = TypeVar("T")
 
+_STORED_AS = {"reformulations": "retypes", "catalog_titles": "shelf"}
+"""A field is stored under its own name, unless a released format has fixed another."""
+
 
 def leaves_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The arrays and plain values in a dataclass or named tuple, under dotted names."""
     if is_dataclass(value) or hasattr(value, "_fields"):
         for field in get_type_hints(type(value)):
-            yield from leaves_of(f"{name}.{field}", getattr(value, field))
+            yield from leaves_of(_leaf_name(name, field), getattr(value, field))
     elif value is not None:
         yield name, value
 
@@ -26,8 +29,12 @@ def assemble(name: str, kind: type[T], leaves: Mapping[str, Any]) -> T | None:
         return None
     hints = get_type_hints(kind)
     return kind(
-        **{field: assemble(f"{name}.{field}", _required(hint), leaves) for field, hint in hints.items()}
+        **{field: assemble(_leaf_name(name, field), _required(hint), leaves) for field, hint in hints.items()}
     )
+
+
+def _leaf_name(record: str, field: str) -> str:
+    return f"{record}.{_STORED_AS.get(field, field)}"
 
 
 def _required(hint: Any) -> Any:

@@ -5,10 +5,10 @@ import numpy as np
 from querykin.core.arrays import Csr, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph, Logsonomy
-from querykin.meaning.fusion.measurer import FusingMeasurer
-from querykin.model.folder import damaged
+from querykin.model.format import damaged
 from querykin.model.parts import assemble
 from querykin.model.store import Store
+from querykin.ranking.methods import FusingMeasurer
 
 
 def measurer_of(store: Store, workers: Workers | None = None) -> FusingMeasurer:
@@ -20,7 +20,9 @@ def measurer_of(store: Store, workers: Workers | None = None) -> FusingMeasurer:
     }
     graph, logsonomy = assemble("graph", ClickGraph, leaves), assemble("logsonomy", Logsonomy, leaves)
     entities = assemble("entities.links", Csr, leaves)
-    matrices = [matrix for matrix in (graph.clicks, graph.retypes, entities) if matrix] if graph else []
+    matrices = (
+        [matrix for matrix in (graph.clicks, graph.reformulations, entities) if matrix] if graph else []
+    )
     sound = [_rows_fit(m.indptr, m.indices) and _within(m.indices, m.width) for m in matrices]
     if logsonomy:
         posts = logsonomy.posts

@@ -9,14 +9,13 @@ from typing import Any, Self, TypeVar
 from querykin.core.arrays import Lists, Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Level, Settings
-from querykin.core.text import fold
 from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
-from querykin.meaning.fusion.structures import Lexicon, Suggestions
+from querykin.lexicon.structures import Lexicon, Suggestions
 from querykin.measures.registry import DEFAULTS, method_named, names_at
-from querykin.model.array_files import ArrayFile
-from querykin.model.folder import read_folder, require_intact
-from querykin.model.hints import Speller
+from querykin.model.did_you_mean import DidYouMean
+from querykin.model.format import ArrayFile, read_folder, require_intact
 from querykin.model.parts import assemble
+from querykin.text.normalize import fold
 
 T = TypeVar("T")
 
@@ -30,7 +29,7 @@ class Store:
     hide_rare: bool = False
     """Treat what is under the privacy floor as unseen, so that a stranger cannot tell that it was typed."""
     unchecked: list[ArrayFile] = field(default_factory=list)
-    _spellers: dict[Level, Speller] = field(default_factory=dict, init=False)
+    _did_you_mean: dict[Level, DidYouMean] = field(default_factory=dict, init=False)
 
     @classmethod
     def open(cls, folder: Path, hide_rare: bool = False) -> Self:
@@ -122,10 +121,10 @@ class Store:
             return self.logsonomy.terms
         raise self.lacks(DEFAULTS[level])
 
-    def speller(self, level: Level) -> Speller:
-        if level not in self._spellers:
-            self._spellers[level] = Speller(self.vocabulary(level))
-        return self._spellers[level]
+    def did_you_mean(self, level: Level) -> DidYouMean:
+        if level not in self._did_you_mean:
+            self._did_you_mean[level] = DidYouMean(self.vocabulary(level))
+        return self._did_you_mean[level]
 
     def lacks(self, method: str) -> QuerykinError:
         """The error for a method that was not mined, with the command that adds it."""

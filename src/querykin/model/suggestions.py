@@ -4,7 +4,7 @@ import numpy as np
 
 from querykin.core.arrays import Bools, Lists, offsets_of
 from querykin.core.errors import QuerykinError
-from querykin.meaning.fusion.structures import Suggestions
+from querykin.lexicon.structures import Suggestions
 from querykin.model.store import Store
 
 

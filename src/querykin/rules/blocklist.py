@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from querykin.rules.rule import Decision, Rule
-from querykin.rules.tokens import analysed, plain, runs_in
+from querykin.text.standard_analyzer import analysed, plain, runs_in
 
 
 class Blocklist:

@@ -8,7 +8,7 @@ from typing import Literal, Self, get_args
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Level
-from querykin.core.text import fold
+from querykin.text.normalize import fold
 
 Direction = Literal["both", "one-way", "replace", "drop"]
 """`one-way` also searches for the target, `replace` only for the target, `drop` ignores the source."""

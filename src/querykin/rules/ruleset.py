@@ -7,14 +7,14 @@ from typing import get_args
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Level
-from querykin.meaning.fusion.structures import SIBLING
+from querykin.lexicon.structures import SIBLING
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist, with_blocks
+from querykin.rules.log_stats import ENOUGH_CHANCES
 from querykin.rules.rule import Decision, Evidence, Link, Rule
-from querykin.rules.searches import ENOUGH_CHANCES
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
-from querykin.rules.tokens import differing, plain
+from querykin.text.standard_analyzer import differing, plain
 
 _UNLIKE = 0.2
 _COVERED = 0.5

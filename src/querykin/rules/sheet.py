@@ -7,11 +7,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from querykin.core.errors import QuerykinError
-from querykin.core.spreadsheets import without_formula_guard
-from querykin.core.text import fold
-from querykin.model.table_files import write_table
+from querykin.core.files import without_formula_guard
+from querykin.model.tables import write_table
 from querykin.rules.decisions import editing
 from querykin.rules.rule import Decision, Link, Rule
+from querykin.text.normalize import fold
 
 _ACCEPT = ("accept", "accepted", "yes", "y", "ok", "true", "1")
 _REJECT = ("reject", "rejected", "no", "n", "false", "0")
@@ -41,7 +41,7 @@ def sheet_of(rules: list[Rule]) -> bytes:
 
 def read_sheet(path: Path, encoding: str | None = None) -> list[Decision]:
     """One decision for each row with a verdict or a note, and for each whose rule was changed or added."""
-    from querykin.logs.tables import find_column, read_table
+    from querykin.logs.side_tables import find_column, read_table
 
     table = read_table(path, encoding)
     names = {

@@ -11,8 +11,8 @@ from querykin.core.settings import Level
 from querykin.graphs.structures import Vocabulary
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
+from querykin.rules.log_stats import CatalogTitles, Searches
 from querykin.rules.rule import Evidence, Link, Rule
-from querykin.rules.searches import Searches, Shelf
 
 PART = "rules"
 
@@ -21,14 +21,14 @@ PART = "rules"
 class Proposals:
     encoded: Bytes
     """A JSON list, as there are few rules and each holds texts of several kinds."""
-    shelf: Shelf | None
+    catalog_titles: CatalogTitles | None
 
     @classmethod
-    def of(cls, rules: list[Rule], shelf: Shelf | None) -> Self:
+    def of(cls, rules: list[Rule], catalog_titles: CatalogTitles | None) -> Self:
         text = json.dumps(
             rules, default=lambda part: {name: getattr(part, name) for name in part.__match_args__}
         )
-        return cls(np.frombuffer(text.encode(), np.uint8), shelf)
+        return cls(np.frombuffer(text.encode(), np.uint8), catalog_titles)
 
     def rules(self) -> list[Rule]:
         rules = []
@@ -43,8 +43,12 @@ class Proposals:
 
 def offered_searches(store: Store) -> Searches | None:
     proposals = store.part(PART, Proposals)
-    shelf = proposals.shelf if proposals else None
-    return Searches(store.graph, store.facts["tagging"], shelf, offered_only=True) if store.graph else None
+    catalog_titles = proposals.catalog_titles if proposals else None
+    return (
+        Searches(store.graph, store.facts["tagging"], catalog_titles, offered_only=True)
+        if store.graph
+        else None
+    )
 
 
 def default_lists(store: Store, level: Level) -> tuple[Vocabulary, Lists]:

@@ -5,8 +5,8 @@ from itertools import combinations, product
 from pathlib import Path
 
 from querykin.core.errors import QuerykinError
-from querykin.core.text import fold
 from querykin.rules.rule import Direction, Link
+from querykin.text.normalize import fold
 
 _MOST_TERMS = 200
 

@@ -9,10 +9,10 @@ from querykin.core.arrays import Bools, Lists, Longs, Texts, offsets_of
 from querykin.core.progress import Progress
 from querykin.core.workers import Workers
 from querykin.graphs.structures import Vocabulary
-from querykin.meaning.fusion.measurer import FusingMeasurer
 from querykin.measures.registry import method_named
 from querykin.model.remeasuring import measurer_of
 from querykin.model.store import Store
+from querykin.ranking.methods import FusingMeasurer
 
 TOP = 10
 ABSENT = -1

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from querykin.api.model import trimmed
 from querykin.core.errors import QuerykinError
-from querykin.model.lookup import Answer, own_list
+from querykin.lookup.neighbors import Answer, own_list
 from querykin.web.forms import Related, Similar, Trimming
 from querykin.web.live import LiveModel
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from querykin.api.model import load
-from querykin.api.rules import Review
+from querykin.api.review import Review
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
-from querykin.model.folder import MANIFEST
-from querykin.model.overview import overview
+from querykin.lookup.overview import overview
+from querykin.model.format import MANIFEST
 from querykin.rules.decisions import DecisionsFile
 
 _POLL_SECONDS = 0.25

@@ -9,8 +9,8 @@ from pydantic_core import to_json
 from querykin.core.errors import UnknownItemError
 from querykin.core.results import Explanation, Rewrite
 from querykin.core.settings import Level
-from querykin.model.lookup import look_up
-from querykin.model.neighborhood import Neighborhood, neighborhood
+from querykin.lookup.neighborhood import Neighborhood, neighborhood
+from querykin.lookup.neighbors import look_up
 from querykin.model.store import Store
 from querykin.web.forms import About, Batch, BatchAnswer, Entry, Related, Similar, Text, Trimming
 from querykin.web.listing import entries, listing

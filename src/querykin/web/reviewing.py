@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import Field, model_validator
 
-from querykin.api.rules import FORMATS
-from querykin.core.text import fold
+from querykin.api.review import FORMATS
 from querykin.rules.decisions import Change, blocking, editing, keys_about
 from querykin.rules.rule import CONFIDENT, Decision, Direction, Link, Status
+from querykin.text.normalize import fold
 from querykin.web.forms import Strict, Text
 from querykin.web.live import LiveModel
 

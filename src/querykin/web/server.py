@@ -10,7 +10,7 @@ import uvicorn
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
-from querykin.model.folder import read_manifest
+from querykin.model.format import read_manifest
 from querykin.rules.decisions import DecisionsFile
 from querykin.web.app import create_app
 from querykin.web.guard import is_loopback

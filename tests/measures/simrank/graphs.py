@@ -6,7 +6,7 @@ import numpy as np
 
 from querykin.core.arrays import Csr
 from querykin.core.workers import Workers
-from querykin.measures.job import Cut, Job, QueryLinks
+from querykin.measures.job import Job, QueryLinks, TopKSpec
 from querykin.measures.simrank import methods
 from tests.measures.simrank import plain
 
@@ -24,7 +24,7 @@ class Case:
 
     @property
     def cut(self):
-        return Cut.of(self.top, self.offered, self.clicks.sum(axis=1).astype(np.int64))
+        return TopKSpec.of(self.top, self.offered, self.clicks.sum(axis=1).astype(np.int64))
 
     def lists(self, method, workers=None):
         rates = None if self.rates is None else Csr.of(self.rates).values

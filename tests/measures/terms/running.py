@@ -6,7 +6,7 @@ import cloudpickle
 import numpy as np
 
 from querykin.core.workers import Workers
-from querykin.measures.job import Cut, Job
+from querykin.measures.job import Job, TopKSpec
 from querykin.measures.terms.matrices import TermMatrices
 
 
@@ -19,7 +19,7 @@ def rank(name, posts, cut, workers=None, **options):
 def case(shape, seed):
     rng = np.random.default_rng(seed)
     posts = shape(rng)
-    return posts, Cut.of([10, 3, 1000][seed], rng.random(posts.term_count) < [1, 0.6, 0.9][seed])
+    return posts, TopKSpec.of([10, 3, 1000][seed], rng.random(posts.term_count) < [1, 0.6, 0.9][seed])
 
 
 def true_lists(scores, cut):

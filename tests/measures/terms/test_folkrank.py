@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from querykin.core.workers import Workers
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.measures.terms import elimination, folkrank, inverse, walks
 from tests.measures.terms import plain
 from tests.measures.terms.folksonomies import SHAPES, few_users, hubs_and_leaves, twins, well_mixed
@@ -90,7 +90,7 @@ def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, walked):
         for term in (5, 205, 405)
         for resource in range(saves)
     ]
-    posts, cut = well_mixed(np.random.default_rng(saves), clique), Cut.of(10, np.ones(600, bool))
+    posts, cut = well_mixed(np.random.default_rng(saves), clique), TopKSpec.of(10, np.ones(600, bool))
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from querykin.core.arrays import Csr
 from querykin.core.workers import Workers
-from querykin.measures.job import Cut, Job
+from querykin.measures.job import Job, TopKSpec
 from querykin.measures.terms import cosines, products
 from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
@@ -54,7 +54,7 @@ def test_small_counts_are_not_lost_beside_large_ones():
     counts = np.ones((3, 40_000))
     counts[:2, 0] = 5000, 6000
     unit = counts / np.linalg.norm(counts, axis=1, keepdims=True)
-    job = Job(Cut.of(2, np.ones(3, bool)))
+    job = Job(TopKSpec.of(2, np.ones(3, bool)))
     lists = cosines.rank_cosines(Csr.of(counts), np.arange(3, dtype=np.int32), job)
     np.testing.assert_allclose(lists.scores, (unit @ unit.T)[lists.sources(), lists.targets], atol=1e-5)
 
@@ -71,7 +71,7 @@ def test_how_blocks_are_dealt_out_changes_nothing(name, as_if_large):
 @pytest.mark.parametrize("name", plain.SCORES)
 @pytest.mark.parametrize(("triples", "terms"), [([], 0), ([], 3), ([(0, 0, 0)], 1)])
 def test_nothing_to_relate(name, triples, terms):
-    lists = rank(name, plain.posts_of(triples, terms), Cut.of(10, np.ones(terms, bool)))
+    lists = rank(name, plain.posts_of(triples, terms), TopKSpec.of(10, np.ones(terms, bool)))
     assert lists.offsets.tolist() == [0] * (terms + 1)
 
 
@@ -87,6 +87,6 @@ def test_posts_may_be_read_only_as_in_a_stored_model(name, as_if_large):
 def test_a_count_too_large_to_pack_keeps_its_value():
     counts = np.zeros((5000, 2))
     counts[:2] = [[2**20, 2**20], [3, 1]]
-    job = Job(Cut.of(2, np.ones(5000, bool)))
+    job = Job(TopKSpec.of(2, np.ones(5000, bool)))
     lists = cosines.rank_cosines(Csr.of(counts), np.arange(5000, dtype=np.int32), job)
     np.testing.assert_allclose(lists.scores, [4 / 20**0.5] * 2, rtol=1e-6)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from querykin.core.workers import Workers
-from querykin.measures.job import Cut, Job
+from querykin.measures.job import Job, TopKSpec
 from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
 
@@ -40,7 +40,7 @@ FOLKRANK = [
 
 
 def toy_lists(name, top=10, offered=(True,) * 4, **options):
-    job = Job(Cut.of(top, np.array(offered)), **options)
+    job = Job(TopKSpec.of(top, np.array(offered)), **options)
     return import_module(f"querykin.measures.terms.{name}").rank(TermMatrices(TOY, Workers()), job)
 
 

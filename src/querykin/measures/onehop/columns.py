@@ -11,11 +11,11 @@ import numpy as np
 from querykin.core.arrays import Bools, Csr, Floats, Ids, Longs, offsets_of
 from querykin.core.jit import helper, kernel
 from querykin.core.workers import Workers, spans_by_cost
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.measures.onehop.layout import Layout
 from querykin.measures.onehop.scores import Rows, score
 from querykin.measures.onehop.twins import HUB_QUERIES, spare_twins
-from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of
+from querykin.measures.topk import EMPTY, empty_keys, keep_best, key_of
 
 _BLOCK_ENTRIES = 500_000
 
@@ -70,7 +70,7 @@ def keep_lone(columns: Columns, column: int, value: float, keys: Longs, place: i
 
 
 @helper
-def _key_alone(rows: Rows, columns: Columns, cut: Cut, entry: int) -> int:
+def _key_alone(rows: Rows, columns: Columns, cut: TopKSpec, entry: int) -> int:
     row = columns.rows[entry]
     return key_of(score(rows.measure, columns.values[entry], 1.0, rows.sizes[row]), cut.tie_rank[row])
 
@@ -82,7 +82,7 @@ def _swap(columns: Columns, one: int, other: int) -> None:
 
 
 @kernel
-def rank_columns(rows: Rows, columns: Columns, cut: Cut, start: int, keys: Longs) -> None:
+def rank_columns(rows: Rows, columns: Columns, cut: TopKSpec, start: int, keys: Longs) -> None:
     """Fill `keys` with the lists that lone queries share, for the columns from `start` on."""
     for place in range(len(keys)):
         column = start + place
@@ -94,7 +94,7 @@ def rank_columns(rows: Rows, columns: Columns, cut: Cut, start: int, keys: Longs
 
 
 @kernel
-def _arrange(rows: Rows, columns: Columns, cut: Cut, head: Longs, chosen: Longs) -> None:
+def _arrange(rows: Rows, columns: Columns, cut: TopKSpec, head: Longs, chosen: Longs) -> None:
     for column in chosen:
         first = end = columns.starts[column]
         for place in range(head.shape[1]):

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bools, Bytes, Csr, Ids, Lists, Longs, offsets_of
-from querykin.core.jit import kernel
-from querykin.core.prefetch import prefetch
-from querykin.core.room import room
+from querykin.core.jit import kernel, prefetch
+from querykin.core.spill import disk_backed_array
 from querykin.core.workers import Workers, spans
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.measures.onehop.scores import COSINE, Rows, size_of
 
 _BLOCK_QUERIES = 200_000
@@ -26,7 +25,7 @@ _ID_MASK = (1 << _ID_BITS) - 1
 class Layout(NamedTuple):
     rows: Rows
     """By columns, which are the shared resources. Column 0 stands for all the others, and is empty."""
-    cut: Cut
+    cut: TopKSpec
     """By row. Its tie ranks still lead back to the queries."""
     lone: Csr
     """Columns by the tie ranks of their offered lone queries."""
@@ -43,7 +42,7 @@ class _Sorting(NamedTuple):
     sources: Ids
 
 
-def layout_of(clicks: Csr, measure: int, cut: Cut, workers: Workers) -> Layout:
+def layout_of(clicks: Csr, measure: int, cut: TopKSpec, workers: Workers) -> Layout:
     sorting = _sorting_of(clicks, cut.offered)
 
     def key_block(start: int, stop: int) -> tuple[Longs, Longs]:
@@ -66,13 +65,18 @@ def layout_of(clicks: Csr, measure: int, cut: Cut, workers: Workers) -> Layout:
     return Layout(rows, by_row, lone, sorting.sources)
 
 
-def dealt_out(ranked: Lists, sources: Ids, width: int, cut: Cut, workers: Workers) -> Lists:
+def dealt_out(ranked: Lists, sources: Ids, width: int, cut: TopKSpec, workers: Workers) -> Lists:
     """Every query's list, written front to back."""
-    offsets, blocks = room(len(sources) + 1, np.int64, workers.scratch), spans(len(sources), _BLOCK_QUERIES)
+    offsets, blocks = (
+        disk_backed_array(len(sources) + 1, np.int64, workers.scratch),
+        spans(len(sources), _BLOCK_QUERIES),
+    )
     offsets[0] = 0
     workers.map(lambda start, stop: _measure_lists(ranked, sources, width, cut, start, stop, offsets), blocks)
     np.cumsum(offsets, out=offsets)
-    lists = Lists(offsets, *(room(offsets[-1], kind, workers.scratch) for kind in (np.int32, np.float32)))
+    lists = Lists(
+        offsets, *(disk_backed_array(offsets[-1], kind, workers.scratch) for kind in (np.int32, np.float32))
+    )
     workers.map(lambda start, stop: _copy_lists(ranked, sources, start, stop, lists), blocks)
     return lists
 
@@ -108,7 +112,7 @@ def _count_queries(clicks: Csr, offered: Bools, sharers: Bytes, crowds: Ids) -> 
 
 @kernel
 def _sort_keys(
-    clicks: Csr, cut: Cut, sorting: _Sorting, start: int, row_keys: Longs, lone_keys: Longs
+    clicks: Csr, cut: TopKSpec, sorting: _Sorting, start: int, row_keys: Longs, lone_keys: Longs
 ) -> tuple[int, int]:
     rows = lone = 0
     for query in range(start, start + len(row_keys)):
@@ -149,7 +153,7 @@ def _fill_rows(clicks: Csr, sorting: _Sorting, order: Ids, start: int, stop: int
 
 @kernel
 def _measure_lists(
-    ranked: Lists, sources: Ids, width: int, cut: Cut, start: int, stop: int, offsets: Longs
+    ranked: Lists, sources: Ids, width: int, cut: TopKSpec, start: int, stop: int, offsets: Longs
 ) -> None:
     """A column's list has a place to spare, as it may hold the lone query itself."""
     for query in range(start, stop):

@@ -6,13 +6,13 @@ from querykin.core.arrays import Csr, Lists, Longs
 from querykin.core.errors import QuerykinError
 from querykin.core.jit import kernel
 from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
-from querykin.measures.job import Cut, Job, QueryLinks
+from querykin.measures.job import Job, QueryLinks, TopKSpec
 from querykin.measures.onehop.columns import Columns, columns_of, rank_columns
 from querykin.measures.onehop.layout import Layout, dealt_out, layout_of
 from querykin.measures.onehop.overlap import rank_rows
 from querykin.measures.onehop.scanning import Scratch
 from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, Rows
-from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
+from querykin.measures.topk import empty_keys, join_lists, keep_best, key_of, lists_of
 
 _BLOCK_STEPS = 30_000_000
 _BLOCK_KEYS = 200_000
@@ -34,11 +34,11 @@ def common_neighbors(links: QueryLinks, job: Job) -> Lists:
 
 
 def session(links: QueryLinks, job: Job) -> Lists:
-    """Of the retypes that follow a query, the share that went to each other query.
+    """Of the reformulations that follow a query, the share that went to each other query.
 
     One is added to their total, so that a lone retype scores 0.5 rather than 1.
     """
-    if (retypes := links.retypes) is None:
+    if (reformulations := links.reformulations) is None:
         raise QuerykinError(
             "`session` needs to know what was typed next: give the log a time column "
             "and a user or session column, or leave the method out of --methods."
@@ -48,10 +48,10 @@ def session(links: QueryLinks, job: Job) -> Lists:
 
     def rank_block(start: int, stop: int) -> Lists:
         keys = empty_keys(stop - start, cut.top)
-        _rank_retypes(retypes, cut, start, keys)
+        _rank_reformulations(reformulations, cut, start, keys)
         return lists_of(keys, cut)
 
-    blocks = spans(retypes.height, _BLOCK_KEYS // cut.top)
+    blocks = spans(reformulations.height, _BLOCK_KEYS // cut.top)
     return join_lists(workers.spread(rank_block, blocks), workers.scratch)
 
 
@@ -90,13 +90,13 @@ def _scan_steps(rows: Rows, columns: Columns) -> Longs:
 
 
 @kernel
-def _rank_retypes(retypes: Csr, cut: Cut, start: int, keys: Longs) -> None:
+def _rank_reformulations(reformulations: Csr, cut: TopKSpec, start: int, keys: Longs) -> None:
     for row in range(len(keys)):
         query = start + row
         total = 1.0
-        for entry in range(retypes.indptr[query], retypes.indptr[query + 1]):
-            total += retypes.values[entry]
-        for entry in range(retypes.indptr[query], retypes.indptr[query + 1]):
-            target = retypes.indices[entry]
+        for entry in range(reformulations.indptr[query], reformulations.indptr[query + 1]):
+            total += reformulations.values[entry]
+        for entry in range(reformulations.indptr[query], reformulations.indptr[query + 1]):
+            target = reformulations.indices[entry]
             if cut.offered[target] and target != query:
-                keep_best(keys, row, key_of(retypes.values[entry] / total, cut.tie_rank[target]))
+                keep_best(keys, row, key_of(reformulations.values[entry] / total, cut.tie_rank[target]))

@@ -12,7 +12,7 @@ import numpy as np
 
 from querykin.core.arrays import Longs
 from querykin.core.jit import kernel
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.measures.onehop.columns import Columns, is_hub
 from querykin.measures.onehop.scanning import (
     Query,
@@ -33,7 +33,7 @@ _SEEN_STEPS = 8
 
 
 @kernel
-def rank_rows(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, start: int, keys: Longs) -> None:
+def rank_rows(rows: Rows, columns: Columns, cut: TopKSpec, scratch: Scratch, start: int, keys: Longs) -> None:
     """Fill `keys` with the lists of the rows from `start` on."""
     clicks, head, last = rows.clicks, cut.top + 1, start + len(keys) - 1
     for place in range(len(keys)):

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs
-from querykin.core.jit import helper
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, prefetch
 from querykin.measures.entries import value_at
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.measures.onehop.columns import Columns, keep_lone
 from querykin.measures.onehop.scores import Rows, score
-from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, score_of
+from querykin.measures.topk import EMPTY, empty_keys, keep_best, key_of, score_of
 
 _AHEAD = 8
 
@@ -43,7 +42,7 @@ class Query(NamedTuple):
 
 
 @helper
-def look_ahead(rows: Rows, columns: Columns, cut: Cut, scratch: Scratch, entry: int) -> None:
+def look_ahead(rows: Rows, columns: Columns, cut: TopKSpec, scratch: Scratch, entry: int) -> None:
     """Start on the three dependent reads that lead from a later entry to the rows of its column."""
     indices, last = rows.clicks.indices, len(rows.clicks.indices) - 1
     column = indices[min(entry + 3 * _AHEAD, last)]
@@ -103,7 +102,7 @@ def start_list(rows: Rows, columns: Columns, query: Query, keys: Longs, place: i
 def keep_seen(
     rows: Rows,
     columns: Columns,
-    cut: Cut,
+    cut: TopKSpec,
     scratch: Scratch,
     query: Query,
     seen: int,

@@ -6,11 +6,11 @@ import numpy as np
 
 from querykin.core.arrays import Csr, Longs
 from querykin.core.jit import helper
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.measures.onehop.columns import Columns
 from querykin.measures.onehop.scanning import Query, Scratch, clear, dot_so_far, keep_seen, start_list
 from querykin.measures.onehop.scores import Rows, best_possible, score, size_of
-from querykin.measures.selection import EMPTY, keep_best, key_of, score_of, tie_rank_of
+from querykin.measures.topk import EMPTY, keep_best, key_of, score_of, tie_rank_of
 
 _ROW_FETCH_STEPS = 16
 """What it costs to fetch another row, in column entries."""
@@ -24,7 +24,7 @@ def set_own_row(clicks: Csr, scratch: Scratch, row: int, factor: float) -> None:
 
 @helper
 def _keep_exact(
-    rows: Rows, cut: Cut, scratch: Scratch, query: Query, other: int, keys: Longs, place: int
+    rows: Rows, cut: TopKSpec, scratch: Scratch, query: Query, other: int, keys: Longs, place: int
 ) -> None:
     clicks, dot = rows.clicks, 0.0
     for entry in range(np.uint64(clicks.indptr[other]), np.uint64(clicks.indptr[other + 1])):
@@ -37,7 +37,7 @@ def _keep_exact(
 def try_to_stop(
     rows: Rows,
     columns: Columns,
-    cut: Cut,
+    cut: TopKSpec,
     scratch: Scratch,
     query: Query,
     seen: int,

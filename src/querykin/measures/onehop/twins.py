@@ -7,7 +7,7 @@ the same, so only the first top + 1 of them in tie order need stay in the hubs' 
 import numpy as np
 
 from querykin.core.arrays import Bools
-from querykin.measures.job import Cut
+from querykin.measures.job import TopKSpec
 from querykin.measures.onehop.scores import Rows
 
 HUB_QUERIES = 1024
@@ -15,7 +15,7 @@ _MOST_RESOURCES = 4
 """Longer rows are seldom twins, and dear to score one by one."""
 
 
-def spare_twins(rows: Rows, hubs: Bools, cut: Cut) -> Bools:
+def spare_twins(rows: Rows, hubs: Bools, cut: TopKSpec) -> Bools:
     clicks = rows.clicks
     queries = np.flatnonzero(hubs[rows.busiest] & (clicks.degrees() <= _MOST_RESOURCES) & cut.offered)
     on_hubs = clicks.scipy()[queries][:, np.flatnonzero(hubs)].sorted_indices()

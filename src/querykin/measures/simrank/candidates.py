@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Floats, Ids
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
-from querykin.measures.selection import score_of, tie_rank_of
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.measures.simrank.cells import ENTITY_EVIDENCE, NO_EVIDENCE, Cells
 from querykin.measures.simrank.postings import (
     Postings,
@@ -17,6 +15,7 @@ from querykin.measures.simrank.postings import (
 )
 from querykin.measures.simrank.shelves import Shelves
 from querykin.measures.simrank.vectors import Tally, square
+from querykin.measures.topk import score_of, tie_rank_of
 
 _OF_BEST = 0.004
 """Shelves are read no further than this share of the most that one promises any target."""

@@ -10,17 +10,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Lists, Longs, offsets_of
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
-from querykin.core.room import room
+from querykin.core.jit import helper, kernel, prefetch
+from querykin.core.spill import disk_backed_array
 from querykin.core.workers import Workers, spans
-from querykin.measures.job import Cut, Job
-from querykin.measures.selection import keep_best, key_of, score_of, tie_rank_of
+from querykin.measures.job import Job, TopKSpec
 from querykin.measures.simrank import evidence
 from querykin.measures.simrank.groups import Groups
 from querykin.measures.simrank.matching import match_rows
 from querykin.measures.simrank.matrices import unsorted
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
+from querykin.measures.topk import keep_best, key_of, score_of, tie_rank_of
 
 NO_EVIDENCE, LINK_EVIDENCE, ENTITY_EVIDENCE = range(3)
 
@@ -42,7 +41,9 @@ class Cells(NamedTuple):
     """Cells by the resources or entities that the rule counts."""
 
 
-def group_cells(groups: Groups, cut: Cut, factors: Doubles | None = None, rule: int = NO_EVIDENCE) -> Cells:
+def group_cells(
+    groups: Groups, cut: TopKSpec, factors: Doubles | None = None, rule: int = NO_EVIDENCE
+) -> Cells:
     ids = np.arange(groups.shares.shape[0] + 1)
     members = _members(groups.of_query, len(ids) - 1, cut, factors)
     return Cells(
@@ -75,7 +76,7 @@ def entity_cells(groups: Groups, entities: Csr, job: Job) -> Cells:
     return Cells(of_query, group, starts, members, ENTITY_EVIDENCE, Csr.of(named[firsts[order]]))
 
 
-def _members(of_query: Ids, count: int, cut: Cut, factors: Doubles | None) -> Shelves:
+def _members(of_query: Ids, count: int, cut: TopKSpec, factors: Doubles | None) -> Shelves:
     offered = np.flatnonzero(cut.offered & (of_query >= 0))
     cells = of_query[offered]
     members = empty_shelves(np.bincount(cells, minlength=count), cut.top + 1)
@@ -149,7 +150,9 @@ def query_lists(of_query: Ids, by_cell: Lists, top: int, workers: Workers) -> Li
 
     copy(Lists(np.zeros(0, np.int64), np.empty(0, np.int32), np.empty(0, np.float32)))
     offsets = offsets_of(lengths)
-    lists = Lists(offsets, *(room(offsets[-1], kind, workers.scratch) for kind in (np.int32, np.float32)))
+    lists = Lists(
+        offsets, *(disk_backed_array(offsets[-1], kind, workers.scratch) for kind in (np.int32, np.float32))
+    )
     copy(lists)
     return lists
 

@@ -9,13 +9,13 @@ import numpy as np
 from querykin.core.arrays import Bools, Lists, Longs, ranges
 from querykin.core.workers import Span, spans, spans_by_cost
 from querykin.measures.job import Job
-from querykin.measures.selection import empty_keys, join_lists, lists_of
 from querykin.measures.simrank.cells import Cells, query_lists
 from querykin.measures.simrank.dense import DENSE_SIDE, dense_ranker
 from querykin.measures.simrank.projection import require_sparse
 from querykin.measures.simrank.search import sparse_ranker
 from querykin.measures.simrank.small import rank_small
 from querykin.measures.simrank.walks import Walk
+from querykin.measures.topk import empty_keys, join_lists, lists_of
 
 SMALL_COST = 100_000
 """The most multiplications a round, and pairs of cells, that the loop over small components takes on."""

@@ -11,8 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import spans
 from querykin.measures.job import Job
 from querykin.measures.simrank.matching import match_rows

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Doubles, Ids
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import spans
 from querykin.measures.job import Job
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids
-from querykin.core.jit import kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import kernel, prefetch
 from querykin.core.workers import Workers, per_thread, spans_by_cost
 from querykin.measures.simrank.matrices import (
     row_squares,

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bools, Floats, Ids, Longs
-from querykin.core.jit import helper, jit, kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, jit, kernel, prefetch
 from querykin.core.workers import Workers, spans, spans_by_cost
-from querykin.measures.selection import key_of, score_of
 from querykin.measures.simrank.cells import ENTITY_EVIDENCE, Cells
 from querykin.measures.simrank.shelves import Shelves, empty_shelves, shelve
 from querykin.measures.simrank.vectors import Vectors, square
+from querykin.measures.topk import key_of, score_of
 
 _CROWDS_PER_TARGET = 2
 _SIGNATURE_BITS = 16

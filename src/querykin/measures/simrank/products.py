@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from querykin.core.arrays import Csr, Floats
-from querykin.core.jit import kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import kernel, prefetch
 from querykin.core.workers import Workers, spans_by_cost
 from querykin.measures.simrank.piles import blocks_of, in_blocks
 from querykin.measures.simrank.vectors import (

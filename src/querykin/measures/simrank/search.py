@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from querykin.core.arrays import Bools, Longs
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import per_thread
 from querykin.measures.job import Job
 from querykin.measures.simrank.candidates import Candidates, gather, next_batch

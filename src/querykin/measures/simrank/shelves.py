@@ -6,7 +6,7 @@ import numpy as np
 
 from querykin.core.arrays import Longs, offsets_of
 from querykin.core.jit import helper
-from querykin.measures.selection import EMPTY
+from querykin.measures.topk import EMPTY
 
 
 class Shelves(NamedTuple):

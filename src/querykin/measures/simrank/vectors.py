@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Floats, Ids, Longs
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import per_thread
 from querykin.measures.simrank.lanes import LANES, add_lanes, dot, set_lanes
 

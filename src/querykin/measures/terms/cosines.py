@@ -8,9 +8,9 @@ from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Lists, Longs
 from querykin.core.jit import helper, jit
 from querykin.core.workers import per_thread, spans
 from querykin.measures.job import Job
-from querykin.measures.selection import EMPTY, keep_best, key_of, lists_of, score_of
 from querykin.measures.terms.entries import keys_for
 from querykin.measures.terms.products import LANES, Products, empty_strip
+from querykin.measures.topk import EMPTY, keep_best, key_of, lists_of, score_of
 
 _ABOVE_ZERO = np.finfo(np.float32).tiny
 _STRETCH = 32

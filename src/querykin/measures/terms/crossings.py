@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Floats
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import spans_by_cost
 from querykin.measures.terms.panels import empty_panel, fetch, gather, scatter
 from querykin.measures.terms.sides import Sides

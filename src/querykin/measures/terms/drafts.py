@@ -8,11 +8,11 @@ import numpy as np
 from querykin.core.arrays import Bools, Doubles, Floats, Ids, Longs
 from querykin.core.jit import jit
 from querykin.measures.job import Job
-from querykin.measures.selection import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
 from querykin.measures.terms.components import components_of
 from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.pagerank import visits_from_anywhere
 from querykin.measures.terms.sweeps import Swept
+from querykin.measures.topk import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
 
 _TIED = 1e-4
 """Scores that move by less than this share change places only through rounding."""

@@ -3,13 +3,13 @@
 from querykin.core.arrays import Csr, Lists, Longs
 from querykin.core.jit import jit
 from querykin.core.workers import spans_by_cost
-from querykin.measures.job import Cut, Job
-from querykin.measures.selection import empty_keys, join_lists, keep_best, key_of, lists_of
+from querykin.measures.job import Job, TopKSpec
+from querykin.measures.topk import empty_keys, join_lists, keep_best, key_of, lists_of
 
 _BLOCK_ENTRIES = 5_000_000
 
 
-def keys_for(cut: Cut, rows: int | None = None) -> Longs:
+def keys_for(cut: TopKSpec, rows: int | None = None) -> Longs:
     """Empty places for so many lists, or for every term's."""
     terms = len(cut.offered)
     return empty_keys(terms if rows is None else rows, max(1, min(cut.top, terms)))
@@ -28,7 +28,7 @@ def rank_entries(scores: Csr, job: Job) -> Lists:
 
 
 @jit
-def _offer_entries(scores: Csr, start: int, cut: Cut, keys: Longs) -> None:
+def _offer_entries(scores: Csr, start: int, cut: TopKSpec, keys: Longs) -> None:
     for row in range(len(keys)):
         for entry in range(scores.indptr[start + row], scores.indptr[start + row + 1]):
             term = scores.indices[entry]

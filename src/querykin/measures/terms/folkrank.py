@@ -8,7 +8,6 @@ import numpy as np
 from querykin.core.arrays import Csr, Lists, offsets_of
 from querykin.core.workers import spans
 from querykin.measures.job import Job
-from querykin.measures.selection import lists_of
 from querykin.measures.terms.components import components_of
 from querykin.measures.terms.drafts import Terms, best_of
 from querykin.measures.terms.elimination import Eliminated, eliminate
@@ -20,6 +19,7 @@ from querykin.measures.terms.settling import settle
 from querykin.measures.terms.sides import Sides
 from querykin.measures.terms.sweeps import LANES
 from querykin.measures.terms.walks import walked_keys
+from querykin.measures.topk import lists_of
 
 _EXACT_NODES = 3000
 _DENSE_TERMS = 16_384

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Doubles, Ids, Longs, offsets_of
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import spans
 from querykin.graphs.structures import Posts
 from querykin.measures.terms.matrices import TermMatrices

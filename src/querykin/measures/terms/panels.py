@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from querykin.core.arrays import Csr, Floats
-from querykin.core.jit import helper
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, prefetch
 
 Panel = NDArray[Any]
 _LINE_BYTES = 64

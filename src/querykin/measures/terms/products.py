@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Csr, Doubles, Ids, Longs, offsets_of
-from querykin.core.jit import jit
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import jit, prefetch
 from querykin.core.workers import per_thread
 from querykin.measures.terms.panels import Panel, empty_panel, gather
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Floats, Ids
-from querykin.core.jit import helper
-from querykin.core.prefetch import prefetch
+from querykin.core.jit import helper, prefetch
 from querykin.measures.terms.folksonomy import Folksonomy, chance
 from querykin.measures.terms.panels import empty_panel
 

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs
-from querykin.core.jit import helper, kernel
-from querykin.core.prefetch import prefetch
-from querykin.measures.selection import EMPTY, keep_best, key_of, score_of
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.measures.terms.drafts import Terms
 from querykin.measures.terms.folksonomy import Folksonomy
 from querykin.measures.terms.pushes import SHARE, VARIANCE, VISITS, Pushed, clear, push
+from querykin.measures.topk import EMPTY, keep_best, key_of, score_of
 
 _FIRST_MASS = 8192.0
 _FEWEST_SAMPLES = 8000

@@ -5,7 +5,6 @@ from threadpoolctl import threadpool_limits
 
 from querykin.core.arrays import Bools, Floats, Longs
 from querykin.core.workers import Workers, per_thread, spans
-from querykin.measures.selection import empty_keys
 from querykin.measures.terms.drafts import Terms
 from querykin.measures.terms.folksonomy import Folksonomy
 from querykin.measures.terms.matrices import TermMatrices
@@ -13,6 +12,7 @@ from querykin.measures.terms.pushes import Pushed
 from querykin.measures.terms.sampling import Hopefuls, Sampler, sample
 from querykin.measures.terms.settling import settle
 from querykin.measures.terms.sweeps import LANES
+from querykin.measures.topk import empty_keys
 
 _HEAD_TERMS = 4 * LANES
 _BLOCK_TERMS = 64

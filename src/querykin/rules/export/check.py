@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from querykin.core.errors import QuerykinError
 from querykin.rules.export.safety import Reading
-from querykin.rules.tokens import loses_meaning
+from querykin.text.standard_analyzer import loses_meaning
 
 _TERMS_PER_REQUEST = 40  # an index analyses at most 10,000 tokens at once
 _TIMEOUT_SECONDS = 30

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from querykin.core.errors import QuerykinError
-from querykin.model.folder import MANIFEST
+from querykin.model.format import MANIFEST
 from querykin.model.store import Store
 from querykin.rules.decisions import DEFAULT_NAME, DecisionsFile
-from querykin.rules.importing import holds_decisions, is_sheet
+from querykin.rules.imports import holds_decisions, is_sheet
 from querykin.rules.sheet import is_known_note, read_sheet
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from querykin.rules.export import json_engines, lucene, querqy
 from querykin.rules.export.safety import Analyser, Batch, leave_out_stopped, screen, usual_analyser
 from querykin.rules.rule import Link
-from querykin.rules.tokens import analysed
+from querykin.text.standard_analyzer import analysed
 
 _TEXT, _JSON = "text/plain; charset=utf-8", "application/json"
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from querykin.rules.export.layout import lines
 from querykin.rules.export.safety import STOP_FILTER, Batch
 from querykin.rules.rule import Link
-from querykin.rules.tokens import ENGLISH_STOP_WORDS
+from querykin.text.standard_analyzer import ENGLISH_STOP_WORDS
 
 
 def querqy(batch: Batch) -> str:

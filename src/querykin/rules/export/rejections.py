@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools
 from querykin.rules.rule import Link
-from querykin.rules.tokens import plain
+from querykin.text.standard_analyzer import plain
 
 
 class Rejections:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from querykin.rules.rule import Link
-from querykin.rules.tokens import ENGLISH_STOP_WORDS, analysed, loses_meaning, plain
+from querykin.text.standard_analyzer import ENGLISH_STOP_WORDS, analysed, loses_meaning, plain
 
 STOP_FILTER = "a stop filter would drop a word of it (--no-stop-filter if you have none)"
 SYMBOL = "the analyser would drop a symbol or all of a term"

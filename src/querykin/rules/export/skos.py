@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from querykin.core.arrays import Lists
 from querykin.graphs.structures import Vocabulary
-from querykin.meaning.fusion.structures import BROADER, NARROWER, SPELLING
+from querykin.lexicon.structures import BROADER, NARROWER, SPELLING
 from querykin.rules.export.layout import as_json, lines
 from querykin.rules.export.rejections import Rejections
+from querykin.rules.log_stats import busiest
 from querykin.rules.rule import Rule
-from querykin.rules.searches import busiest
-from querykin.rules.tokens import plain
+from querykin.text.standard_analyzer import plain
 
 _MOST_CONCEPTS = 10_000
 _HEAD = [

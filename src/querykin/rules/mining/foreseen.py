@@ -8,14 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from querykin.meaning.wordnet.database import shipped_wordnet
+from querykin.rules.log_stats import Searches, largest
 from querykin.rules.mining.candidate import Candidate
 from querykin.rules.mining.kinship import Spelled
-from querykin.rules.phrases import tokens_of
-from querykin.rules.replay.effects import Trial
 from querykin.rules.rule import CONFIDENT
-from querykin.rules.searches import Searches, largest
-from querykin.rules.tokens import ENGLISH_STOP_WORDS
+from querykin.rules.simulator.effects import SearchSimulator
+from querykin.text.phrase_match import tokens_of
+from querykin.text.standard_analyzer import ENGLISH_STOP_WORDS
+from querykin.text.wordnet.database import shipped_wordnet
 
 _QUERIES_READ = 1000
 _LEAST_SEARCHES = 20
@@ -27,15 +27,15 @@ Form = tuple[str, str, str]
 
 
 def foreseen_forms(
-    searches: Searches, trial: Trial, seen: set[str], same: list[Candidate]
+    searches: Searches, simulator: SearchSimulator, seen: set[str], same: list[Candidate]
 ) -> list[Candidate]:
     """For a `seen` phrase the log has the say: it counts only if `same` knows it as a matter of spacing."""
     settled = seen - {term for c in same if c.kind == "spacing" for term in (c.source, c.target)}
     offered = np.flatnonzero(searches.graph.queries.offered[searches.head])[:_QUERIES_READ]
     demand: Counter[Form] = Counter()
-    for query, titles in zip(offered, largest(trial.clicks[offered], 1), strict=True):
+    for query, titles in zip(offered, largest(simulator.clicks[offered], 1), strict=True):
         for title in titles:
-            ways = _forms(tokens_of(trial.queries, query), tokens_of(trial.index.words, title))
+            ways = _forms(tokens_of(simulator.queries, query), tokens_of(simulator.index.words, title))
             demand.update(dict.fromkeys(ways, int(searches.volumes[searches.head[query]])))
     forms = [
         form for form, count in demand.most_common() if count >= _LEAST_SEARCHES and form[0] not in settled

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 
 from rapidfuzz.distance import OSA
 
-from querykin.meaning.numerals import NUMERALS
-from querykin.rules.tokens import ENGLISH_STOP_WORDS
+from querykin.text.numerals import NUMERALS
+from querykin.text.standard_analyzer import ENGLISH_STOP_WORDS
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _VALUES = {word: str(value) for value, word in enumerate(_ORDINALS.split(), 1)}

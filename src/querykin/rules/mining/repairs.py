@@ -7,13 +7,13 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from querykin.meaning.words import Words
+from querykin.rules.log_stats import Searches, busiest, largest
 from querykin.rules.mining.candidate import DOUBTFUL, LEAST_CONFIDENCE, MOST_CANDIDATES, Candidate
 from querykin.rules.mining.kinship import LONGEST_CLIPPING, Kinship, Spelled, kinship
-from querykin.rules.phrases import tokens_of
-from querykin.rules.replay.effects import Trial
-from querykin.rules.searches import Searches, busiest, largest
-from querykin.rules.tokens import differing, runs_in
+from querykin.rules.simulator.effects import SearchSimulator
+from querykin.text.phrase_match import tokens_of
+from querykin.text.standard_analyzer import differing, runs_in
+from querykin.text.words import Words
 
 _LONGEST_SOURCE, _LONGEST_TARGET = 3, 4
 _TITLES_READ = 3
@@ -31,19 +31,19 @@ def typed_phrases(searches: Searches, terms: list[str]) -> list[str]:
     return sorted({*runs, *terms})
 
 
-def title_repairs(searches: Searches, trial: Trial, phrases: list[str]) -> list[Candidate]:
-    clicks = searches.holding(phrases) @ trial.clicks
-    missed = clicks - clicks.multiply(trial.index.holding(phrases))
+def title_repairs(searches: Searches, simulator: SearchSimulator, phrases: list[str]) -> list[Candidate]:
+    clicks = searches.holding(phrases) @ simulator.clicks
+    missed = clicks - clicks.multiply(simulator.index.holding(phrases))
     chosen = busiest(missed.sum(axis=1), MOST_CANDIDATES)
     phrases, clicks, missed = [phrases[n] for n in chosen], clicks[chosen], missed[chosen]
     clicked = largest(missed, _TITLES_READ_FOR_A_NUMBER)
     clicked = [
         row if phrase.isdigit() else row[:_TITLES_READ] for phrase, row in zip(phrases, clicked, strict=True)
     ]
-    kin = kin_in_titles(trial.index.words, phrases, clicked)
+    kin = kin_in_titles(simulator.index.words, phrases, clicked)
     number = {phrase: n for n, phrase in enumerate(phrases)}
     rows = np.array([number[source] for source, _, _ in kin], np.int64)
-    holders = trial.index.holding([target for _, target, _ in kin])
+    holders = simulator.index.holding([target for _, target, _ in kin])
     figures = zip(
         missed[rows].multiply(holders).sum(axis=1),
         missed.sum(axis=1)[rows],

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from querykin.rules.log_stats import Searches
 from querykin.rules.mining.candidate import Candidate
-from querykin.rules.searches import Searches
 
 
 def towards_products(searches: Searches, candidates: list[Candidate]) -> list[Candidate]:

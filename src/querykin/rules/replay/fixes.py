@@ -8,14 +8,14 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from querykin.core.arrays import Texts
+from querykin.rules.log_stats import largest
 from querykin.rules.mining.kinship import Spelled, kinship
 from querykin.rules.mining.repairs import kin_in_titles
-from querykin.rules.phrases import count_phrases, select, tokens_of
-from querykin.rules.replay.effects import Trial
-from querykin.rules.replay.rewriting import Rewriter
 from querykin.rules.rule import Link
-from querykin.rules.searches import largest
-from querykin.rules.tokens import runs_in, tokenize
+from querykin.rules.simulator.effects import SearchSimulator
+from querykin.rules.simulator.synonym_graph import Rewriter
+from querykin.text.phrase_match import count_phrases, select, tokens_of
+from querykin.text.standard_analyzer import runs_in, tokenize
 
 _TITLES_READ = 3
 _LONGEST_SOURCE = 3
@@ -24,16 +24,20 @@ _LEAST_QUERIES = 5
 
 
 class Fixer:
-    def __init__(self, trial: Trial, applied: list[Link], held_back: list[Link], barred: set[str]) -> None:
+    def __init__(
+        self, simulator: SearchSimulator, applied: list[Link], held_back: list[Link], barred: set[str]
+    ) -> None:
         """`held_back` are rules that are not exported; `barred` the ids of those never to propose."""
-        self.trial, self.applied, self.barred = trial, applied, barred | {link.id for link in applied}
+        self.simulator, self.applied, self.barred = simulator, applied, barred | {link.id for link in applied}
         self.held_back = Rewriter(held_back)
-        self.title_words: list[str] = trial.index.words.vocabulary.arrow().to_pylist()
+        self.title_words: list[str] = simulator.index.words.vocabulary.arrow().to_pylist()
 
     def fix(self, query: int) -> Link | None:
         """The first candidate that finds what most people clicked or, with no click, anything new."""
-        one = Trial(
-            self.trial.index, select(self.trial.queries, np.array([query])), self.trial.clicks[[query]]
+        one = SearchSimulator(
+            self.simulator.index,
+            select(self.simulator.queries, np.array([query])),
+            self.simulator.clicks[[query]],
         )
         words = tokens_of(one.queries, 0)
         applied = [link for link in self.applied if not {*" ".join(link.pair).split()}.isdisjoint(words)]
@@ -48,7 +52,7 @@ class Fixer:
                 return link
         return None
 
-    def _candidates(self, one: Trial, words: list[str]) -> Iterator[Link]:
+    def _candidates(self, one: SearchSimulator, words: list[str]) -> Iterator[Link]:
         yield from (self.held_back.links[rule] for rule in self.held_back.touched(one.queries)[0])
         runs = list(dict.fromkeys(runs_in(words, _LONGEST_SOURCE)))
         kin = kin_in_titles(one.index.words, runs, largest(one.clicks, _TITLES_READ) * len(runs))
@@ -64,5 +68,5 @@ class Fixer:
 
     def _is_widespread(self, word: str) -> bool:
         """Filler turns up in searches for many things."""
-        holding = count_phrases(tokenize(Texts.of([word])), self.trial.queries)
-        return bool(holding.nnz >= _LEAST_QUERIES and (holding @ self.trial.clicks).nnz >= _LEAST_QUERIES)
+        holding = count_phrases(tokenize(Texts.of([word])), self.simulator.queries)
+        return bool(holding.nnz >= _LEAST_QUERIES and (holding @ self.simulator.clicks).nnz >= _LEAST_QUERIES)

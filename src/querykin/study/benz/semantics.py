@@ -3,10 +3,10 @@
 import numpy as np
 
 from querykin.core.arrays import Bools, Longs
-from querykin.meaning.wordnet.grounding import Grounding, Paths
 from querykin.study.benz.results import RANDOM, Coverage, Grounded, Leader, Shape
 from querykin.study.intervals import Ratio, clearly_behind, gaps_to_best
 from querykin.study.rankings import ABSENT
+from querykin.text.wordnet.similarity import Grounding, Paths
 
 _TOPS = (100, 500, 1000, 5000, 10_000)
 _COVERAGE_JUDGED_ON = 1000

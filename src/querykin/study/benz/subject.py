@@ -6,12 +6,12 @@ import numpy as np
 
 from querykin.core.arrays import Longs
 from querykin.core.errors import QuerykinError
-from querykin.meaning.wordnet.database import WordNet
-from querykin.meaning.wordnet.grounding import Grounding
 from querykin.study.benz import semantics
 from querykin.study.benz.lists import frequency_ranks, mean_overlap, rank_profile
 from querykin.study.benz.results import MEASURES, RANDOM, DataSet, Example
 from querykin.study.rankings import ABSENT, Rankings, leading
+from querykin.text.wordnet.database import WordNet
+from querykin.text.wordnet.similarity import Grounding
 
 _EXAMPLES = 5
 _EXAMPLE_LENGTH = 5

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Longs
 from querykin.core.errors import QuerykinError
-from querykin.logs.tables import find_column
+from querykin.logs.side_tables import find_column
 from querykin.study.evaluation.sheets import PAIR_COLUMNS, Numbering, Sheet, numbers, read_sheet
 from querykin.study.rankings import ABSENT
 

@@ -123,7 +123,7 @@ class _Writer:
             f"{group[0].upper()}{group[1:]}: {counted(self._result.groups[group], 'query', 'queries')}, "
             f"{self._scores[group, 'recall', 1][0].count:,} with a good candidate"
         )
-        return Table(["Cut", "System", *map(_words, FIGURES), "Judged lists"], blocks, caption, words=2)
+        return Table(["TopKSpec", "System", *map(_words, FIGURES), "Judged lists"], blocks, caption, words=2)
 
     def _overall(self) -> Section:
         panels = [

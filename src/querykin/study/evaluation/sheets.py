@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Doubles, Longs, Texts
 from querykin.core.errors import QuerykinError
-from querykin.core.spreadsheets import without_formula_guard
-from querykin.core.text import fold_all
-from querykin.logs.tables import find_column, read_table
+from querykin.core.files import without_formula_guard
+from querykin.logs.side_tables import find_column, read_table
+from querykin.text.normalize import fold_all
 
 PAIR_COLUMNS = {
     "query": ("query", "source", "query1", "query a", "term", "tag", "search term", "keyword"),

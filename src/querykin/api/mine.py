@@ -1,0 +1,194 @@
+"""`mine`: the stages from logs to a model, in the order in which they run."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from querykin.api.facts import describe, warn_of_floor, warn_of_rates
+from querykin.api.graphs import Graphs, build_graphs
+from querykin.api.inputs import one_or_many
+from querykin.api.model import Model
+from querykin.api.run import Run, running
+from querykin.core.arrays import Csr
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Settings
+from querykin.core.workers import Workers
+from querykin.logs.catalog import Catalog, read_catalog, titles_of
+from querykin.measures.registry import DEFAULTS, METHODS
+from querykin.model.store import Store
+from querykin.model.writer import ModelWriter, writing_model
+from querykin.ranking.methods import FusingMeasurer
+from querykin.rules.log_stats import CatalogTitles, Searches
+from querykin.rules.mining.propose import propose
+from querykin.rules.stored import PART, Proposals
+from querykin.spark.session import is_frame
+
+
+def mine(
+    logs: Any,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    quiet: bool = False,
+    spark: Any = None,
+    **options: Any,
+) -> Model:
+    """Learn from one or more logs: files, folders, globs, or pandas, polars, Arrow or Spark tables.
+
+    The model is written to the folder `output`, or else kept in memory. `options` are the fields of
+    `Settings`. A SparkSession as `spark`, or a Spark table, runs the job there. Progress and warnings go to
+    standard error unless `quiet`.
+    """
+    sources = one_or_many(logs)
+    session = spark or next((source.sparkSession for source in sources if is_frame(source)), None)
+    if session and options.get("engine") == "duckdb":
+        raise QuerykinError("A Spark table or session needs engine='spark'.")
+    settings = Settings.from_options(**options | ({"engine": "spark"} if session else {}))
+    with writing_model(output) as writer, running(settings, Progress(quiet), session) as run:
+        return _Stages(run, writer).mine(sources, output)
+
+
+class _Stages:
+    def __init__(self, run: Run, writer: ModelWriter) -> None:
+        self.run, self.writer = run, writer
+        self.settings, self.progress, self.plan, self.workers = (
+            run.settings,
+            run.progress,
+            run.plan,
+            run.workers,
+        )
+
+    def mine(self, sources: list[Any], output: str | os.PathLike[str] | None) -> Model:
+        # The small files come first, so that a mistake in one does not cost the wait for the log.
+        catalog, ontology = self._read_catalog(), self._read_ontology()
+        graphs = build_graphs(sources, self.run)
+        self._keep("graph", graphs.clicks)
+        self._keep("logsonomy", graphs.logsonomy)
+        if catalog:
+            self._keep_titles(catalog, graphs)
+        entities = self._link_entities(graphs, catalog, ontology)
+        methods, skipped = self._measure(graphs, entities)
+        if "simrank++" in methods:
+            warn_of_rates(graphs, self.progress)
+        mined = Store({"methods": methods, "tagging": graphs.log.tagging}, self.writer.leaves)
+        if self.plan.reads_text:
+            self._propose_rules(mined, catalog, output)
+        with self.progress.stage("statistics"):
+            facts = self.workers.run(lambda: describe(graphs, mined, self.settings))
+        warn_of_floor(graphs, self.settings, facts["pairs"], self.progress)
+        facts |= {
+            "methods": methods,
+            "skipped": skipped,
+            "sources": [os.fspath(s) if isinstance(s, str | os.PathLike) else "LOG" for s in sources],
+            "notes": self.progress.notes,
+            "seconds": self.progress.seconds,
+        }
+        return Model(self.writer.finish(facts))
+
+    def _read_catalog(self) -> Catalog | None:
+        if not self.settings.catalog:
+            return None
+        with self.progress.stage("catalog"):
+            return read_catalog(self.settings.catalog, self.settings)
+
+    def _read_ontology(self) -> Any:
+        if not self.settings.entities:
+            return None
+        from querykin.entities.files import read_ontology
+
+        with self.progress.stage("entities"):
+            return read_ontology(self.settings.entities, self.settings)
+
+    def _keep_titles(self, catalog: Catalog, graphs: Graphs) -> None:
+        levels = {"queries": graphs.clicks, "terms": graphs.logsonomy}
+        with self.progress.stage("catalog"):
+            titles = {level: titles_of(catalog, graph.resources) for level, graph in levels.items() if graph}
+        for level, texts in titles.items():
+            self._keep(f"titles.{level}", texts)
+        if not any(len(texts.utf8) for texts in titles.values()):
+            self.progress.note(f"No id in the catalogue {catalog.path} is a resource of the log.")
+
+    def _link_entities(self, graphs: Graphs, catalog: Catalog | None, ontology: Any) -> Csr | None:
+        if not (graphs.clicks and (ontology or self.plan.needs("entities"))):
+            return None
+        from querykin.entities.finding import find_entities
+
+        with self.progress.stage("entities"):
+            linked = find_entities(
+                graphs.clicks, catalog, self.settings, self.workers, self.progress, supplied=ontology
+            )
+        self._keep("entities", linked)
+        return linked.links
+
+    def _measure(self, graphs: Graphs, entities: Csr | None) -> tuple[list[str], dict[str, str]]:
+        """Returns the methods that ran, and why each of the others did not."""
+        given = graphs.clicks, graphs.logsonomy, entities, self.settings, self.workers
+        measurer = FusingMeasurer(*given, graphs.log.tagging, "user" in graphs.log.roles)
+        methods, skipped = self.plan.feasible(measurer, self.progress)
+        for method in sorted(methods, key=lambda name: METHODS[name].reads_text):
+            if METHODS[method].reads_text:
+                with self.progress.stage("words"):
+                    measurer.learning  # noqa: B018  (computed once, and timed apart)
+            with self.progress.stage(method):
+                lists = measurer.lists(method)
+            self._keep(f"lists.{method}", lists)
+            del lists
+        if self.plan.reads_text:
+            with self.progress.stage("words"):
+                lexicon = measurer.terminology.lexicon
+            self._keep("lexicon", lexicon)
+            self._keep("suggestions", measurer.suggestions)
+        return methods, skipped
+
+    def _propose_rules(
+        self, mined: Store, catalog: Catalog | None, output: str | os.PathLike[str] | None
+    ) -> None:
+
+        with self.progress.stage("rules"):
+            proposals = self.workers.run(lambda: propose_rules(mined, catalog, output, self.workers))
+        self._keep("rules", proposals)
+
+    def _keep(self, name: str, part: object) -> None:
+        with self.progress.stage("write"):
+            self.writer.add(name, part)
+
+
+def propose_rules(
+    mined: Store,
+    catalog: Catalog | None,
+    replaces: str | os.PathLike[str] | None,
+    workers: Workers | None = None,
+) -> Proposals | None:
+    """`mined` needs only the facts `methods` and `tagging`. None without a method that names relations."""
+    graph, lexicon = mined.graph, mined.lexicon
+    if not (graph and lexicon):
+        return None
+    catalog_titles = (
+        CatalogTitles.of(catalog.titles, catalog.ids_for(graph.resources), graph.resources)
+        if catalog
+        else None
+    )
+    if catalog_titles and catalog_titles.rows.max() < 0:
+        catalog_titles = None
+    lists = {name: mined.lists(name) for name in DEFAULTS.values() if name in mined.facts["methods"]}
+    searches = Searches(graph, mined.facts["tagging"], catalog_titles, workers=workers or Workers())
+    return Proposals.of(propose(searches, lexicon, lists, _rule_ids(replaces)), catalog_titles)
+
+
+def _rule_ids(folder: str | os.PathLike[str] | None) -> set[str] | None:
+    try:
+        proposals = Store.open(Path(folder)).part(PART, Proposals) if folder else None
+    except QuerykinError:  # no model yet, or a damaged one that is about to be replaced
+        return None
+    return {rule.id for rule in proposals.rules()} if proposals else None
+
+
+DEMO_FOLDER = Path(__file__).parent / "demo_data"
+DEMO_LOG = DEMO_FOLDER / "generated-clicks.csv.gz"
+DEMO_CATALOG = DEMO_FOLDER / "generated-catalog.csv"
+
+
+def demo(output: str | os.PathLike[str] | None = None, **options: Any) -> Model:
+    """Mine the bundled, generated shop log. Takes the options of `mine`."""
+    options.setdefault("catalog", DEMO_CATALOG)
+    return mine(DEMO_LOG, output, **options)

@@ -1,0 +1,121 @@
+"""A model's rules with a decisions file: listing, exporting, comparing and replaying them."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from querykin.api.inputs import one_or_many
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Settings, require_count
+from querykin.model.store import Store
+from querykin.rules.blocklist import Blocklist
+from querykin.rules.choice import Choice
+from querykin.rules.decisions import DecisionsFile
+from querykin.rules.diff import RuleDiff, diff_rules
+from querykin.rules.export.formats import FORMATS, Export, prepare
+from querykin.rules.export.rejections import Rejections
+from querykin.rules.export.skos import skos
+from querykin.rules.replay.run import Replay
+from querykin.rules.rule import CONFIDENT, Rule
+from querykin.rules.ruleset import RuleSet
+from querykin.rules.sheet import sheet_of
+from querykin.rules.stored import default_lists
+
+if TYPE_CHECKING:
+    from querykin.api.model import Model
+    from querykin.rules.export.safety import Analyser
+
+__all__ = ["FORMATS", "Choice", "Review"]
+
+
+class Review:
+    """Safe to share among threads. Each call reads the decisions file anew."""
+
+    def __init__(self, store: Store, decisions: str | os.PathLike[str] | DecisionsFile | None = None) -> None:
+        self.store, self._rule_set = store, RuleSet(store)
+        self.file = (
+            decisions
+            if isinstance(decisions, DecisionsFile)
+            else DecisionsFile.locate(decisions, store.folder)
+        )
+
+    def rules(self, narrower: bool = False) -> list[Rule]:
+        """Every rule, whatever its status, most searches first."""
+        return self._rule_set.rules(self.file.read(), narrower)
+
+    def export(
+        self,
+        to: str,
+        *,
+        check: str | None = None,
+        index: str | None = None,
+        analyzer: str | None = None,
+        **choice: Any,
+    ) -> Export:
+        """Takes the fields of `Choice`. `check` is the URL of an index whose `analyzer` judges the rules."""
+        if to not in FORMATS:
+            raise QuerykinError(f"There is no format {to!r} for rules. Choose from: {', '.join(FORMATS)}.")
+        self._rule_set.require_proposals()
+        chosen, form, decisions = Choice(**choice), FORMATS[to], self.file.required().read()
+        analyser = _index_analyser(to, check, index, analyzer)
+        rules = self._rule_set.rules(decisions, chosen.narrower)
+        names = form.file_name, form.media_type
+        if form.write:
+            links = [rule.link for rule in chosen.narrow(rules, CONFIDENT)]
+            batch = prepare(to, links, chosen.stop_filter, analyser)
+            content = form.write(batch).encode()
+            apart = 0 if form.stop_words else sum(not link.target for link in links)
+            flagged = [(r.link, ", ".join(r.flags)) for r in rules if r.flags and r.link in batch.entries]
+            return Export(content, *names, len(batch.entries), batch.left_out, flagged, apart)
+        if to == "csv":
+            listed = chosen.narrow(rules, 0)
+            return Export(sheet_of(listed), *names, len(listed))
+        synonyms = [rule for rule in replace(chosen, level=None).narrow(rules, CONFIDENT) if rule.link.target]
+        rejected = Rejections(r.link for r in rules if r.decision and r.decision.verdict == "reject")
+        level = chosen.level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
+        text = skos(
+            synonyms, rejected, *default_lists(self.store, level), Blocklist(decisions.values()).blocked
+        )
+        return Export(text.encode(), *names, len(synonyms))
+
+    def since(self, old: "Model", narrower: bool = False) -> RuleDiff:
+        """What there is to review in this model, for someone who has reviewed the `old` one."""
+        decisions, sets = self.file.required().read(), (RuleSet(old.store), self._rule_set)
+        for rule_set in sets:
+            rule_set.require_proposals()
+        return diff_rules(*(rule_set.rules(decisions, narrower) for rule_set in sets))
+
+    def replay(
+        self, logs: Any, choice: Choice | None = None, *, top: int = 20, quiet: bool = False, **options: Any
+    ) -> Replay:
+        """Search a `catalog` for a log's queries. `options` are those of `mine` for reading a log."""
+        from querykin.api.replay import read_searches
+
+        self._rule_set.require_proposals()
+        require_count("top", top)
+        choice, decisions, mined = choice or Choice(), self.file.required().read(), self.store.settings
+        inherited = {"catalog": mined.catalog, "hosts": mined.hosts, "min_users": mined.min_users}
+        given = {name: value for name, value in options.items() if value is not None}
+        settings, progress = Settings.from_options(**inherited | given), Progress(quiet)
+        with progress.stage("read"):
+            replayer = read_searches(one_or_many(logs), settings, Blocklist(decisions.values()), progress)
+        with progress.stage("replay"):
+            rules = self._rule_set.rules(decisions, choice.narrower)
+            shipped = [rule.link for rule in choice.narrow(rules, CONFIDENT)]
+            return replayer.replay(rules, shipped, choice.stop_filter, top)
+
+
+def _index_analyser(to: str, url: str | None, index: str | None, name: str | None) -> "Analyser | None":
+    if url is None:
+        if index or name:
+            raise QuerykinError("--index and --analyzer go with --check URL.")
+        return None
+    if not FORMATS[to].lucene:
+        takers = ", ".join(name for name, form in FORMATS.items() if form.lucene)
+        raise QuerykinError(
+            f"--check asks an OpenSearch or Elasticsearch index, so it goes with --to {takers}."
+        )
+    from querykin.rules.export.check import IndexAnalyser
+
+    return IndexAnalyser(url, index, name)

@@ -1,0 +1,58 @@
+"""The click graph: queries joined to the results that people clicked."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from querykin.core.arrays import Csr, offsets_of
+from querykin.core.settings import Settings
+from querykin.graphs.columns import fetch_columns
+from querykin.graphs.numbering import Numbered, paired, side_by_side
+from querykin.graphs.privacy import personal_among, vocabulary_from
+from querykin.graphs.string_sort import number_texts
+from querykin.graphs.structures import ClickGraph, Vocabulary
+from querykin.logs.engine import Engine
+from querykin.logs.log import Log
+
+
+def build_click_graph(engine: Engine, log: Log, settings: Settings, pairs: str = "pairs") -> ClickGraph:
+    """From the view that `count_pairs` defines, or a table of its rows."""
+    numbers = fetch_columns(engine, f"FROM {engine.gathered(f'SELECT * FROM {pairs}')}")
+    jobs = (partial(number_texts, numbers.pop(name)) for name in ("resource", "query"))
+    resources, queries = (Numbered(*result) for result in side_by_side(jobs, engine.threads))
+    (clicks, rates), (vocabulary, unclicked) = side_by_side(
+        [partial(_edges, queries, resources, numbers), partial(_queries, queries, numbers, log, settings)],
+        engine.threads,
+    )
+    return ClickGraph(vocabulary, resources.texts, clicks, unclicked, rates)
+
+
+def _edges(queries: Numbered, resources: Numbered, numbers: dict[str, Any]) -> tuple[Any, Any]:
+    kept = numbers.get("kept", slice(None))
+    sources = queries.ids[kept]
+    order = np.argsort(paired(sources, resources.ids))
+    indptr = offsets_of(np.bincount(sources, minlength=len(queries.texts)))
+    weights = numbers["clicks"][kept].astype(np.float32)[order]
+    rates = numbers["rate"][kept][order] if "rate" in numbers else None
+    clicks = Csr(indptr, resources.ids[order], weights, len(resources.texts))
+    return clicks, None if rates is None or np.isnan(rates).any() else rates
+
+
+def _queries(
+    queries: Numbered, numbers: dict[str, Any], log: Log, settings: Settings
+) -> tuple[Vocabulary, Any]:
+    count = len(queries.texts)
+
+    def total(values: Any) -> Any:
+        return np.bincount(queries.ids, values, count).astype(np.int64)
+
+    frequency = clicks = total(numbers["clicks"])
+    unclicked = np.zeros(count, np.int64)
+    if "kept" in numbers:
+        frequency, unclicked = total(numbers["clicks"] * numbers["kept"]), total(numbers["unclicked"])
+    users = np.maximum(clicks, 1)
+    if "users" in numbers:
+        users[queries.ids] = numbers["users"]
+    floor = settings.privacy_floor(log.tagging)
+    return vocabulary_from(queries.texts, frequency, users, personal_among(queries.texts), floor), unclicked

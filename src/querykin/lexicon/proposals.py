@@ -1,0 +1,107 @@
+"""Pairs of phrases that lead from one context to one resource."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Csr, Longs, ranges
+from querykin.core.workers import Workers, spans
+from querykin.lexicon.corpus import (
+    Corpus,
+    ascending_distinct,
+    keyed,
+    leading,
+    links,
+    places_among,
+    ranks_within,
+    scrambled,
+)
+from querykin.lexicon.ngrams import EMPTY_PHRASE, Phrases
+from querykin.text.hashing import Keys
+
+_RIVALS = 6
+"""A phrase is paired with the busiest few only."""
+_MOST_ENTRIES = 600_000
+
+
+class Proposals(NamedTuple):
+    pairs: Longs
+    """Ascending: the lower phrase number above the higher."""
+    contexts: Longs
+
+    @property
+    def sides(self) -> tuple[Longs, Longs]:
+        return self.pairs >> 32, self.pairs & 0xFFFFFFFF
+
+    def support(self, one: Longs, other: Longs) -> Longs:
+        return np.r_[self.contexts, 0][places_among(self.pairs, pair_keys(one, other))]  # type: ignore[no-any-return]
+
+
+def pair_keys(one: Longs, other: Longs) -> Longs:
+    return np.minimum(one, other) << 32 | np.maximum(one, other)  # type: ignore[no-any-return]
+
+
+def proposals_of(phrases: Phrases, workers: Workers) -> list[Proposals]:
+    """Those made in equal texts, and those made beside equal words."""
+    goals, makers = _goals(phrases.corpus), (_in_equal_texts, _beside_equal_words)
+    return workers.map(lambda maker, _: makers[maker](phrases, goals), spans(len(makers), 1))
+
+
+def _in_equal_texts(phrases: Phrases, goals: Csr) -> Proposals:
+    """The context is the whole rest of the text."""
+    uses = np.arange(phrases.offsets[EMPTY_PHRASE + 1], len(phrases.texts))
+    return _proposals(phrases, goals, uses, phrases.contexts[uses])
+
+
+def _beside_equal_words(phrases: Phrases, goals: Csr) -> Proposals:
+    """The context is one neighbouring word, which a sparse log offers far more often."""
+    uses, sides = np.nonzero((phrases.neighbors >= 0) & (phrases.lengths[phrases.owners, None] <= 3))
+    return _proposals(phrases, goals, uses, scrambled(phrases.neighbors[uses, sides] * 2 + sides))
+
+
+def _proposals(phrases: Phrases, goals: Csr, uses: Longs, contexts: Keys) -> Proposals:
+    corpus = phrases.corpus
+    shared = _repeated(contexts)
+    uses, contexts = uses[shared], contexts[shared]
+    counts = goals.degrees()[phrases.texts[uses]]
+    which, entries = (
+        np.repeat(np.arange(len(uses)), counts),
+        ranges(goals.indptr[phrases.texts[uses]], counts)[1],
+    )
+    groups = keyed(contexts[which], goals.indices[entries])
+    shared = _repeated(groups)
+    if shared.sum() > _MOST_ENTRIES:  # whole groups are left out, at random
+        shared &= groups < np.uint64(2**64 * _MOST_ENTRIES // int(shared.sum()))
+    which, entries, groups = which[shared], entries[shared], groups[shared]
+    order = np.lexsort((-corpus.users[phrases.texts[uses[which]]], -goals.values[entries], groups))
+    which, ranks = which[order], ranks_within(groups[order])
+    rivals = np.minimum(ranks, _RIVALS)
+    one, other = np.repeat(which, rivals), which[ranges(np.arange(len(which)) - ranks, rivals)[1]]
+    first, second = phrases.owners[uses[one]], phrases.owners[uses[other]]
+    real = (first != second) & (phrases.texts[uses[one]] != phrases.texts[uses[other]])
+    pairs = pair_keys(first[real], second[real])
+    _, once = np.unique(keyed(contexts[one[real]], pairs), return_index=True)
+    return Proposals(*np.unique(pairs[once], return_counts=True))
+
+
+def _goals(corpus: Corpus) -> Csr:
+    """Each text's most clicked resources. A query that is retyped counts as a resource of both texts."""
+    favourites, reformulations = corpus.favourites, corpus.reformulations
+    first = np.repeat(np.arange(reformulations.height), reformulations.degrees())
+    best = leading(first, reformulations.values, _RIVALS)
+    first, then = first[best], reformulations.indices[best]
+    meant = ascending_distinct(then)
+    return links(
+        np.r_[np.repeat(np.arange(favourites.height), favourites.degrees()), first, meant],
+        np.r_[favourites.indices, then + favourites.width, meant + favourites.width],
+        (favourites.height, favourites.width + favourites.height),
+        np.r_[favourites.values, reformulations.values[best], corpus.users[meant]],
+    )
+
+
+def _repeated(keys: Any) -> Any:
+    order = np.argsort(keys)
+    equal = keys[order[1:]] == keys[order[:-1]]
+    repeated = np.zeros(len(keys), np.bool_)
+    repeated[order[1:][equal]] = repeated[order[:-1][equal]] = True
+    return repeated

@@ -1,0 +1,66 @@
+"""Learning which words can be left out of a query, and which change what is wanted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from querykin.core.arrays import Bools, Doubles, Ids
+from querykin.lexicon.corpus import leading
+from querykin.lexicon.ngrams import EMPTY_PHRASE
+from querykin.lexicon.substitutions import SubstitutionStats
+
+_LONGEST_DROP = 3
+_PRIOR_WEIGHT, _PRIOR = 0.7, 0.3
+_FILLER_FROM = 0.8
+_LEAST_VARIETY = 6
+"""Filler keeps the clicks of queries for this many different resources. A word that keeps them only for
+a few belongs to those, as a brand does."""
+
+
+class Droppings(NamedTuple):
+    """By word."""
+
+    harmless: Doubles
+    """The chance that a query keeps its clicks without it."""
+    filler: Bools
+    kept_count: Ids
+    changed_count: Ids
+
+
+def learn_filler(trials: SubstitutionStats, numbers: Bools) -> tuple[Droppings, tuple[Ids, Ids]]:
+    """Also returns the pairs of texts that were compared: each is the other with a phrase left out."""
+    phrases, size = trials.phrases, len(numbers)
+    short = np.flatnonzero((phrases.lengths > 0) & (phrases.lengths <= _LONGEST_DROP))
+    pair, longer, shorter, found = trials.compared(short, np.full(len(short), EMPTY_PHRASE))
+    trial, place = np.nonzero(phrases.words[short[pair]] >= 0)
+    word = phrases.words[short[pair[trial]], place]
+    weight, keeps = found.weight[trial], found.keeps[trial]
+    kept, harmless = np.bincount(word, weight * keeps, size), np.full(size, _PRIOR)
+    # When a phrase changes the clicks, the blame goes to those of its words that change them elsewhere.
+    for _ in range(3):
+        suspicion = (1 - harmless[word]) ** 2
+        blame = suspicion / np.bincount(trial, suspicion)[trial]
+        changed = np.bincount(word, weight * (1 - keeps) * blame, size)
+        harmless = (kept + _PRIOR * _PRIOR_WEIGHT) / (kept + changed + _PRIOR_WEIGHT)
+
+    own = (keeps >= 0.5) | (blame > 0.5)
+    outcomes = trials.tallied(
+        size, word[own].astype(np.int64), longer[trial[own]], shorter[trial[own]], found.at(trial[own])
+    )
+    filler = (harmless >= _FILLER_FROM) & (outcomes.variety >= _LEAST_VARIETY)
+    filler &= outcomes.kept_count >= 4 * outcomes.changed_count
+    filler &= ~numbers | _follows_filler(trials, filler & ~numbers)
+    return Droppings(harmless, filler, outcomes.kept_count, outcomes.changed_count), (longer, shorter)
+
+
+def _follows_filler(trials: SubstitutionStats, filler: Bools) -> Bools:
+    """The latest model's number keeps the clicks too. A number is filler only as part of a filler's name."""
+    phrases = trials.phrases
+    uses = np.diff(phrases.offsets)
+    totals = np.bincount(phrases.words[phrases.lengths == 1, 0], uses[phrases.lengths == 1], len(filler))
+    pairs = np.flatnonzero(phrases.lengths == 2)
+    usual = pairs[leading(phrases.words[pairs, 1], uses[pairs])]
+    before, word = phrases.words[usual, :2].T
+    follows = np.zeros(len(filler), np.bool_)
+    follows[word] = filler[before] & (uses[usual] > 0.6 * totals[word])
+    return follows

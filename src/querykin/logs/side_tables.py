@@ -1,0 +1,61 @@
+"""Side tables, such as a catalogue or judgements, read with the same tolerance as logs."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from querykin.core.errors import QuerykinError
+from querykin.logs.cell_sql import clean_resource, trimmed
+from querykin.logs.column_names import find_column
+from querykin.logs.containers import blaming, open_tables
+from querykin.logs.delimited import collect_rejects
+from querykin.logs.engine import open_engine
+from querykin.logs.sources import find_sources, unpack
+from querykin.logs.sql import identifier
+from querykin.logs.table import Table, Wanted
+
+__all__ = ["clean_resources", "find_column", "read_table"]
+
+
+def read_table(
+    source: Any,
+    encoding: str | None = None,
+    header: bool = True,
+    accepts: Callable[[list[str]], bool] | None = None,
+) -> Any:
+    """An Arrow table of trimmed text, with null for an empty cell and without blank rows.
+
+    `accepts` says whether some column names are the ones sought, and so finds them under any title, on any
+    sheet or in any list of a JSON document. A malformed row is an error, as nobody would hear of its loss.
+    """
+    wanted = Wanted(accepts, header, encoding=encoding)
+    name = str(source) if isinstance(source, str | os.PathLike) else "The table"
+    with open_engine() as engine, blaming(name):
+        tables = []
+        for packed in find_sources(engine, [source]):
+            for file in unpack(engine, packed):
+                sheets = open_tables(engine, file, wanted, lambda _note: None)
+                tables.append(next((t for t in sheets if accepts and accepts(t.names)), sheets[0]))
+        cells = engine.arrow(" UNION ALL BY NAME ".join(map(_as_text, tables)))
+        collect_rejects(engine, tables)
+    for table in tables:
+        if table.malformed.count:
+            raise QuerykinError(f"{table.name}, {table.malformed.examples[0]}. Correct or remove that row.")
+    return cells
+
+
+def _as_text(table: Table) -> str:
+    filled = f"coalesce({', '.join(map(identifier, table.names))}) IS NOT NULL"
+    return f"SELECT * FROM (SELECT {table.all_as_text(trimmed)} FROM {table.sql}) WHERE {filled}"
+
+
+def clean_resources(resources: Any, hosts: bool = False) -> Any:
+    """An Arrow array of resource ids, cleaned exactly as a log's are."""
+    import pyarrow as pa
+
+    with open_engine() as engine:
+        engine.connection.register("given", pa.table({"id": resources}))
+        cleaned = (
+            f"SELECT {clean_resource('id', hosts)} FROM (SELECT {trimmed('id::VARCHAR')} AS id FROM given)"
+        )
+        return engine.arrow(cleaned).column(0).combine_chunks()

@@ -1,0 +1,1 @@
+"""Answering from a stored model: neighbours, rewrites, explanations and the overview."""

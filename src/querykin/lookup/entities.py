@@ -1,0 +1,64 @@
+"""A model's entities, for `explain` and `export --to entities`."""
+
+from typing import Any
+
+from querykin.core.results import EntityEvidence, EntityLink
+from querykin.entities.linked import CHOICES, LIST_FIELDS, MATCHES, SEPARATOR, LinkedEntities
+from querykin.measures.simrank.evidence import entity_evidence
+from querykin.model.store import Store
+
+
+def explain_entities(store: Store, a: int, b: int) -> EntityEvidence | None:
+    """For two queries; None if the model has no entities."""
+    if (entities := store.part("entities", LinkedEntities)) is None:
+        return None
+    links_a, links_b = links_of(entities, a), links_of(entities, b)
+    shared = sorted({link.id for link in links_a} & {link.id for link in links_b})
+    evidence = entity_evidence(len(shared), max(len(links_a), len(links_b)))
+    return EntityEvidence(links_a, links_b, shared, round(evidence, 6))
+
+
+def links_of(entities: LinkedEntities, query: int) -> list[EntityLink]:
+    ontology, links = entities.ontology, entities.links
+    return [
+        EntityLink(
+            ontology.ids[links.indices[link]],
+            ontology.name(links.indices[link]),
+            ontology.aliases.texts[entities.aliases[link]],
+            MATCHES[entities.matches[link]],
+            CHOICES[entities.choices[link]],
+        )
+        for link in range(links.indptr[query], links.indptr[query + 1])
+    ]
+
+
+def entity_table(store: Store) -> Any:
+    """The ontology as an Arrow table that `--entities` reads back, those that most queries name first.
+
+    `queries` counts the offered ones alone, so that it tells nothing about the rare ones.
+    """
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if (entities := store.part("entities", LinkedEntities)) is None:
+        raise store.lacks("e-simrank")
+    store.verify()
+    ontology, links = entities.ontology, entities.links
+    lists = {
+        field: pa.LargeListArray.from_arrays(values.offsets, values.texts.arrow())
+        for field in LIST_FIELDS
+        for values in [getattr(ontology, field)]
+    }
+    names, lists["aliases"] = pc.list_element(lists["aliases"], 0), pc.list_slice(lists["aliases"], 1)
+    offered = np.repeat(store.vocabulary("queries").offered, links.degrees())
+    counts = np.bincount(links.indices[offered], minlength=links.width)
+    separator = pa.scalar(SEPARATOR, pa.large_string())
+    columns = {
+        "id": ontology.ids.arrow(),
+        "name": names,
+        **{field: pc.binary_join(values, separator) for field, values in lists.items()},
+        "prior": pa.array(ontology.priors, mask=ontology.priors == 0),
+        "queries": counts,
+    }
+    return pa.table(columns).take(np.argsort(-counts, kind="stable"))

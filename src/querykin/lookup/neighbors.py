@@ -1,0 +1,94 @@
+"""One item's neighbours, or the error for an item that is not there."""
+
+from dataclasses import replace
+from itertools import repeat
+from typing import NamedTuple
+
+from querykin.core.arrays import Lists, Texts
+from querykin.core.errors import UnknownItemError
+from querykin.core.results import RELATIONS, Neighbor
+from querykin.core.settings import Level
+from querykin.lookup.unseen import stand_ins
+from querykin.model.did_you_mean import HINTS
+from querykin.model.store import Store
+from querykin.model.suggestions import suggestions_of
+from querykin.text.normalize import fold
+
+_TELLING_CLICKS = 5
+
+
+class Answer(NamedTuple):
+    neighbors: list[Neighbor]
+    answered_as: str | None = None
+    """The logged query that stood in for the text, if one had to."""
+
+
+def own_list(
+    store: Store, level: Level, text: str, method: str | None, showable: bool = False
+) -> list[Neighbor] | None:
+    """The stored list of a known item; None where an answer has to be searched for."""
+    method = store.choose_method(level, method)
+    lists, item = store.lists(method), store.find(level, text, method)
+    if item is None:
+        return None
+    # With a few clicks of its own, an empty list is the answer. With fewer, the query's words know more.
+    is_empty = lists.offsets[item] == lists.offsets[item + 1]
+    if method == "fused" and is_empty and store.vocabulary(level).frequency[item] < _TELLING_CLICKS:
+        return None
+    return _list_of(store, level, method, item, showable)
+
+
+def look_up(
+    store: Store, level: Level, text: str, method: str | None, showable: bool = False, hints: bool = True
+) -> Answer:
+    """`hints` adds the nearest spellings to the error for an unknown text, which takes a search."""
+    try:
+        return _answer(store, level, text, method, showable, hints)
+    except (IndexError, ValueError):
+        store.verify()  # names the cause, if it is an altered file
+        raise
+
+
+def _answer(store: Store, level: Level, text: str, method: str | None, showable: bool, hints: bool) -> Answer:
+    if (stored := own_list(store, level, text, method, showable)) is not None:
+        return Answer(stored)
+    method = store.choose_method(level, method)
+    suggestions = suggestions_of(store, method) if showable else None
+    nearest = stand_ins(store, text) if method == "fused" else []
+    if not nearest:
+        if store.find(level, text, method) is None:
+            raise unknown_item(store, [level], text) if hints else UnknownItemError(text)
+        return Answer([])
+    query, best = nearest[0]
+    if best.relation == "same":
+        own = _list_of(store, level, method, query, showable)
+        lent = [replace(each, score=round(each.score * best.score, 6)) for each in own]
+        found = [best] * (not showable) + [each for each in lent if each.target != fold(text)]
+    else:
+        found = [each for query, each in nearest if not suggestions or suggestions.presentable[query]]
+    ranked = [replace(each, rank=rank) for rank, each in enumerate(found[: store.settings.top], 1)]
+    return Answer(ranked, best.target)
+
+
+def _list_of(store: Store, level: Level, method: str, item: int, showable: bool) -> list[Neighbor]:
+    suggestions = suggestions_of(store, method) if showable else None
+    lists = suggestions.lists if suggestions and suggestions.replaced[item] else store.lists(method)
+    return listed(lists, store.vocabulary(level, method).texts, item)
+
+
+def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
+    span = lists.span(item)
+    relations = [RELATIONS[code] for code in lists.relations[span].tolist()] or repeat((None, None))
+    entries = zip(lists.targets[span].tolist(), lists.scores[span], relations, strict=False)
+    # Going through text gives the digits that float32 holds, and no more.
+    return [
+        Neighbor(texts[target], float(str(score)), rank, *relation)
+        for rank, (target, score, relation) in enumerate(entries, 1)
+    ]
+
+
+def unknown_item(store: Store, levels: list[Level], text: str) -> UnknownItemError:
+    found = [hint for level in levels for hint in store.did_you_mean(level).nearest(fold(text))]
+    nearest = list(dict.fromkeys(found))[:HINTS]
+    hint = f"Nearest spellings: {', '.join(map(repr, nearest))}." if nearest else "Nothing is spelt like it."
+    return UnknownItemError(f"{text!r} is not among this model's {' or '.join(levels)}. {hint}", nearest)

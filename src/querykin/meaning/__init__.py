@@ -1,1 +1,0 @@
-"""What the text means: entities, WordNet, spelling and relations."""

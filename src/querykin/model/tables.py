@@ -1,0 +1,122 @@
+"""A model's lists as one table of pairs, and tables as CSV or Parquet files."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from querykin.core.arrays import Bools, Lists, Texts
+from querykin.core.files import Destination, with_formula_guard, writing
+from querykin.core.results import RELATIONS
+from querykin.core.settings import Level, require_count
+from querykin.model.store import Store
+from querykin.model.suggestions import showable_lists
+
+SCHEMA = pa.schema(
+    {
+        "source": pa.large_string(),
+        "target": pa.large_string(),
+        "score": pa.float32(),
+        "rank": pa.int32(),
+        "relation": pa.string(),
+    }
+)
+_PAIRS_PER_BATCH = 500_000
+
+
+def pair_stream(
+    store: Store,
+    method: str | None,
+    level: Level | None,
+    top: int | None,
+    min_score: float | None,
+    include_rare: bool,
+    showable: bool,
+) -> Any:
+    """An Arrow stream, in text order and then by rank."""
+    level = store.choose_level(level, method)
+    method = store.choose_method(level, method)
+    if top is not None:
+        require_count("top", top)
+    lists, items = store.lists(method), store.vocabulary(level, method)
+    store.verify()
+    sources = ~items.personal if include_rare else items.offered
+    if showable:
+        lists = showable_lists(store, method, sources)
+    return _batches(lists, items.texts, sources, top, min_score)
+
+
+def _batches(lists: Lists, texts: Texts, sources: Bools, top: int | None, min_score: float | None) -> Any:
+    strings, relations = texts.arrow(), pa.array([relation for relation, _ in RELATIONS])
+
+    def batches() -> Iterator[Any]:
+        for start in range(0, len(lists.targets), _PAIRS_PER_BATCH):
+            stop = min(start + _PAIRS_PER_BATCH, len(lists.targets))
+            first, last = np.searchsorted(lists.offsets, [start, stop - 1], side="right") - 1
+            lengths = np.diff(lists.offsets[first : last + 2].clip(start, stop))
+            places, owners = np.arange(start, stop), np.repeat(np.arange(first, last + 1), lengths)
+            ranks = places - lists.offsets[owners] + 1
+            kept = sources[owners]
+            if top is not None:
+                kept &= ranks <= top
+            if min_score is not None:
+                kept &= lists.scores[places] > np.float32(min_score)
+            places = places[kept]
+            yield pa.record_batch(
+                [
+                    strings.take(owners[kept]),
+                    strings.take(lists.targets[places]),
+                    lists.scores[places],
+                    ranks[kept].astype(np.int32),
+                    relations.take(lists.relations[places])
+                    if len(lists.relations)
+                    else pa.nulls(len(places)),
+                ],
+                schema=SCHEMA,
+            )
+
+    return pa.RecordBatchReader.from_batches(SCHEMA, batches())
+
+
+_CSV_OPTIONS = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
+
+
+def write_table(table: Any, destination: Destination, bom: bool = False) -> None:
+    """Write an Arrow table or stream. Excel needs `bom` to see that a CSV file is UTF-8."""
+    stream = table.to_reader() if isinstance(table, pa.Table) else table
+    with writing(destination) as file:
+        if isinstance(destination, str | Path) and str(destination).lower().endswith(".parquet"):
+            _write_parquet(stream, file)
+        else:
+            file.write((",".join(stream.schema.names) + "\n").encode("utf-8-sig" if bom else "utf-8"))
+            for batch in _one_ahead(map(_defused, stream)):
+                pyarrow.csv.write_csv(batch, file, _CSV_OPTIONS)
+
+
+def _defused(batch: Any) -> Any:
+    texts = (pa.string(), pa.large_string())
+    columns = [with_formula_guard(column) if column.type in texts else column for column in batch.columns]
+    return pa.record_batch(columns, schema=batch.schema)
+
+
+def _write_parquet(stream: Any, file: IO[bytes]) -> None:
+    import pyarrow.parquet
+
+    # Scores and targets seldom repeat, so a dictionary of them costs time and saves no space.
+    repeating = [name for name in stream.schema.names if name not in ("score", "target")]
+    with pyarrow.parquet.ParquetWriter(file, stream.schema, use_dictionary=repeating) as writer:
+        for batch in _one_ahead(iter(stream)):
+            writer.write_batch(batch)
+
+
+def _one_ahead(batches: Iterator[Any]) -> Iterator[Any]:
+    """Makes the next batch on another core while this one is written."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch

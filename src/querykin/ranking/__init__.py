@@ -1,0 +1,1 @@
+"""The default rankings: `fused` for queries and `vote` for terms."""

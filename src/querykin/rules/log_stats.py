@@ -1,0 +1,212 @@
+"""What a model's log and catalogue say about any term."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts
+from querykin.core.workers import Workers, spans
+from querykin.graphs.structures import ClickGraph
+from querykin.rules.rule import Evidence, Link
+from querykin.rules.simulator.bm25 import TitleIndex
+from querykin.rules.simulator.effects import SearchSimulator, by_title
+from querykin.text.phrase_match import count_phrases
+from querykin.text.standard_analyzer import loses_meaning, split_at_spaces, tokenize
+from querykin.text.words import Words, positions_in
+
+_HEAD_QUERIES = 100_000
+ENOUGH_CHANCES = 10
+_SHOWN = 3
+_FEW_TERMS = 200
+_BLOCK_QUERIES = 400_000
+
+
+@dataclass(frozen=True)
+class CatalogTitles:
+    """The whole catalogue, clicked or not."""
+
+    titles: Texts
+    rows: Ids
+    """The title of each resource of the click graph, or -1."""
+
+    @classmethod
+    def of(cls, titles: Texts, ids: Texts, resources: Texts) -> Self:
+        """Of several rows for one id, such as a product's sizes, only the first counts."""
+        first = (positions_in(ids, ids) == np.arange(len(ids))) | (np.diff(ids.offsets) == 0)
+        return cls(
+            Texts.of(titles.arrow().filter(first)),
+            positions_in(resources, Texts.of(ids.arrow().filter(first))),
+        )
+
+
+class Agreement(NamedTuple):
+    """How far the searches for the two terms of each pair end on the same results."""
+
+    likeness: Doubles
+    """The cosine of their clicks, corrected so that few clicks do not lower it."""
+    chances: Doubles
+    """How many pairs of clicks would meet if the two meant the same."""
+    forward: Doubles
+    """The share of the first term's clicks on results that the second leads to as well."""
+    backward: Doubles
+
+
+@dataclass(frozen=True)
+class Searches:
+    """Counts of searches cover the whole log. All else rests on its busiest queries, the head."""
+
+    graph: ClickGraph
+    tagging: bool
+    catalog_titles: CatalogTitles | None
+    offered_only: bool = False
+    """Leave out the queries under the privacy floor, to answer for terms that anyone may have chosen."""
+    workers: Workers = field(default_factory=Workers)
+
+    @cached_property
+    def volumes(self) -> Longs:
+        volumes = self.graph.queries.frequency + self.graph.unclicked
+        return volumes * self.graph.queries.offered if self.offered_only else volumes
+
+    @cached_property
+    def head(self) -> Longs:
+        return busiest(self.volumes, _HEAD_QUERIES)
+
+    @cached_property
+    def texts(self) -> Texts:
+        return Texts.of(self.graph.queries.texts.arrow().take(self.head))
+
+    @cached_property
+    def words(self) -> Words:
+        return self._split(self.texts)
+
+    @cached_property
+    def clicks(self) -> Any:
+        return self.graph.clicks.scipy()[self.head].astype(np.float64)
+
+    @cached_property
+    def simulator(self) -> SearchSimulator | None:
+        """The head's clicks on products of the catalogue."""
+        if self.catalog_titles is None or self.tagging:
+            return None
+        clicks = by_title(self.clicks, self.catalog_titles.rows, len(self.catalog_titles.titles))
+        return SearchSimulator(TitleIndex(self.catalog_titles.titles), self.words, clicks)
+
+    def holding(self, terms: list[str]) -> Any:
+        """A sparse matrix of terms by the head's queries, 1 where the query has the term."""
+        return count_phrases(self._split(Texts.of(terms)), self.words).sign()
+
+    def touched_by(self, links: list[Link]) -> Longs:
+        """How many searches hold a term that each rule acts on."""
+        touched = self._touched_in_log(links)
+        if (lossy := with_symbols(links)).any() and not self.tagging:
+            touched[lossy] = (self._touching_head(links) @ self.volumes[self.head].astype(np.float64))[lossy]
+        return np.asarray(touched, np.int64)
+
+    def agreement(self, pairs: list[tuple[str, str]]) -> Agreement:
+        has_a, has_b = (self.holding([pair[side] for pair in pairs]) for side in (0, 1))
+        both = has_a.multiply(has_b)
+        a, b = ((has - both) @ self.clicks for has in (has_a, has_b))
+        total_a, total_b = np.maximum(a.sum(axis=1), 1), np.maximum(b.sum(axis=1), 1)
+        repeats = [
+            np.maximum(side.multiply(side).sum(axis=1) - total, 0) * total / np.maximum(total - 1, 1)
+            for side, total in ((a, total_a), (b, total_b))
+        ]
+        chances = np.sqrt(repeats[0] * repeats[1])
+        return Agreement(
+            np.minimum(a.multiply(b).sum(axis=1) / np.maximum(chances, 1), 1),
+            chances,
+            a.multiply(b.sign()).sum(axis=1) / total_a,
+            b.multiply(a.sign()).sum(axis=1) / total_b,
+        )
+
+    def products(self, terms: list[str]) -> list[int] | None:
+        """How many titles hold each term."""
+        return np.diff(self.simulator.index.holding(terms).indptr).tolist() if self.simulator else None
+
+    def evidence(self, links: list[Link]) -> list[Evidence]:
+        offered = self.graph.queries.offered[self.head]
+        shown = csr_array(self._touching_head(links).multiply(offered))
+        examples = largest(csr_array(shown.multiply(self.volumes[self.head])), _SHOWN)
+        sources, targets = (self.products([link.pair[side] for link in links]) for side in (0, 1))
+        return [
+            Evidence(
+                examples=[(self.texts[query], int(self.volumes[self.head[query]])) for query in examples[n]],
+                results=[self._name(resource) for resource in results],
+                products=(sources[n], targets[n]) if sources and targets else None,
+            )
+            for n, results in enumerate(largest(shown @ self.clicks, _SHOWN))
+        ]
+
+    def _touched_in_log(self, links: list[Link]) -> Any:
+        texts, typed = self.graph.queries.texts.arrow(), self._split(Texts.of(_typed_terms(links)))
+        tokens = typed.vocabulary.arrow().take(typed.ids[typed.offsets[:-1][np.diff(typed.offsets) > 0]])
+        starts = tokens.unique().to_pylist()
+        pattern = "|".join(map(re.escape, starts)) if len(starts) <= _FEW_TERMS else None
+
+        def count(start: int, stop: int) -> Any:
+            block, volumes = texts[start:stop], self.volumes[start:stop]
+            kept = volumes > 0
+            if pattern is not None:  # much quicker than splitting every query
+                kept &= np.array(pc.match_substring_regex(block, pattern))
+            queries = self._split(Texts.of(block.filter(kept)))
+            return _touching(typed, queries) @ volumes[kept].astype(np.float64)
+
+        return sum(self.workers.map(count, spans(len(texts), _BLOCK_QUERIES)))
+
+    def _name(self, resource: int) -> str:
+        if self.catalog_titles and self.catalog_titles.rows[resource] >= 0:
+            return self.catalog_titles.titles[self.catalog_titles.rows[resource]]
+        return self.graph.resources[resource]
+
+    def _touching_head(self, links: list[Link]) -> Any:
+        """A term such as c++ is looked for as typed, not as the token that is left of it."""
+        typed = Texts.of(_typed_terms(links))
+        touching = _touching(self._split(typed), self.words)
+        if self.tagging or not (lossy := with_symbols(links)[:, None]).any():
+            return touching
+        as_typed = _touching(split_at_spaces(typed), split_at_spaces(self.texts))
+        return csr_array(touching.multiply(~lossy) + as_typed.multiply(lossy))
+
+    def _split(self, texts: Texts) -> Words:
+        if not self.tagging:
+            return tokenize(texts)
+        tags = texts.arrow().dictionary_encode()
+        return Words(Texts.of(tags.dictionary), np.arange(len(texts) + 1), np.array(tags.indices))
+
+
+def _typed_terms(links: list[Link]) -> list[str]:
+    """Two for each rule: a one-way rule's source twice."""
+    return [link.arrows[end][0] for link in links for end in (0, -1)]
+
+
+def _touching(typed: Words, queries: Words) -> Any:
+    holding = count_phrases(typed, queries)
+    return (holding[::2] + holding[1::2]).sign()
+
+
+def with_symbols(links: list[Link]) -> Bools:
+    """Whether the standard analyser would change each rule's meaning."""
+    return np.array(loses_meaning([" ".join(link.pair) for link in links]), np.bool_)
+
+
+def busiest(volumes: Any, limit: int) -> Longs:
+    """The places of the largest volumes above 0, largest first; of equal ones, the earliest."""
+    least = np.partition(volumes, -limit)[-limit] if len(volumes) > limit else 0
+    places = np.flatnonzero((volumes >= least) & (volumes > 0))
+    return places[np.argsort(-volumes[places], kind="stable")[:limit]]
+
+
+def largest(matrix: Any, count: int) -> list[list[int]]:
+    """The columns of each row's largest entries above 0."""
+    cells = matrix.tocoo()
+    order = np.lexsort((cells.col, -cells.data, cells.row))
+    order = order[(np.arange(len(order)) - matrix.indptr[cells.row[order]] < count) & (cells.data[order] > 0)]
+    columns: list[list[int]] = [[] for _ in range(matrix.shape[0])]
+    for row, column in zip(cells.row[order].tolist(), cells.col[order].tolist(), strict=True):
+        columns[row].append(column)
+    return columns

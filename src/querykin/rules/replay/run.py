@@ -1,0 +1,136 @@
+"""A log's searches, run with and without the rules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from querykin.core.arrays import Doubles, Longs
+from querykin.graphs.structures import Vocabulary
+from querykin.rules.blocklist import Blocklist
+from querykin.rules.export.formats import prepare
+from querykin.rules.log_stats import busiest
+from querykin.rules.replay.fixes import Fixer
+from querykin.rules.rule import Link, Rule
+from querykin.rules.simulator.bm25 import Outcome
+from querykin.rules.simulator.effects import SearchSimulator
+
+
+@dataclass(frozen=True)
+class Score:
+    no_result: float
+    """The share of searches that find nothing."""
+    mean_reciprocal_rank: float
+    """Of the clicked product; 0 where it is not found."""
+    in_top_10: float
+    better: float
+    """The share of clicks whose product ranks higher than without rules."""
+    worse: float
+
+
+@dataclass(frozen=True)
+class RuleEffect:
+    """Clicks, with all the rules against all but this one."""
+
+    id: str
+    rule: str
+    touched: int
+    gained: int
+    broke: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    query: str
+    searches: int
+    problem: str
+    """`no result`, `no click`, or `clicked product not found`."""
+    fix: str | None
+    """A rule that would mend it."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    searches: int
+    """Each click on a product of the catalogue, and each search with no click."""
+    clicks: int
+    clicks_outside_catalog: int
+    without_rules: Score
+    with_rules: Score
+    """As the `opensearch` export applies them."""
+    with_stop_filter: Score | None
+    """As the `solr` and `stopwords` exports do, if there are stop words."""
+    rules: list[RuleEffect]
+    failing: list[Failure]
+
+
+_PROBLEMS = ("no result", "clicked product not found", "no click")
+_MOSTLY = 0.8
+
+
+@dataclass(frozen=True)
+class Replayer:
+    simulator: SearchSimulator
+    queries: Vocabulary
+    """Their frequency is all of their clicks, on products of the catalogue or not."""
+    unclicked: Longs
+    blocklist: Blocklist
+
+    def replay(self, rules: list[Rule], shipped: list[Link], stop_filter: bool, top: int) -> Replay:
+        simulator, batch = self.simulator, prepare("opensearch", shipped, stop_filter)
+        applied = list(batch.entries.values())
+        plain, ruled = simulator.run([]), simulator.run(applied)
+        stopped = None
+        if batch.stop_words():
+            files = (prepare(to, shipped, stop_filter).entries.values() for to in ("solr", "stopwords"))
+            links = [link for links in files for link in links if link.target or " " not in link.source]
+            stopped = self._score(simulator.run(links, keep_one=False), plain)
+        touched, gained, broke, _ = simulator.effects(applied)
+        effects = [
+            RuleEffect(link.id, str(link), int(touched[n]), int(gained[n]), int(broke[n]))
+            for n, link in enumerate(batch.entries)
+        ]
+        open_rules = [rule.link for rule in rules if rule.status in ("undecided", "accepted")]
+        barred = {rule.id for rule in rules} - {link.id for link in open_rules}
+        fixer = Fixer(simulator, applied, [link for link in open_rules if link not in batch.entries], barred)
+        clicks = int(simulator.clicks.sum())
+        return Replay(
+            int(self._volumes().sum()),
+            clicks,
+            int(self.queries.frequency.sum()) - clicks,
+            self._score(plain, plain),
+            self._score(ruled, plain),
+            stopped,
+            sorted(effects, key=lambda effect: (-effect.gained - effect.broke, effect.rule)),
+            self._failing(ruled, fixer, top),
+        )
+
+    def _volumes(self) -> Doubles:
+        return np.asarray(self.simulator.clicks.sum(axis=1) + self.unclicked)
+
+    def _score(self, outcome: Outcome, plain: Outcome) -> Score:
+        volumes, clicks = self._volumes(), self.simulator.clicks.data
+        now, before = outcome.reciprocal_ranks(), plain.reciprocal_ranks()
+        means = (
+            values @ clicks / clicks.sum() for values in (now, now >= 1 / 10, now > before, now < before)
+        )
+        no_result = volumes[outcome.results == 0].sum() / volumes.sum()
+        return Score(*(round(float(figure), 5) for figure in (no_result, *means)))
+
+    def _failing(self, outcome: Outcome, fixer: Fixer, top: int) -> list[Failure]:
+        volumes, clicks = self._volumes(), self.simulator.clicks
+        missed = clicks.sum(axis=1) - clicks.multiply(outcome.ranks.sign()).sum(axis=1)
+        faults = [outcome.results == 0, missed > _MOSTLY * volumes, self.unclicked > _MOSTLY * volumes]
+        problems = np.select(faults, range(len(faults)), -1)
+        queries = busiest(volumes * (problems >= 0) * self.queries.offered, top).tolist()
+        texts = [self.queries.texts[query] for query in queries]
+        failures = []
+        for query, text, blocked in zip(queries, texts, self.blocklist.blocked(texts), strict=True):
+            if not blocked:
+                fix = fixer.fix(query)
+                allowed = fix and not any(self.blocklist.blocked(list(fix.pair)))
+                failures.append(
+                    Failure(
+                        text, int(volumes[query]), _PROBLEMS[problems[query]], str(fix) if allowed else None
+                    )
+                )
+        return failures

@@ -1,0 +1,1 @@
+"""Text: normalising, tokenising, spelling, languages and WordNet."""

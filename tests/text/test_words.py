@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from querykin.core.arrays import Texts
+from querykin.text.words import plain_words, positions_in, split_words
+
+
+def spelled_out(words):
+    return [[words.vocabulary[word] for word in ids] for ids in np.split(words.ids, words.offsets[1:-1])]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_splitting_agrees_with_python(seed):
+    rng = np.random.default_rng(seed)
+    texts = [" ".join(rng.choice(["a", "b-c", "é", "10", "沙发"], rng.integers(4))) for _ in range(50)]
+    words = split_words(Texts.of(texts))
+    assert spelled_out(words) == [text.split() for text in texts]
+    assert words.counts().scipy().sum(axis=1).tolist() == [len(text.split()) for text in texts]
+    assert [texts[owner].count(" ") + 1 for owner in words.owners()] == np.repeat(
+        np.diff(words.offsets), np.diff(words.offsets)
+    ).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("pokémon x-2", "pokemon x 2"),
+        ("assassin's creed: revelations", "assassins creed revelations"),
+        ("nba2k12", "nba 2 k 12"),
+        ('1/2" 3.5mm 2.', "1/2 3.5 mm 2"),
+        ("c++ c# #1", "c++ c# 1"),
+        ("straße łódź", "strasse lodz"),
+        ("沙发床ikea", "沙 发 床 ikea"),
+        ("हिन्दी 한국어", "हिन्दी 한국어"),
+        ("- !", ""),
+    ],
+)
+def test_plain_words(text, plain):
+    assert spelled_out(plain_words(split_words(Texts.of(["a", text, "b"])))) == [["a"], plain.split(), ["b"]]
+
+
+def test_no_texts():
+    assert plain_words(split_words(Texts.of([]))).offsets.tolist() == [0]
+
+
+def test_positions():
+    assert positions_in(Texts.of(["b", "x", "a"]), Texts.of(["b", "a"])).tolist() == [0, -1, 1]
