@@ -7,6 +7,7 @@ import pytest
 
 from querykin import QuerykinError
 from querykin.rules.decisions import DEFAULT_NAME, DecisionsFile, blocking, editing
+from querykin.rules.location import find_decisions
 from querykin.rules.rule import Decision, Link
 from querykin.rules.synonyms_file import read_synonyms
 from tests.rules.support import awkward_links
@@ -66,8 +67,8 @@ def test_undo_restores_the_decision_before(file):
 
 def test_threads_and_processes_lose_no_decision(file):
     script = (
-        "import sys; from querykin.rules.decisions import *\n"
-        "for n in range(25): DecisionsFile.locate(sys.argv[1]).record([blocking(f'{sys.argv[2]}{n}')])"
+        "from pathlib import Path; import sys; from querykin.rules.decisions import *\n"
+        "for n in range(25): DecisionsFile(Path(sys.argv[1])).record([blocking(f'{sys.argv[2]}{n}')])"
     )
     processes = [subprocess.Popen([sys.executable, "-c", script, file.path, name]) for name in "pq"]
     with ThreadPoolExecutor(4) as pool:
@@ -103,12 +104,12 @@ def test_after_a_merge_the_later_decision_holds(file):
 def test_the_usual_file_is_found_beside_the_model_but_two_are_refused(tmp_path):
     model = tmp_path / "models" / "shop"
     model.mkdir(parents=True)
-    assert DecisionsFile.locate(None, model).path == tmp_path / DEFAULT_NAME
+    assert find_decisions(None, model).path == tmp_path / DEFAULT_NAME
     (model.parent / DEFAULT_NAME).touch()
-    assert DecisionsFile.locate(None, model).path == model.parent / DEFAULT_NAME
+    assert find_decisions(None, model).path == model.parent / DEFAULT_NAME
     (tmp_path / DEFAULT_NAME).touch()
     with pytest.raises(QuerykinError, match="Name one with --decisions"):
-        DecisionsFile.locate(None, model)
+        find_decisions(None, model)
 
 
 def test_a_synonyms_file_keeps_its_meaning(tmp_path):

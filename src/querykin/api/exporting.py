@@ -14,6 +14,7 @@ from querykin.rules.choice import Choice
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.destination import require_expendable
 from querykin.rules.export.formats import FORMATS, Export
+from querykin.rules.location import find_decisions
 
 _TABLES = ("pairs", "entities")
 
@@ -31,7 +32,7 @@ def export(
 ) -> Export | None:
     if to not in (*FORMATS, *_TABLES):
         raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join([*FORMATS, *_TABLES])}.")
-    file = DecisionsFile.locate(decisions, store.folder).required()
+    file = find_decisions(decisions, store.folder).required()
     if isinstance(output, str | os.PathLike):
         require_expendable(Path(output), store, file)
     if to in _TABLES:

@@ -16,6 +16,7 @@ from querykin.rules.diff import RuleDiff, diff_rules
 from querykin.rules.export.formats import FORMATS, Export, prepare
 from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos
+from querykin.rules.location import find_decisions
 from querykin.rules.replay.run import Replay
 from querykin.rules.rule import CONFIDENT, Rule
 from querykin.rules.ruleset import RuleSet
@@ -35,9 +36,7 @@ class Review:
     def __init__(self, store: Store, decisions: str | os.PathLike[str] | DecisionsFile | None = None) -> None:
         self.store, self._rule_set = store, RuleSet(store)
         self.file = (
-            decisions
-            if isinstance(decisions, DecisionsFile)
-            else DecisionsFile.locate(decisions, store.folder)
+            decisions if isinstance(decisions, DecisionsFile) else find_decisions(decisions, store.folder)
         )
 
     def rules(self, narrower: bool = False) -> list[Rule]:

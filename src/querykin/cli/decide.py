@@ -64,9 +64,7 @@ Named = Annotated[
         metavar="RULE", help="Two terms, one filler word, a rule such as 'a => b', or ids with --model."
     ),
 ]
-ModelOption = Annotated[
-    Path | None, Option("--model", metavar="MODEL", help="The model that proposes the rules.")
-]
+ModelOption = Annotated[Path | None, Option("--model", metavar="MODEL", help="The model under review.")]
 OneWay = Annotated[
     bool, Option("--one-way", help="The first term also finds the others, but not the reverse.")
 ]
@@ -113,6 +111,7 @@ def add(
     terms: Annotated[list[str], Argument(metavar="TERM...", help="Terms that mean the same, or one rule.")],
     one_way: OneWay = False,
     filler: Annotated[bool, Option("--filler", help="Each term is a word for searches to ignore.")] = False,
+    model: ModelOption = None,
     decisions: DecisionsPath = None,
     who: Who = None,
     note: Note = "",
@@ -128,7 +127,7 @@ def add(
         links = [Link.of(terms[0], term, "one-way") for term in terms[1:]]
     else:
         links = [Link.of(*pair) for pair in combinations(terms, 2)]
-    _record(_file(decisions), [Decision("add", link) for link in links], who, note)
+    _record(_file(decisions, model), [Decision("add", link) for link in links], who, note)
 
 
 @decide.command()
@@ -151,6 +150,7 @@ def edit(
 @decide.command()
 def block(
     words: Annotated[list[str], Argument(metavar="WORD...")],
+    model: ModelOption = None,
     decisions: DecisionsPath = None,
     who: Who = None,
     note: Note = "",
@@ -158,15 +158,15 @@ def block(
     """Keep a word or phrase out of every rule, example and exported pair."""
     from querykin.rules.decisions import blocking
 
-    _record(_file(decisions), [blocking(word) for word in words], who, note)
+    _record(_file(decisions, model), [blocking(word) for word in words], who, note)
 
 
 @decide.command()
-def undo(rule: Named, decisions: DecisionsPath = None) -> None:
+def undo(rule: Named, model: ModelOption = None, decisions: DecisionsPath = None) -> None:
     """Take back the decision on a rule, or unblock a word."""
     from querykin.rules.decisions import keys_about
 
-    file = _file(decisions)
+    file = _file(decisions, model)
     links, made = named_links(rule, None, file), file.read()
     if not (found := [key for link in links for key in keys_about(link) if key in made]):
         raise QuerykinError(f"{file.path} has no decision on that. `querykin decide list` shows what it has.")
@@ -226,9 +226,9 @@ def list_decisions(
 
 
 def _file(decisions: Path | None, model: Path | None = None) -> "DecisionsFile":
-    from querykin.rules.decisions import DecisionsFile
+    from querykin.rules.location import find_decisions
 
-    return DecisionsFile.locate(decisions, model)
+    return find_decisions(decisions, model)
 
 
 def _text(decision: "Decision") -> str:

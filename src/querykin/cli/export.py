@@ -82,9 +82,9 @@ def export(
         index=index,
         analyzer=analyzer,
     )
-    from querykin.rules.decisions import DecisionsFile
+    from querykin.rules.location import find_decisions
 
-    file = DecisionsFile.locate(decisions, model)
+    file = find_decisions(decisions, model)
     if result or (to == "pairs" and file.path.exists()):
         name_decisions(file)
     if result:

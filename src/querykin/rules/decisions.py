@@ -2,9 +2,8 @@
 
 import getpass
 import json
-import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -30,17 +29,8 @@ class DecisionsFile:
 
     path: Path
     named: bool = False
-
-    @classmethod
-    def locate(cls, given: str | os.PathLike[str] | None = None, model: Path | None = None) -> Self:
-        """The given file, else the one with the usual name in the current folder or beside the model."""
-        if given := given or os.environ.get("QUERYKIN_DECISIONS"):
-            return cls(Path(given).absolute(), named=True)
-        usual = [Path.cwd() / DEFAULT_NAME, *([model.absolute().parent / DEFAULT_NAME] if model else [])]
-        found = [path for path in usual if path.exists()]
-        if len(found) > 1 and not found[0].samefile(found[1]):
-            raise QuerykinError(f"Both {found[0]} and {found[1]} hold decisions. Name one with --decisions.")
-        return cls((found or usual)[0])
+    after_write: Callable[[], None] | None = field(default=None, compare=False)
+    """Called after each change, so that the model under review can remember this file."""
 
     def required(self) -> Self:
         """A file that the user named must exist, since a mistyped name would let rejected rules out."""
@@ -89,6 +79,8 @@ class DecisionsFile:
             raise QuerykinError(f"Another program keeps {self.path} locked. Try again.") from None
         except OSError as error:
             raise QuerykinError(f"Cannot write {self.path}: {error.strerror}.") from None
+        if self.after_write:
+            self.after_write()
         return {key: before.get(key) for key in change}
 
     def record(self, decisions: Iterable[Decision], who: str | None = None, note: str = "") -> Change:

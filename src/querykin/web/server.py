@@ -11,7 +11,7 @@ import uvicorn
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
 from querykin.model.format import read_manifest
-from querykin.rules.decisions import DecisionsFile
+from querykin.rules.location import find_decisions
 from querykin.web.app import create_app
 from querykin.web.guard import is_loopback
 
@@ -30,7 +30,7 @@ def serve(
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         raise QuerykinError("The token travels in a header, so it must be plain ASCII text.")
     if not read_only:
-        file = DecisionsFile.locate(decisions, model)
+        file = find_decisions(decisions, model)
         file.read()  # a broken file is reported now, not at the reviewer's first key
         decisions = file.path
     app = create_app(model, decisions, token or made_token, read_only)
