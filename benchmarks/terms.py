@@ -10,8 +10,9 @@ from benchmarks.term_inputs import aol_posts, bookmarks, mined_posts
 from benchmarks.term_peers import PowerIteration, cosine_seconds, unit_rows
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
-from querykin.measures.terms import cooccurrence, folkrank, resource_context, tag_context, user_context
 from querykin.measures.terms.components import components_of
+from querykin.measures.terms.context import cooccurrence, resource_context, tag_context, user_context
+from querykin.measures.terms.folkrank.rank import folkrank
 from querykin.measures.terms.matrices import TermMatrices
 
 TOP = 10
@@ -41,13 +42,13 @@ class Case:
         for terms in (200, 1000):  # FolkRank eliminates for the one and samples for the other
             few = TermMatrices(bookmarks(0.0005, terms=terms, topics=5), Workers())
             for measure in (cooccurrence, tag_context, folkrank):
-                measure.rank(few, Job(TopKSpec.of(TOP, np.ones(terms, bool))))
+                measure(few, Job(TopKSpec.of(TOP, np.ones(terms, bool))))
         self.posts, self.job = posts, Job(TopKSpec.of(TOP, np.ones(posts.term_count, bool)))
         self.matrices = TermMatrices(posts, self.job.workers)
         self.built = timed(lambda: [getattr(self.matrices, name) for _, name in CONTEXTS.values()])
 
     def run(self, measure):
-        return timed(lambda: measure.rank(self.matrices, self.job))
+        return timed(lambda: measure(self.matrices, self.job))
 
     def sample(self, count):
         """Half evenly over the frequency ranks, half evenly over their logarithms."""

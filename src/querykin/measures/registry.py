@@ -1,4 +1,4 @@
-"""Every method, by name. A new measure is one module and one line here."""
+"""Every method, by name. A new measure is one function and one line here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Method:
 
     @property
     def reads_text(self) -> bool:
-        """Such a method is not a pure measure: `meaning.fusion` computes it."""
+        """Such a method is not a pure measure: the `ranking` package computes it."""
         return not self.function
 
     def load(self) -> Callable[[Any, Any], Lists]:
@@ -45,11 +45,11 @@ METHODS = {
     "common-neighbors": Method("queries", "onehop.methods:common_neighbors", (35, 30)),
     "session": Method("queries", "onehop.methods:session", (20, 0), needs="reformulations"),
     "vote": Method("terms", "", (0, 45), rests_on=_FIVE_MEASURES),
-    "tag-context": Method("terms", "terms.tag_context:rank", (20, 65)),
-    "cooccurrence": Method("terms", "terms.cooccurrence:rank", (0, 45)),
-    "resource-context": Method("terms", "terms.resource_context:rank", (20, 65)),
-    "user-context": Method("terms", "terms.user_context:rank", (20, 65), needs="users"),
-    "folkrank": Method("terms", "terms.folkrank:rank", (60, 70)),
+    "tag-context": Method("terms", "terms.context:tag_context", (20, 65)),
+    "cooccurrence": Method("terms", "terms.context:cooccurrence", (0, 45)),
+    "resource-context": Method("terms", "terms.context:resource_context", (20, 65)),
+    "user-context": Method("terms", "terms.context:user_context", (20, 65), needs="users"),
+    "folkrank": Method("terms", "terms.folkrank.rank:folkrank", (60, 70)),
 }
 """Within a level, look-ups use the first one that the model has."""
 

@@ -4,13 +4,13 @@ from querykin.measures.terms import (
     crossings,
     elimination,
     entries,
-    folkrank,
     inverse,
     matrices,
     sides,
     sweeps,
     walks,
 )
+from querykin.measures.terms.folkrank import rank as folkrank
 
 
 @pytest.fixture

@@ -1,19 +1,18 @@
 """Running a measure, and the lists that it should give."""
 
-from importlib import import_module
-
 import cloudpickle
 import numpy as np
 
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
+from querykin.measures.registry import METHODS
 from querykin.measures.terms.matrices import TermMatrices
 
 
 def rank(name, posts, cut, workers=None, **options):
     workers = workers or Workers(2)
-    measure = import_module(f"querykin.measures.terms.{name}")
-    return measure.rank(TermMatrices(posts, workers), Job(cut, workers, **options))
+    measure = METHODS[name.replace("_", "-")].load()
+    return measure(TermMatrices(posts, workers), Job(cut, workers, **options))
 
 
 def case(shape, seed):

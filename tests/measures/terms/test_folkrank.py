@@ -5,7 +5,8 @@ import pytest
 
 from querykin.core.workers import Workers
 from querykin.measures.job import TopKSpec
-from querykin.measures.terms import elimination, folkrank, inverse, walks
+from querykin.measures.terms import elimination, inverse, walks
+from querykin.measures.terms.folkrank import rank as folkrank
 from tests.measures.terms import plain
 from tests.measures.terms.folksonomies import SHAPES, few_users, hubs_and_leaves, twins, well_mixed
 from tests.measures.terms.running import Cluster, case, rank, true_lists

@@ -6,7 +6,7 @@ import pytest
 from querykin.core.arrays import Csr
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
-from querykin.measures.terms import cosines, products
+from querykin.measures.terms import context, products
 from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
 from tests.measures.terms.folksonomies import SHAPES, hubs_and_leaves
@@ -55,7 +55,7 @@ def test_small_counts_are_not_lost_beside_large_ones():
     counts[:2, 0] = 5000, 6000
     unit = counts / np.linalg.norm(counts, axis=1, keepdims=True)
     job = Job(TopKSpec.of(2, np.ones(3, bool)))
-    lists = cosines.rank_cosines(Csr.of(counts), np.arange(3, dtype=np.int32), job)
+    lists = context.rank_cosines(Csr.of(counts), np.arange(3, dtype=np.int32), job)
     np.testing.assert_allclose(lists.scores, (unit @ unit.T)[lists.sources(), lists.targets], atol=1e-5)
 
 
@@ -88,5 +88,5 @@ def test_a_count_too_large_to_pack_keeps_its_value():
     counts = np.zeros((5000, 2))
     counts[:2] = [[2**20, 2**20], [3, 1]]
     job = Job(TopKSpec.of(2, np.ones(5000, bool)))
-    lists = cosines.rank_cosines(Csr.of(counts), np.arange(5000, dtype=np.int32), job)
+    lists = context.rank_cosines(Csr.of(counts), np.arange(5000, dtype=np.int32), job)
     np.testing.assert_allclose(lists.scores, [4 / 20**0.5] * 2, rtol=1e-6)

@@ -1,12 +1,11 @@
 """A toy folksonomy whose scores are known to six decimals."""
 
-from importlib import import_module
-
 import numpy as np
 import pytest
 
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
+from querykin.measures.registry import METHODS
 from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
 
@@ -41,7 +40,7 @@ FOLKRANK = [
 
 def toy_lists(name, top=10, offered=(True,) * 4, **options):
     job = Job(TopKSpec.of(top, np.array(offered)), **options)
-    return import_module(f"querykin.measures.terms.{name}").rank(TermMatrices(TOY, Workers()), job)
+    return METHODS[name.replace("_", "-")].load()(TermMatrices(TOY, Workers()), job)
 
 
 def fast_scores(name, **options):

@@ -30,7 +30,7 @@ _PILOT_ERROR = 0.012
 _PILOT_MISSES = 0.015
 
 
-def rank(matrices: TermMatrices, job: Job) -> Lists:
+def folkrank(matrices: TermMatrices, job: Job) -> Lists:
     posts = matrices.posts
     if not len(posts.terms):
         return lists_of(keys_for(job.cut), job.cut)

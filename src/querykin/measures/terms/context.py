@@ -1,4 +1,4 @@
-"""The best cosines between the rows of a count matrix, each pair computed once."""
+"""Co-occurrence and the three context cosines of Benz et al. (2009)."""
 
 from typing import NamedTuple
 
@@ -8,9 +8,15 @@ from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Lists, Longs
 from querykin.core.jit import helper, jit
 from querykin.core.workers import per_thread, spans
 from querykin.measures.job import Job
-from querykin.measures.terms.entries import keys_for
+from querykin.measures.terms.entries import keys_for, rank_entries
+from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.products import LANES, Products, empty_strip
 from querykin.measures.topk import EMPTY, keep_best, key_of, lists_of, score_of
+
+
+def cooccurrence(matrices: TermMatrices, job: Job) -> Lists:
+    return rank_entries(matrices.cooccurrence, job)
+
 
 _ABOVE_ZERO = np.finfo(np.float32).tiny
 _STRETCH = 32
@@ -106,3 +112,15 @@ def _offer_pairs(
                     if score >= bars[source] and offered[target]:
                         entered[source] |= _keep_once(keys, source, key_of(float(score), tie_rank[target]))
                         bars[source] = max(bars[source], score_of(keys[source, -1]))
+
+
+def tag_context(matrices: TermMatrices, job: Job) -> Lists:
+    return rank_cosines(matrices.cooccurrence, matrices.by_frequency, job)
+
+
+def resource_context(matrices: TermMatrices, job: Job) -> Lists:
+    return rank_cosines(matrices.by_resource, matrices.by_frequency, job)
+
+
+def user_context(matrices: TermMatrices, job: Job) -> Lists:
+    return rank_cosines(matrices.by_user, matrices.by_frequency, job)

@@ -1,0 +1,1 @@
+"""FolkRank (Hotho et al. 2006). Start at `rank.py`, which chooses among the solvers."""
