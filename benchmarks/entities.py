@@ -20,10 +20,9 @@ from querykin.core.arrays import Csr
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
-from querykin.entities.files import read_ontology
-from querykin.entities.finding import find_entities
-from querykin.entities.linking import link
-from querykin.entities.names import folded_words_of
+from querykin.entities.link import find_entities, link
+from querykin.entities.mentions import folded_words_of
+from querykin.entities.readers import read_ontology
 from querykin.logs.engine import open_engine
 from querykin.measures.job import QueryLinks
 from querykin.measures.simrank.methods import e_simrank, w_simrank

@@ -1,5 +1,5 @@
 import querykin
-from querykin.entities.linked import LinkedEntities
+from querykin.entities.ontology import LinkedEntities
 from querykin.lookup.entities import links_of
 from tests.support import log_of
 

@@ -10,7 +10,7 @@ import pytest
 
 import querykin
 from querykin import QuerykinError, Settings
-from querykin.entities.files import read_ontology
+from querykin.entities.readers import read_ontology
 from querykin.logs.catalog import read_catalog
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.imports import read_decisions

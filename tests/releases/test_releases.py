@@ -8,7 +8,7 @@ import pytest
 
 import querykin
 from querykin.core.arrays import Lists, Texts
-from querykin.entities.linked import LinkedEntities
+from querykin.entities.ontology import LinkedEntities
 from querykin.graphs.structures import ClickGraph, Logsonomy
 from querykin.lexicon.structures import Lexicon, Suggestions
 from querykin.model.parts import leaves_of

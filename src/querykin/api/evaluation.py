@@ -2,26 +2,36 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from querykin.api.inputs import one_or_many
+from querykin.api.report import Report
 from querykin.core.arrays import Bools, Lists, Longs
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Level, Settings, require_count
 from querykin.measures.registry import DEFAULTS, method_named, names_at
 from querykin.model.store import Store
-from querykin.study.evaluation.baselines import baseline_lists, read_baseline
+from querykin.model.tables import write_table
 from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments, refuse_unknown_header
-from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, Evaluation, Judged, Mistake
-from querykin.study.evaluation.sample import draw_sample
-from querykin.study.evaluation.scoring import in_head, scores
-from querykin.study.evaluation.sheets import Numbering
+from querykin.study.evaluation.page import evaluation_page
+from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, EvaluationResults, Judged, Mistake
+from querykin.study.evaluation.scoring import draw_sample, in_head, scores
+from querykin.study.evaluation.sheets import Numbering, baseline_lists, read_baseline
 from querykin.study.rankings import Rankings, leading, name_of, renumbered
+from querykin.study.report.page import Page
 
 _MISTAKES = 5
+
+
+class Evaluation(EvaluationResults, Report):
+    """What `Model.evaluate` returns: the numbers, and the means to write them as a report."""
+
+    def page(self) -> Page:
+        return evaluation_page(self)
 
 
 class Evaluator:
@@ -122,6 +132,12 @@ class Evaluator:
         return draw_sample(
             queries, self._systems.values(), self._judgments, self._numbering, self._head, self._offered
         )
+
+    def write_sample(self, queries: int, path: Path) -> Any:
+        """Write a sample to `path`, unless it is empty, and return it."""
+        if len(pairs := self.sample(queries)):
+            write_table(pairs, path, bom=True)
+        return pairs
 
     def _require_overlap(self, wanted: Longs) -> None:
         """Figures that could only be zero mean a wrong file, not a bad model."""

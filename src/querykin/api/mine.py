@@ -94,7 +94,7 @@ class _Stages:
     def _read_ontology(self) -> Any:
         if not self.settings.entities:
             return None
-        from querykin.entities.files import read_ontology
+        from querykin.entities.readers import read_ontology
 
         with self.progress.stage("entities"):
             return read_ontology(self.settings.entities, self.settings)
@@ -111,7 +111,7 @@ class _Stages:
     def _link_entities(self, graphs: Graphs, catalog: Catalog | None, ontology: Any) -> Csr | None:
         if not (graphs.clicks and (ontology or self.plan.needs("entities"))):
             return None
-        from querykin.entities.finding import find_entities
+        from querykin.entities.link import find_entities
 
         with self.progress.stage("entities"):
             linked = find_entities(

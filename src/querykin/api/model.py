@@ -15,10 +15,10 @@ from querykin.lookup.rewrite import rewrite
 from querykin.model.store import Store
 
 if TYPE_CHECKING:
+    from querykin.api.evaluation import Evaluation
     from querykin.api.review import Review
+    from querykin.api.study import Study
     from querykin.rules.export.formats import Export
-    from querykin.study.benz.results import Study
-    from querykin.study.evaluation.results import Evaluation
 
 
 def load(path: str | os.PathLike[str], *, hide_rare: bool = False) -> "Model":

@@ -4,17 +4,26 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from querykin.api.report import Report
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.lookup.neighbors import unknown_item
 from querykin.model.store import Store
-from querykin.study.benz.comparison import compare
-from querykin.study.benz.results import MEASURES, Study
-from querykin.study.benz.subject import Subject
+from querykin.study.benz.compute import Subject, compare
+from querykin.study.benz.page import study_page
+from querykin.study.benz.results import MEASURES, StudyResults
 from querykin.study.rankings import Rankings, name_of
+from querykin.study.report.page import Page
 from querykin.text.normalize import fold
 from querykin.text.wordnet.database import shipped_wordnet
 from querykin.text.wordnet.parser import parse_folder
+
+
+class Study(StudyResults, Report):
+    """What `Model.study` returns: the numbers, and the means to write them as a report."""
+
+    def page(self) -> Page:
+        return study_page(self)
 
 
 def study(

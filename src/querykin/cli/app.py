@@ -13,15 +13,14 @@ from querykin.cli import (
     decide,
     demo,
     diff,
-    evaluate,
     explain,
     export,
     info,
     lookup,
     mine,
     replay,
+    reports,
     serve,
-    study,
 )
 from querykin.cli.output import warn
 from querykin.core.errors import OverLimitError, QuerykinError
@@ -48,8 +47,8 @@ for command in (
     export.export,
     diff.diff,
     replay.replay,
-    evaluate.evaluate,
-    study.study,
+    reports.evaluate,
+    reports.study,
     serve.serve,
 ):
     app.command()(command)

@@ -1,17 +1,20 @@
 """How `study` and `evaluate` hand over their results."""
 
-import textwrap
+import csv
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
+import querykin
+from querykin.cli.options import AsJson, ModelPath
 from querykin.cli.output import say, say_json, table, warn
+from querykin.core.errors import QuerykinError
+from querykin.core.settings import Level
 
 if TYPE_CHECKING:
-    from querykin.study.report.document import Report
-    from querykin.study.report.page import Cell, Section
+    from querykin.api.report import Report
 
 PagePath = Annotated[
     Path | None,
@@ -19,8 +22,6 @@ PagePath = Annotated[
 ]
 PlotFolder = Annotated[Path | None, Option("--plots", metavar="FOLDER", help="Save each plot as a file.")]
 PlotFormat = Annotated[Literal["svg", "pdf"], Option("--plot-format", help="For --plots.")]
-
-_LINE = 100
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Delivery:
 
     def __post_init__(self) -> None:
         """Refuses a bad path before the work rather than after it."""
-        from querykin.study.report.document import check_page_path
+        from querykin.api.report import check_page_path
 
         if self.page:
             check_page_path(self.page)
@@ -46,27 +47,96 @@ class Delivery:
         if self.as_json:
             say_json(report.as_dict())
         else:
-            sections = report.page().sections
-            say("\n\n\n".join(map(_section_text, sections[:1] if self.page else sections)))
+            sections = report.page().sections[: 1 if self.page else None]
+            say("\n\n\n".join(section.text(table) for section in sections))
 
 
-def _section_text(section: "Section") -> str:
-    parts = [f"{section.title}\n{'=' * len(section.title)}"]
-    parts += [textwrap.fill(text, _LINE, break_on_hyphens=False) for text in section.findings]
-    for shown in section.tables:
-        rows = [
-            [_cell_text(cell, at >= shown.words) for at, cell in enumerate(row)]
-            for group in shown.groups
-            for row in group
-        ]
-        align = ("<" * shown.words).ljust(len(shown.head), ">")
-        parts.append(f"{shown.caption}\n{table([shown.head, *rows], align)}".lstrip("\n"))
-    if section.about:
-        parts.append(textwrap.fill(section.about, _LINE, break_on_hyphens=False))
-    return "\n\n".join(parts)
+def study(
+    model: ModelPath,
+    other: Annotated[
+        Path | None, Argument(metavar="[MODEL2]", help="A second model, to compare with.")
+    ] = None,
+    terms: Annotated[str, Option(metavar="A,B", help="The examples of Table 2.", show_default=False)] = "",
+    wordnet: Annotated[
+        Path | None, Option(metavar="FOLDER", help="WordNet's database files. [default: the built-in 3.0]")
+    ] = None,
+    output: PagePath = None,
+    plots: PlotFolder = None,
+    plot_format: PlotFormat = "svg",
+    as_json: AsJson = False,
+) -> None:
+    """Show which term measure finds synonyms, siblings and broader terms."""
+    delivery = Delivery(output, plots, plot_format, as_json)
+    chosen = [term for row in csv.reader(terms.splitlines(), skipinitialspace=True) for term in row]
+    second = querykin.load(other) if other else None
+    delivery.deliver(querykin.load(model).study(second, terms=chosen, wordnet=wordnet))
 
 
-def _cell_text(cell: "Cell | str", numeric: bool) -> str:
-    if isinstance(cell, str):
-        return cell
-    return f"{'*' * (cell.strong and numeric)}{cell.text} {f'({cell.aside})' if cell.aside else ''}".strip()
+def evaluate(
+    model: ModelPath,
+    judgments: Annotated[
+        list[Path] | None,
+        Argument(metavar="JUDGMENTS...", help="Rows of query, similar query, 1 or 0; or of query, intent."),
+    ] = None,
+    baseline: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="Another system's lists: source, target, rank.")
+    ] = None,
+    methods: Annotated[
+        str,
+        Option(
+            metavar="A,B",
+            help="Or `all`. They need not have been mined. [default: the model's]",
+            show_default=False,
+        ),
+    ] = "",
+    level: Annotated[Level | None, Option(help="[default: queries, or terms for tagging data]")] = None,
+    sample: Annotated[
+        Path | None, Option(metavar="FILE", help="Write unjudged pairs to label. Needs no JUDGMENTS.")
+    ] = None,
+    sample_size: Annotated[int, Option(metavar="N", min=1, help="How many queries the sample has.")] = 100,
+    output: PagePath = None,
+    plots: PlotFolder = None,
+    plot_format: PlotFormat = "svg",
+    as_json: AsJson = False,
+) -> None:
+    """Measure precision and recall against judgements, beside other systems."""
+    from querykin.api.evaluation import Evaluator
+
+    if not judgments and (not sample or output or plots or as_json):
+        raise QuerykinError(
+            "Give a file of judgements. To make one, write pairs with --sample FILE and label them."
+        )
+    if sample:
+        _check_sample_path(sample, output)
+    delivery = Delivery(output, plots, plot_format, as_json)
+    evaluator = Evaluator(
+        querykin.load(model).store, judgments or [], _baselines(baseline or []), methods, level
+    )
+    if judgments:
+        delivery.deliver(evaluator.evaluate())
+    if sample:
+        pairs = evaluator.write_sample(sample_size, sample)
+        if not len(pairs):
+            warn(f"Did not write {sample}: no list has an unjudged pair that may be shown.")
+            return
+        queries = len(pairs["query"].unique())
+        warn(f"Wrote {len(pairs):,} pairs for {queries:,} queries to {sample}. Put 1 or 0 under `label`.")
+
+
+def _check_sample_path(sample: Path, page: Path | None) -> None:
+    if sample.is_file():
+        raise QuerykinError(f"{sample} exists and may hold someone's labels. Give --sample a new name.")
+    if sample == page:
+        raise QuerykinError(f"The sample and the page cannot both go to {sample}. Give each its own name.")
+
+
+def _baselines(options: list[str]) -> dict[str, Path]:
+    files = {}
+    for option in options:
+        name, _, path = option.partition("=")
+        if not name or not path or name in files:
+            raise QuerykinError(
+                f"--baseline takes NAME=FILE, with a different name for each, not {option!r}."
+            )
+        files[name] = Path(path)
+    return files

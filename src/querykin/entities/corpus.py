@@ -7,17 +7,19 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from querykin.core.arrays import Bools, Doubles, Floats, Ids, Texts
+from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs, Texts
 from querykin.core.jit import kernel
-from querykin.core.workers import Workers, spans_by_cost
-from querykin.entities.sparse import best_of_each, incidence, roots, row_cosines, unit_rows
-from querykin.entities.typos import near_words, start_alike
+from querykin.core.sparse import best_of_each, incidence, roots, row_norms, unit_rows
+from querykin.core.workers import Workers, spans, spans_by_cost
+from querykin.entities.mentions import near_words, start_alike
 from querykin.graphs.structures import ClickGraph
+from querykin.measures.entries import value_at
 from querykin.text.words import Words, joined_texts
 
 T = TypeVar("T")
 _MOST_TOPICS = 50
 _BLOCK_MEMBERS = 500_000
+_BLOCK_PAIRS = 50_000
 
 
 class Tally(NamedTuple):
@@ -153,3 +155,34 @@ def _add_uses(ids: Ids, texts: Ids, weights: Doubles, offered: Bools, tally: Tal
         tally.uses[ids[use]] += 1
         tally.weights[ids[use]] += weights[texts[use]]
         tally.offered[ids[use]] |= offered[texts[use]]
+
+
+def row_dots(matrix: Any, one: Any, other: Any, workers: Workers) -> Doubles:
+    """The dot product of each pair of rows of a scipy matrix, in time that follows the shorter row."""
+    rows, dots = Csr.of(matrix), np.zeros(len(one))
+
+    def fill_block(start: int, stop: int) -> None:
+        _fill_dots(
+            rows, one[start:stop].astype(np.int64), other[start:stop].astype(np.int64), dots[start:stop]
+        )
+
+    workers.map(fill_block, spans(len(dots), _BLOCK_PAIRS))
+    return dots
+
+
+def row_cosines(matrix: Any, one: Any, other: Any, workers: Workers) -> Doubles:
+    """0 where a row is empty."""
+    lengths = row_norms(matrix)
+    return np.asarray(
+        row_dots(matrix, one, other, workers) / np.maximum(lengths[one] * lengths[other], 1e-30)
+    )
+
+
+@kernel
+def _fill_dots(matrix: Csr, one: Longs, other: Longs, dots: Doubles) -> None:
+    for pair in range(len(dots)):
+        short, long = one[pair], other[pair]
+        if matrix.indptr[short + 1] - matrix.indptr[short] > matrix.indptr[long + 1] - matrix.indptr[long]:
+            short, long = long, short
+        for entry in range(matrix.indptr[short], matrix.indptr[short + 1]):
+            dots[pair] += matrix.values[entry] * value_at(matrix, long, matrix.indices[entry])

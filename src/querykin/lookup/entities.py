@@ -3,7 +3,7 @@
 from typing import Any
 
 from querykin.core.results import EntityEvidence, EntityLink
-from querykin.entities.linked import CHOICES, LIST_FIELDS, MATCHES, SEPARATOR, LinkedEntities
+from querykin.entities.ontology import CHOICES, LIST_FIELDS, MATCHES, SEPARATOR, LinkedEntities
 from querykin.measures.simrank.evidence import entity_evidence
 from querykin.model.store import Store
 

@@ -1,16 +1,288 @@
 """The study as a page: the summary, the parts that need no WordNet, and the order of them all."""
 
+from collections.abc import Callable
 from itertools import combinations
+from math import inf
 
 from querykin.study.benz import paper
-from querykin.study.benz.figures import Figures
-from querykin.study.benz.results import MEASURES, Comparison, DataSet, Study
-from querykin.study.benz.sentences import about_each, captioned
-from querykin.study.benz.summary import coverage, summary
-from querykin.study.report.page import Cell, Curves, Page, Plot, Section, Table, counted, in_words, number
+from querykin.study.benz.results import MEASURES, RANDOM, Comparison, DataSet, Grounded, StudyResults
+from querykin.study.intervals import Estimate
+from querykin.study.report.page import (
+    Bars,
+    Cell,
+    Curves,
+    Page,
+    Plot,
+    Section,
+    Table,
+    counted,
+    in_words,
+    number,
+    with_interval,
+)
 
 
-def study_page(study: Study) -> Page:
+def about_each(sets: list[DataSet], say: Callable[[DataSet], str]) -> list[str]:
+    """Leaves out the data sets of which there is nothing to say."""
+    return [f"{data.name}: {text}" if len(sets) > 1 else text for data in sets if (text := say(data))]
+
+
+def captioned(sets: list[DataSet], data: DataSet) -> str:
+    return data.name if len(sets) > 1 else ""
+
+
+_HEADLINES = {"synonyms": "synonyms", "siblings": "siblings", "broader": "broader terms"}
+
+
+def summary(sets: list[DataSet]) -> Section:
+    findings = [line for data in sets for line in _verdicts(data, captioned(sets, data))]
+    tables = [_counts(data, captioned(sets, data)) for data in sets if data.grounded]
+    about = (
+        "Each term and its first neighbour are looked up in WordNet. Synonyms share a sense, siblings "
+        "share a parent, and a broader term is an ancestor. A count is marked if it is the highest and "
+        "clearly beats random partners."
+    )
+    return Section("In short", findings, tables=tables, about=about if tables else "")
+
+
+def _verdicts(data: DataSet, name: str) -> list[str]:
+    where = f" in {name}" if name else ""
+    if data.ungrounded_because:
+        return [
+            f"Too little to ground{where}: {data.ungrounded_because}. So this report "
+            "cannot say which measure finds synonyms, siblings or broader terms there, and leaves out "
+            "Figures 3 to 6. The other parts need no WordNet."
+        ]
+    return [f"Most {kind}{where}: {_verdict(data, relation)}" for relation, kind in _HEADLINES.items()]
+
+
+def _verdict(data: DataSet, relation: str) -> str:
+    leader = data.leaders[relation]
+    if not leader.pairs:
+        return "no measure gave any."
+    forms = data.grounded[leader.measure].same_base if relation == "synonyms" else 0
+    most = f"{leader.measure}, with {leader.pairs:,}" + (f" ({forms:,} only by inflection)" if forms else "")
+    if RANDOM in leader.rivals:
+        return f"{most}, but random partners do about as well."
+    return f"{most}, but not clearly ahead of {in_words(leader.rivals)}." if leader.rivals else f"{most}."
+
+
+def _counts(data: DataSet, caption: str) -> Table:
+    def cell(measure: str, relation: str) -> Cell:
+        leader, count = data.leaders[relation], data.grounded[measure].relations[relation]
+        return Cell(number(count), strong=count == leader.pairs and RANDOM not in leader.rivals)
+
+    rows: list[list[Cell | str]] = [
+        [measure, number(found.pairs), *(cell(measure, relation) for relation in data.leaders)]
+        for measure, found in data.grounded.items()
+    ]
+    return Table(
+        ["Measure", "Pairs measured", *map(str.capitalize, data.leaders)], [rows[:-1], rows[-1:]], caption
+    )
+
+
+def coverage(sets: list[DataSet]) -> Section:
+    def finding(data: DataSet) -> str:
+        ends = dict.fromkeys([data.coverage[0], data.coverage[-1]])
+        return f"WordNet knows {in_words([f'{end.share:.0%} of the top {end.top:,} terms' for end in ends])}."
+
+    def row(data: DataSet) -> list[Cell | str]:
+        cells = [
+            Cell(f"{column.share:.0%}" if column.top == top else f"{column.share:.0%} of {column.top:,}")
+            for column, top in zip(data.coverage, tops, strict=False)
+        ]
+        return [data.name, *cells, *[""] * (len(tops) - len(cells))]
+
+    tops = list(paper.COVERAGE[paper.AOL])
+    theirs = [
+        [name, *(f"{share:.0%}" for share in shares.values())] for name, shares in paper.COVERAGE.items()
+    ]
+    return Section(
+        "Table 4. Coverage by WordNet",
+        about_each(sets, finding),
+        tables=[Table(["Data set", *(f"Top {top:,}" for top in tops)], [list(map(row, sets)), theirs])],
+        about="A term counts if it or a base form is listed in any part of speech. A distance needs more: "
+        "both terms as nouns, or both as verbs.",
+    )
+
+
+_LONGEST = 20
+_FARTHEST_LEVEL = 6
+_SHAPES = {1: {"up": (1, 0), "down": (0, 1)}, 2: {"up": (2, 0), "siblings": (1, 1), "down": (0, 2)}}
+_SHAPE_HEADS = ["Up", "Down", "Two up", "Siblings", "Two down", "Siblings (paper)"]
+
+
+class Figures:
+    def __init__(self, sets: list[DataSet]) -> None:
+        self._all, self._sets = sets, [data for data in sets if data.grounded]
+
+    def sections(self) -> list[Section]:
+        return [self._distances(), self._lengths(), self._shapes(), self._levels()] if self._sets else []
+
+    def _findings(self, say: Callable[[dict[str, Grounded], Grounded], str]) -> list[str]:
+        """`say` gets the measures that have any pairs, and the random baseline."""
+
+        def finding(data: DataSet) -> str:
+            measured = {
+                name: found for name, found in data.grounded.items() if found.pairs and name != RANDOM
+            }
+            return say(measured, data.grounded[RANDOM]) if measured else ""
+
+        return about_each(self._all, finding)
+
+    def _tables(self, head: list[str], cells: Callable[[str, Grounded], list[Cell | str]]) -> list[Table]:
+        def table(data: DataSet) -> Table:
+            rows = [[name, number(found.pairs), *cells(name, found)] for name, found in data.grounded.items()]
+            return Table(["Measure", "Pairs", *head], [rows], captioned(self._all, data))
+
+        return list(map(table, self._sets))
+
+    def _spread(self, label: str, xs: range, shares: Callable[[Grounded], dict[int, float]]) -> list[Curves]:
+        def curve(found: Grounded) -> list[float]:
+            points = dict.fromkeys(xs, 0.0)
+            for value, share in shares(found).items():
+                points[min(max(value, xs[0]), xs[-1])] += share
+            return list(points.values())
+
+        def panel(data: DataSet) -> Curves:
+            series = {name: (xs, curve(found)) for name, found in data.grounded.items() if found.pairs}
+            return Curves("lines", captioned(self._all, data), label, "share of pairs", {**series})
+
+        return list(map(panel, self._sets))
+
+    def _distances(self) -> Section:
+        def say(measured: dict[str, Grounded], chance: Grounded) -> str:
+            means = {name: found.path_length for name, found in measured.items()}
+            nearest = min(means, key=lambda name: means[name].value or 0)
+            other = min(measured, key=lambda name: measured[name].jiang_conrath.value or 0)
+            reach = means[nearest].high or inf
+            close = [name for name, mean in means.items() if name != nearest and (mean.low or 0) <= reach]
+            return (
+                f"The first neighbours of {nearest} are closest, {means[nearest].value:.2f} edges away on "
+                f"average, against {number(chance.path_length.value, '.2f')} for a random partner. "
+                + (f"Its interval overlaps with {in_words(close)}. " if close else "")
+                + f"Jiang-Conrath distance {'agrees' if other == nearest else f'puts {other} first'}."
+            )
+
+        def panel(data: DataSet, label: str, field: str) -> Bars:
+            means = [getattr(found, field) for found in data.grounded.values()]
+            return Bars("dots", captioned(self._all, data), label, list(data.grounded), {"": means})
+
+        kinds = {"mean path length": "path_length", "mean Jiang-Conrath distance": "jiang_conrath"}
+        rows = [[panel(data, *kind) for data in self._sets] for kind in kinds.items()]
+        paired = len(self._sets) > 1
+        return Section(
+            "Figure 3. Distance in WordNet",
+            self._findings(say),
+            Plot("figure-3-distances", rows if paired else [rows[0] + rows[1]], same_scale=paired),
+            self._tables(
+                ["Path length", "Jiang-Conrath distance"],
+                lambda _, found: [with_interval(getattr(found, field), ".2f") for field in kinds.values()],
+            ),
+            "From each term to its first neighbour: the fewest edges up and then down WordNet's hierarchy, "
+            "and the difference in information content between the same two senses. Lower is closer.",
+            paper.DISTANCES,
+        )
+
+    def _lengths(self) -> Section:
+        def say(measured: dict[str, Grounded], chance: Grounded) -> str:
+            name = max(measured, key=lambda name: measured[name].lengths.get(0, 0))
+            found = measured[name]
+            if not found.relations["synonyms"]:
+                return "No measure gives a path of length 0, which would be a synonym."
+            return (
+                f"The share of length 0 is largest for {name}: {found.lengths[0]:.1%}, against "
+                f"{chance.lengths.get(0, 0):.1%} by chance. Two forms of one word account for "
+                f"{found.same_base:,} of those {found.relations['synonyms']:,} pairs."
+            )
+
+        def cells(_: str, found: Grounded) -> list[Cell | str]:
+            shares = [number(found.lengths.get(at, 0) if found.pairs else None, ".1%") for at in range(3)]
+            return [*shares, f"{found.same_base:,} of {found.relations['synonyms']:,}"]
+
+        label = f"path length (the last point is {_LONGEST} or more)"
+        return Section(
+            "Figure 4. Path lengths",
+            self._findings(say),
+            Plot(
+                "figure-4-path-lengths",
+                [self._spread(label, range(_LONGEST + 1), lambda found: found.lengths)],
+            ),
+            self._tables(["Length 0", "Length 1", "Length 2", "One word's forms at length 0"], cells),
+            "Length 0 is a synonym or another form of the word, 1 a parent or child, 2 mostly a sibling.",
+            paper.LENGTHS,
+        )
+
+    def _shapes(self) -> Section:
+        def say(measured: dict[str, Grounded], _: Grounded) -> str:
+            up, down, *two = (
+                sum(found.with_shape(*shape) for found in measured.values()) for shape in shapes
+            )
+            return (
+                f"Over all measures, siblings make up {two[1]:,} of the {sum(two):,} paths of length 2. "
+                f"At length 1, {up:,} go up and {down:,} down."
+            )
+
+        def panel(data: DataSet, length: int) -> Bars:
+            counts = [
+                [found.with_shape(*way) for way in _SHAPES[length].values()]
+                for found in data.grounded.values()
+            ]
+            series = {
+                name: [
+                    Estimate(row[at] / sum(row) if any(row) else None, None, None, row[at]) for row in counts
+                ]
+                for at, name in enumerate(_SHAPES[length])
+            }
+            title = ", ".join(filter(None, [captioned(self._all, data), f"length {length}"]))
+            return Bars("stacks", title, "", list(data.grounded), {**series}, percent=True)
+
+        def cells(name: str, found: Grounded) -> list[Cell | str]:
+            return [
+                *(number(found.with_shape(*shape)) for shape in shapes),
+                str(paper.SIBLINGS.get(name, "")),
+            ]
+
+        shapes = [shape for ways in _SHAPES.values() for shape in ways.values()]
+        rows = [[panel(data, length) for data in self._sets] for length in _SHAPES]
+        return Section(
+            "Figure 5. The direction of short paths",
+            self._findings(say),
+            Plot("figure-5-directions", rows if len(self._sets) > 1 else [rows[0] + rows[1]]),
+            self._tables(_SHAPE_HEADS, cells),
+            "Up leads to a more general term, down to a more specific one, and up then down to a sibling.",
+            paper.SHAPES,
+        )
+
+    def _levels(self) -> Section:
+        def say(measured: dict[str, Grounded], _: Grounded) -> str:
+            ways = {
+                "general": [name for name, found in measured.items() if (found.displacement.low or 0) > 0],
+                "specific": [name for name, found in measured.items() if (found.displacement.high or 0) < 0],
+            }
+            shifts = [
+                f"More {way} terms come from {in_words(names)}." for way, names in ways.items() if names
+            ]
+            return " ".join(shifts) or "No measure clearly leads to more general or more specific terms."
+
+        def cells(name: str, found: Grounded) -> list[Cell | str]:
+            theirs = f"about {paper.DISPLACEMENT[name]}" if name in paper.DISPLACEMENT else ""
+            return [with_interval(found.displacement, "+.2f"), theirs]
+
+        levels = range(-_FARTHEST_LEVEL, _FARTHEST_LEVEL + 1)
+        panels = self._spread("← more specific · more general →", levels, lambda found: found.displacements)
+        return Section(
+            "Figure 6. Level displacement",
+            self._findings(say),
+            Plot("figure-6-displacement", [panels]),
+            self._tables(["Mean displacement", "Paper"], cells),
+            "Edges up minus edges down, so a positive number means that the neighbour is more general. "
+            "The two outer points include everything beyond them.",
+            paper.LEVELS,
+        )
+
+
+def study_page(study: StudyResults) -> Page:
     sets = study.data_sets
     sections = [summary(sets), _sizes(sets), _examples(sets)]
     if study.comparison:

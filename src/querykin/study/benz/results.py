@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from querykin.study.intervals import Estimate
-from querykin.study.report.document import Report
-from querykin.study.report.page import Page
 
 MEASURES = ("cooccurrence", "folkrank", "tag-context", "resource-context", "user-context")
 RANDOM = "random"
@@ -116,12 +114,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Study(Report):
+class StudyResults:
     data_sets: list[DataSet]
     comparison: Comparison | None
     wordnet: str
-
-    def page(self) -> Page:
-        from querykin.study.benz.page import study_page
-
-        return study_page(self)

@@ -1,6 +1,15 @@
 """An evaluation as a page."""
 
-from querykin.study.evaluation.results import ALL, CUTS, DIFFICULTY, FIGURES, HEAD, TAIL, Evaluation, Score
+from querykin.study.evaluation.results import (
+    ALL,
+    CUTS,
+    DIFFICULTY,
+    FIGURES,
+    HEAD,
+    TAIL,
+    EvaluationResults,
+    Score,
+)
 from querykin.study.report.page import (
     Bars,
     Cell,
@@ -33,7 +42,7 @@ _LIU = {
 }
 
 
-def evaluation_page(evaluation: Evaluation) -> Page:
+def evaluation_page(evaluation: EvaluationResults) -> Page:
     return _Writer(evaluation).page()
 
 
@@ -42,7 +51,7 @@ def _words(figure: str, k: int | None = None) -> str:
 
 
 class _Writer:
-    def __init__(self, evaluation: Evaluation) -> None:
+    def __init__(self, evaluation: EvaluationResults) -> None:
         self._result, self._systems = evaluation, evaluation.systems
         self._scores: dict[tuple[str, str, int], list[Score]] = {}
         for score in evaluation.scores:
@@ -123,7 +132,7 @@ class _Writer:
             f"{group[0].upper()}{group[1:]}: {counted(self._result.groups[group], 'query', 'queries')}, "
             f"{self._scores[group, 'recall', 1][0].count:,} with a good candidate"
         )
-        return Table(["TopKSpec", "System", *map(_words, FIGURES), "Judged lists"], blocks, caption, words=2)
+        return Table(["Cut", "System", *map(_words, FIGURES), "Judged lists"], blocks, caption, words=2)
 
     def _overall(self) -> Section:
         panels = [

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from querykin.study.intervals import Estimate
-from querykin.study.report.document import Report
-from querykin.study.report.page import Page
 
 CUTS = (1, 5, 10)
 FIGURES = ("judged_precision", "strict_precision", "recall", "query_coverage", "judged_coverage")
@@ -45,7 +43,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Evaluation(Report):
+class EvaluationResults:
     model: str
     level: str
     judged: Judged
@@ -58,8 +56,3 @@ class Evaluation(Report):
 
     def score(self, system: str, figure: str, k: int, group: str = ALL) -> Score:
         return {(s.system, s.figure, s.k, s.group): s for s in self.scores}[system, figure, k, group]
-
-    def page(self) -> Page:
-        from querykin.study.evaluation.page import evaluation_page
-
-        return evaluation_page(self)

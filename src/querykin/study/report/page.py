@@ -1,12 +1,14 @@
 """What a report says, apart from how a browser, a plot file or a terminal shows it."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from querykin.study.intervals import Estimate
 
 NOT_AVAILABLE = "n/a"
+_TERMINAL_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,19 @@ class Section:
     """What is measured, and how."""
     paper: str = ""
 
+    def text(self, format_table: Callable[[list[Sequence[str]], str], str]) -> str:
+        """The section for a terminal. `format_table` takes rows and a `<` or `>` to align each column."""
+        parts = [f"{self.title}\n{'=' * len(self.title)}", *map(_wrapped, self.findings)]
+        for table in self.tables:
+            rows = [
+                [_cell_text(cell, at >= table.words) for at, cell in enumerate(row)]
+                for group in table.groups
+                for row in group
+            ]
+            align = ("<" * table.words).ljust(len(table.head), ">")
+            parts.append(f"{table.caption}\n{format_table([table.head, *rows], align)}".lstrip("\n"))
+        return "\n\n".join(filter(None, [*parts, _wrapped(self.about)]))
+
 
 @dataclass(frozen=True)
 class Page:
@@ -96,3 +111,13 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def in_words(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, _TERMINAL_WIDTH, break_on_hyphens=False)
+
+
+def _cell_text(cell: Cell | str, numeric: bool) -> str:
+    if isinstance(cell, str):
+        return cell
+    return f"{'*' * (cell.strong and numeric)}{cell.text} {f'({cell.aside})' if cell.aside else ''}".strip()

@@ -5,9 +5,8 @@ import pytest
 
 import querykin
 from querykin.core.progress import Progress
-from querykin.study.benz.lists import frequency_ranks, mean_overlap, rank_profile
+from querykin.study.benz.compute import frequency_ranks, ground, mean_overlap, random_partners, rank_profile
 from querykin.study.benz.results import MEASURES
-from querykin.study.benz.semantics import ground, random_partners
 from querykin.study.rankings import ABSENT, Rankings, leading
 from querykin.text.wordnet.similarity import Grounding
 from tests.study.conftest import BROADER, PLANTED, SIBLINGS, SYNONYMS, tagging_log

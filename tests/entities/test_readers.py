@@ -7,7 +7,7 @@ import pytest
 from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.entities.files import read_ontology
+from querykin.entities.readers import read_ontology
 from querykin.logs.catalog import read_catalog, titles_of
 from tests.entities.support import saved
 

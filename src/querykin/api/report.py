@@ -3,9 +3,9 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from dataclasses import asdict, dataclass
+from dataclasses import Field, asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home, writing
@@ -14,8 +14,9 @@ from querykin.study.report.page import Page, Plot
 PLOT_FORMATS = ("svg", "pdf")
 
 
-@dataclass(frozen=True)
 class Report(ABC):
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
     @abstractmethod
     def page(self) -> Page:
         """The report's sentences, tables and plots."""
@@ -29,7 +30,7 @@ class Report(ABC):
         from jinja2 import Environment, PackageLoader, StrictUndefined
 
         pages = Environment(
-            loader=PackageLoader(__package__, "."),
+            loader=PackageLoader("querykin.study.report", "."),
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,

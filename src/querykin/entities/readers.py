@@ -1,17 +1,108 @@
 """Reading the file given as `--entities`: a table, the result of a Wikidata query, or SKOS."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from querykin.core.arrays import Texts, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.files import without_formula_guard
 from querykin.core.settings import Settings
-from querykin.entities.linked import SEPARATOR, Ontology
-from querykin.entities.ontology import Facts
-from querykin.entities.skos import RDF_FORMATS, read_skos
+from querykin.entities.ontology import ESCAPED_SEPARATOR, LIST_FIELDS, SEPARATOR, Ontology, Values
 from querykin.logs.side_tables import clean_resources, find_column, read_table
+
+_SCHEMA = pa.schema({"id": pa.large_string(), "value": pa.large_string()})
+
+
+def escaped(texts: Any) -> Any:
+    """Ids and resources in a form that can stand in a list."""
+    return pc.replace_substring(texts, SEPARATOR, ESCAPED_SEPARATOR)
+
+
+class Facts:
+    """Facts in any order; repeats and blanks are dropped. A field is `name`, `prior` or in `LIST_FIELDS`."""
+
+    def __init__(self) -> None:
+        self._tables: dict[str, list[Any]] = defaultdict(lambda: [_SCHEMA.empty_table()])
+
+    def add(self, field: str, ids: Any, values: Any) -> None:
+        table = pa.table([ids, values], _SCHEMA.names).cast(_SCHEMA)
+        values = table["value"]
+        if field in ("parents", "resources"):
+            values = escaped(values)
+        else:  # so that an export is split where it was joined
+            values = pc.replace_substring(pc.replace_substring(values, SEPARATOR, " "), ";", " ")
+        values = pc.utf8_trim_whitespace(values)
+        table = pa.table([escaped(table["id"]), values], _SCHEMA.names)
+        self._tables[field].append(table.filter(pc.not_equal(values, "")))
+
+    def ontology(self) -> Ontology:
+        """The entities that have a name or an alias. Each is called by the first that it was given."""
+        self._tables["aliases"] = self._tables.pop("name", []) + self._tables["aliases"]
+        ids = pc.unique(pa.concat_tables(self._tables["aliases"])["id"]).sort()
+        values = {field: self._values(field, ids) for field in (*LIST_FIELDS, "prior")}
+        given, priors = values.pop("prior"), np.full(len(ids), -np.inf)
+        np.maximum.at(priors, given.owners(), given.texts.arrow().cast(pa.float64()).to_numpy())
+        return Ontology(Texts.of(ids), priors=np.where(np.isfinite(priors), priors, 0.0), **values)
+
+    def _values(self, field: str, ids: Any) -> Values:
+        table = pa.concat_tables(self._tables[field])
+        if not len(table):
+            return Values(np.zeros(len(ids) + 1, np.int64), Texts.of([]))
+        entities = pc.index_in(table["id"], value_set=ids).fill_null(-1).to_numpy().astype(np.int64)
+        texts = table["value"].combine_chunks()
+        _, rows = np.unique(entities << 32 | texts.dictionary_encode().indices.to_numpy(), return_index=True)
+        rows = rows[entities[rows] >= 0]
+        rows = np.sort(entities[rows] << 32 | rows) & 0xFFFFFFFF
+        return Values(offsets_of(np.bincount(entities[rows], minlength=len(ids))), Texts.of(texts.take(rows)))
+
+
+# JSON-LD is left out: its parser fetches contexts from the web.
+RDF_FORMATS = {".ttl": "turtle", ".nt": "turtle", ".rdf": "xml", ".xml": "xml", ".owl": "xml"}
+
+
+def read_skos(path: str) -> Facts:
+    from rdflib import RDF, SKOS, Graph, Namespace, URIRef
+
+    graph, syntax = Graph(), RDF_FORMATS[Path(path).suffix.lower()]
+    try:
+        with Path(path).open("rb") as file:
+            graph.parse(file, format=syntax, publicID="file:///entities/")
+    except OSError as error:
+        raise QuerykinError(f"Cannot read {path}: {error.strerror}. Check --entities.") from error
+    except Exception as error:  # each of rdflib's parsers has errors of its own
+        cause = " ".join(str(error).split())[:300]
+        raise QuerykinError(f"{path} is not valid RDF in {syntax} syntax: {cause}. Correct it.") from error
+
+    xl = Namespace("http://www.w3.org/2008/05/skos-xl#")
+    preferred = SKOS.prefLabel | xl.prefLabel / xl.literalForm
+    routes = {
+        "name": preferred,
+        "aliases": SKOS.altLabel | SKOS.hiddenLabel | (xl.altLabel | xl.hiddenLabel) / xl.literalForm,
+        "parents": SKOS.broader | ~SKOS.narrower,
+        "context": SKOS.definition | SKOS.related / preferred,
+    }
+    containers = (SKOS.ConceptScheme, SKOS.Collection, SKOS.OrderedCollection)
+    not_concepts = {subject for kind in containers for subject in graph.subjects(RDF.type, kind)}
+    facts = Facts()
+    for field, route in routes.items():
+        pairs = [
+            pair
+            for pair in sorted(graph.subject_objects(route), key=_english_first)
+            if isinstance(pair[0], URIRef) and pair[0] not in not_concepts
+        ]
+        facts.add(field, *(pa.array([str(pair[side]) for pair in pairs], pa.string()) for side in (0, 1)))
+    return facts
+
+
+def _english_first(pair: tuple[Any, Any]) -> tuple[bool, str]:
+    language = getattr(pair[1], "language", None) or "en"
+    return not language.startswith("en"), str(pair[1])
+
 
 _COLUMNS = {
     "id": ("id", "entity_id", "item", "qid", "wikidata_id", "uri"),
