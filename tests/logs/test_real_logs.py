@@ -46,8 +46,8 @@ def test_home_depot(shared):
     expected = Counter((fold(row["search_term"]), row["product_uid"]) for row in rows)
     assert found.count("query resource") == expected
     assert found.log.dropped == {"does not meet --where": 74_067 - len(rows)}
-    titles = {row["product_title"].encode("latin-1").decode("cp1252", "replace").strip() for row in rows}
-    assert titles <= set(read_table(path)["product_title"].to_pylist())
+    titles = {row["product_title"].strip() for row in rows}
+    assert titles <= set(read_table(path, "latin-1")["product_title"].to_pylist())
     assert any("°" in title or "å" in title for title in titles)
 
 

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from querykin.logs.textfile import BROKEN, read_text
 from tests.logs.support import EXPECTED, HEADER, ROWS, as_csv, read, refusal
 
 CSV = as_csv()
@@ -47,7 +48,10 @@ def test_the_encoding_is_found_from_text_far_into_the_file(save):
 PLAIN_ROWS = "query,sku\n" + "".join(f"q{n},p{n}\n" for n in range(200))
 
 
-@pytest.mark.parametrize("query", ["café", "niño", "größe", "90° elbow", "piñata"])
+@pytest.mark.parametrize(
+    "query",
+    ["café", "niño", "größe", "90° elbow", "piñata", "£20", "città", "à la carte", "niño sofá cámara"],
+)
 def test_one_western_word_among_ids(save, query):
     assert query in read(save(f"{PLAIN_ROWS}{query},p\n".encode("cp1252"))).values("query")
 
@@ -60,30 +64,40 @@ def test_one_western_word_among_ids(save, query):
         ("диван кровать", "cp1251"),
         ("沙发 床垫 手机壳", "gb18030"),
         ("ソファ 冷蔵庫 洗濯機", "cp932"),
-        ("โซฟา เตียงนอน", "cp874"),
+        ("łóżko krzesło książka pościel", "iso8859-2"),
+        ("καναπές ψυγείο καρέκλα", "cp1253"),
         ("소파 침대 냉장고", "cp949"),
     ],
 )
-def test_older_encodings_are_read_when_named(save, words, encoding):
+def test_older_encodings_are_detected(save, words, encoding):
     text = PLAIN_ROWS + "".join(f"{word},p\n" for word in words.split())
-    assert set(words.split()) < set(read(save(text.encode(encoding)), encoding=encoding).values("query"))
+    assert set(words.split()) < set(read(save(text.encode(encoding))).values("query"))
+    assert read_text(text.encode(encoding)) == text
 
 
-def test_a_broken_character_costs_only_its_row(save):
-    found = read(save(PLAIN_ROWS.encode() + b"caf\xc3,p\n" + "café,p\n".encode()), encoding="utf-8")
-    assert "café" in found.values("query")
+@pytest.mark.parametrize(
+    ("word", "encoding", "broken"),
+    [("café", "utf-8", b"caf\xc3"), ("crème", "cp1252", b"caf\x90"), ("沙发床垫", "gbk", b"\xc9\xb3\xb7")],
+)
+def test_a_broken_character_costs_only_its_row(save, word, encoding, broken):
+    rows = "".join(f"{word} {n},p\n" for n in range(1 if encoding == "utf-8" else 20))
+    path = save(PLAIN_ROWS.encode() + broken + b",p\n" + rows.encode(encoding))
+    found = read(path)
+    assert f"{word} 0" in found.values("query")
     assert found.log.dropped == {"malformed": 1}
-    assert "line 202: bytes that are not UTF-8" in found.notes
+    assert "line 202: bytes that are no character" in found.notes
+    assert read_text(path).count(BROKEN) == 1
+
+
+def test_a_broken_byte_far_above_the_first_accent(save):
+    found = read(save(b"query,sku\ncaf\xc3,p\n" + b"sofa,1\n" * 100_000 + "crème,2\n".encode()))
+    assert set(found.values("query")) == {"sofa", "crème"}
 
 
 def test_a_broken_character_in_json_lines(save):
     lines = '{"query": "café", "sku": "p"}\n'.encode() * 200 + b'{"query": "\xc3", "sku": "p"}\n'
-    found = read(save(lines), encoding="utf-8")
+    found = read(save(lines))
     assert (found.count("query"), found.log.dropped) == ({("café",): 200}, {"malformed": 1})
-
-
-def test_bytes_that_the_encoding_lacks_are_counted(save):
-    assert "not ascii, each read as U+FFFD: 2." in read(save("query,sku\ncafé,p\n"), encoding="ascii").notes
 
 
 @pytest.mark.parametrize("null", ["NULL", "\\N", "NA", ""])
@@ -99,7 +113,7 @@ def test_a_database_s_null_is_an_empty_cell(save, null):
 def test_encoding_overrules(save):
     path = save("query,sku\nдиван,1\n".encode("cp866"))
     assert read(path, encoding="cp866").values("query") == ["диван"]
-    assert "line 2: bytes that are not UTF-8" in refusal(path, encoding="utf-8")
+    assert "line 2: bytes that are no character" in refusal(path, encoding="utf-8")
     assert "no encoding 'klingon'" in refusal(path, encoding="klingon")
 
 

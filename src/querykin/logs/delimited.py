@@ -18,7 +18,7 @@ _REJECTIONS = {
     "MISSING COLUMNS": "fewer fields than the header",
     "TOO MANY COLUMNS": "more fields than the header",
     "UNQUOTED VALUE": "a quote that does not close its field",
-    "INVALID ENCODING": "bytes that are not UTF-8 (see --encoding)",
+    "INVALID ENCODING": "bytes that are no character in its encoding",
     "LINE SIZE OVER MAXIMUM": "a quote that is never closed",
 }
 EXAMPLES = 3

@@ -1,9 +1,9 @@
-"""A text file as DuckDB needs it, in UTF-8 with one kind of line end, and what one pass over it shows."""
+"""Turns the bytes of a user's file into text, and prepares a text file for DuckDB."""
 
 import codecs
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -13,20 +13,44 @@ from querykin.logs.sources import Source
 from querykin.logs.table import NoTableError
 
 MAX_LINE_BYTES = 2**20
+BROKEN = "\ufffd"
+"""Stands for bytes that are no character in the file's encoding."""
+
 _SAMPLE_BYTES = 200_000
-# Given more to choose from, chardet takes a few accents among ids for Thai or Chinese.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_NOT_ASCII = re.compile(rb"[\x00\x80-\xff]")
+_SAMPLE_BLOCKS = 32
+_SAMPLE_FIELDS = 5000
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+_LEGACY = (
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "iso8859-2", "koi8-r"),
+    *("gb18030", "big5", "cp932", "cp949"),
+)
+# A few Western words fit other encodings about as well. Text in those led by 1.9 times or more in trials.
+_PRIORS = {"Windows-1252": 1.5}
+_FIELD_END = re.compile(rb'[\n\r\t,;"]')
+# A sign that stands alone, as in "3½" or "£20", says nothing about the language.
+_NON_ASCII_WORD = re.compile(rb"[\x80-\xff][@-\xff]|[A-Za-z][\x80-\xff]")
 _OPENING_QUOTE = re.compile(rb'(^|[,;|\t]) ?"[^",;|\t\n]\Z')
+
+
+def read_text(source: bytes | Path, encoding: str | None = None) -> str:
+    """Returns the text of a small file, or of its bytes, without a byte order mark.
+
+    The encoding is detected unless `encoding` names it. Bytes that are no character in it become `BROKEN`,
+    so that the caller can refuse or skip the lines that hold them. Line ends are left as they are.
+    """
+    name, raw = ("The file", source) if isinstance(source, bytes) else (str(source), source.read_bytes())
+    codec = _codec(encoding or _detect(name, raw, _non_ascii_fields(raw)))
+    return raw.decode(codec, "replace").removeprefix("\ufeff")
 
 
 @dataclass
 class TextFile:
+    """A text file, and what one pass over its bytes shows."""
+
     name: str
     path: Path
     head: bytes = b""
-    foreign: bytes = b""
-    """The lines from the first that is not plain ASCII."""
+    non_ascii_fields: list[bytes] = field(default_factory=list)
     quoted: bytes = b""
     """The lines from the first with a double quote."""
     has_returns: bool = False
@@ -37,43 +61,75 @@ class TextFile:
 
 
 def open_text(engine: Engine, source: Source, encoding: str | None, note: Callable[[str], None]) -> TextFile:
+    """Returns the file in UTF-8 with line feeds, as a copy in the scratch folder if it was not so already.
+
+    Bytes that are no character stay invalid in the copy, so that their rows are counted as malformed.
+    """
     file = _survey(source.name, source.content)
-    codec = _codec(encoding or _detect(file))
-    if codec != "utf-8" and not encoding and not codec.startswith("utf"):
-        note(f"{file.name} was read as {codec}. If its text looks wrong, name another with --encoding.")
+    codec = _codec(encoding or _detect(file.name, file.head, file.non_ascii_fields))
+    if not encoding and not codec.startswith("utf"):
+        note(f"{file.name} was read as {codec}. If its text looks wrong, name its encoding.")
     if codec == "utf-8" and not file.has_returns and not file.head.startswith(codecs.BOM_UTF8):
         return file
     copy = engine.scratch / engine.new_name()
-    # Bytes that are not UTF-8 in a UTF-8 file pass through, so that their rows are reported as malformed.
-    errors = "surrogateescape" if codec.startswith("utf-8") else "replace"
-    replaced = 0
+    is_utf8 = codec.startswith("utf-8")
     try:
         with (
-            file.path.open(encoding=codec, errors=errors) as old,
-            copy.open("w", encoding="utf-8", errors=errors, newline="") as new,
+            file.path.open(encoding=codec, errors="surrogateescape" if is_utf8 else "replace") as old,
+            copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as new,
         ):
             while block := old.read(MAX_LINE_BYTES):
-                replaced += block.count("\ufffd") if errors == "replace" else 0
-                new.write(block.replace("\ufeff", ""))
+                new.write((block if is_utf8 else block.replace(BROKEN, "\udcff")).replace("\ufeff", ""))
     except UnicodeError as error:
-        raise QuerykinError(f"{file.name} is not {codec}: {error}. Name another with --encoding.") from error
-    if replaced:
-        note(f"{file.name} has bytes that are not {codec}, each read as U+FFFD: {replaced:,}.")
+        raise QuerykinError(f"{file.name} is not {codec}: {error}. Name another encoding.") from error
     return _survey(file.name, copy)
 
 
-def _detect(file: TextFile) -> str:
-    if not file.foreign:
+def _non_ascii_fields(raw: bytes) -> list[bytes]:
+    """The fields that show the encoding. Among ids and dates, a few accents look like Chinese."""
+    lines = b"\n".join(line for line in raw.split(b"\n") if not line.isascii())
+    return [cell for cell in _FIELD_END.split(lines[:_SAMPLE_BYTES]) if not cell.isascii()]
+
+
+def _detect(name: str, head: bytes, fields: list[bytes]) -> str:
+    """Returns the encoding that chardet finds in a file's fields, or in its head if that is UTF-16."""
+    is_wide = b"\0" in head[:1000]
+    if not (fields or is_wide):
         return "utf-8"
     import chardet
 
-    found = chardet.detect(file.foreign, prefer_superset=True, include_encodings=_ENCODINGS)
+    ranked = chardet.detect_all(
+        head if is_wide else _sample(fields),
+        ignore_threshold=True,
+        prefer_superset=True,
+        include_encodings=_UNICODE + _LEGACY,
+        empty_input_encoding="cp1252",
+    )
+    found = max(ranked, key=lambda guess: guess["confidence"] * _PRIORS.get(guess["encoding"] or "", 1))
     if not found["encoding"]:
         raise NoTableError(
-            f"{file.name} is not CSV, TSV, JSON, Parquet or a workbook, plain or in gzip, zstd or zip. "
-            "Export it as one of these; if it is text, name its --encoding."
+            f"{name} is not CSV, TSV, JSON, Parquet or a workbook, plain or in gzip, zstd or zip. "
+            "Export it as one of these; if it is text, name its encoding."
         )
     return found["encoding"]
+
+
+def _sample(fields: list[bytes]) -> bytes:
+    """Joins the distinct fields, without the odd broken one: chardet rules an encoding out for one bad byte.
+
+    Other text is seldom valid UTF-8 by chance, but often valid in another legacy encoding. So the broken
+    fields may be up to half for UTF-8, and up to a tenth for the rest.
+    """
+    fields = list(dict.fromkeys(filter(_NON_ASCII_WORD.search, fields)))
+    for codec in ("utf-8", *_LEGACY):
+        sound = [
+            cell
+            for cell in fields
+            if BROKEN not in cell.replace(BROKEN.encode(), b"").decode(codec, "replace")
+        ]
+        if len(sound) >= len(fields) * (0.5 if codec == "utf-8" else 0.9):
+            fields = sound
+    return b"".join(cell + b" " for cell in fields)
 
 
 def _codec(encoding: str) -> str:
@@ -87,6 +143,7 @@ def _codec(encoding: str) -> str:
 def _survey(name: str, path: Path) -> TextFile:
     file = TextFile(name, path)
     opened = None
+    sampled = 0
     with path.open("rb") as stream:
         while block := stream.read(MAX_LINE_BYTES // 4):
             rest = stream.readline(MAX_LINE_BYTES)
@@ -95,8 +152,13 @@ def _survey(name: str, path: Path) -> TextFile:
             block += rest
             if not file.head:
                 file.head = _lines_from(block, 0)
-            if not file.foreign and (b"\0" in block or not block.isascii()):
-                file.foreign = _lines_from(block, next(_NOT_ASCII.finditer(block)).start())
+            if (
+                sampled < _SAMPLE_BLOCKS
+                and len(file.non_ascii_fields) < _SAMPLE_FIELDS
+                and not block.isascii()
+            ):
+                file.non_ascii_fields += _non_ascii_fields(block)
+                sampled += 1
             if not file.quoted and (at := block.find(b'"')) >= 0:
                 file.quoted = _lines_from(block, at)
             if (at := block.rfind(b'"')) >= 0:
