@@ -18,7 +18,7 @@ OPENING = datetime(2026, 3, 1)
 
 
 @dataclass(frozen=True)
-class CatalogTitles:
+class Shelf:
     """One thing that shoppers want. Names and titles come most popular first."""
 
     department: str
@@ -28,51 +28,51 @@ class CatalogTitles:
     """Each narrows the wish to the titles that contain it."""
 
 
-def catalog_titles(department: str, names: str, titles: str, qualifiers: str = "") -> CatalogTitles:
-    return CatalogTitles(department, names.split(", "), titles.split(", "), qualifiers.split())
+def shelf(department: str, names: str, titles: str, qualifiers: str = "") -> Shelf:
+    return Shelf(department, names.split(", "), titles.split(", "), qualifiers.split())
 
 
 SHELVES = [
-    catalog_titles("Seating", "sofa, couch, sofas, settee, couches",
+    shelf("Seating", "sofa, couch, sofas, settee, couches",
           "Harlow Grey Sofa, Harlow Leather Sofa, Nordvik Corner Sofa, Nordvik Grey Velvet Sofa",
           "grey leather corner velvet"),
-    catalog_titles("Seating", "sofa bed, sleeper sofa, futon, sofabed",
+    shelf("Seating", "sofa bed, sleeper sofa, futon, sofabed",
           "Harlow Double Sofa Bed, Nordvik Single Sofa Bed", "double single"),
-    catalog_titles("Seating", "armchair, arm chair, lounge chair",
+    shelf("Seating", "armchair, arm chair, lounge chair",
           "Harlow Leather Armchair, Nordvik Velvet Armchair", "leather velvet"),
-    catalog_titles("Storage", "tv stand, media console, tv unit, television stand",
+    shelf("Storage", "tv stand, media console, tv unit, television stand",
           "Nordvik Oak TV Stand, Nordvik White TV Stand, Harlow Corner TV Stand", "oak white corner"),
-    catalog_titles("Storage", "bookcase, bookshelf, book case, bookshelves",
+    shelf("Storage", "bookcase, bookshelf, book case, bookshelves",
           "Nordvik Oak Bookcase, Nordvik White Bookcase, Harlow Narrow Bookcase", "oak white narrow"),
-    catalog_titles("Storage", "nightstand, bedside table, night stand",
+    shelf("Storage", "nightstand, bedside table, night stand",
           "Nordvik Oak Nightstand, Harlow White Nightstand", "oak white"),
-    catalog_titles("Kitchen", "fridge, refrigerator, fridges",
+    shelf("Kitchen", "fridge, refrigerator, fridges",
           "Polara Mini Refrigerator, Polara Steel Refrigerator, Polara Retro Refrigerator",
           "mini steel retro"),
-    catalog_titles("Kitchen", "trash can, garbage can, waste bin",
+    shelf("Kitchen", "trash can, garbage can, waste bin",
           "Tidewell Steel Trash Can, Tidewell Pedal Trash Can", "steel pedal"),
-    catalog_titles("Kitchen", "frying pan, skillet, frypan",
+    shelf("Kitchen", "frying pan, skillet, frypan",
           "Tidewell Nonstick Frying Pan, Tidewell Copper Frying Pan", "nonstick copper"),
-    catalog_titles("Screens", "tv, television, tvs",
+    shelf("Screens", "tv, television, tvs",
           "Lumeo OLED Television, Lumeo 4K Television, Lumeo Portable Television", "oled 4k portable"),
-    catalog_titles("Screens", "computer monitor, monitor, pc monitor, computer screen",
+    shelf("Screens", "computer monitor, monitor, pc monitor, computer screen",
           "Lumeo Curved Computer Monitor, Lumeo 4K Computer Monitor", "curved 4k"),
-    catalog_titles("Nursery", "baby monitor, monitor, baby cam, baby camera",
+    shelf("Nursery", "baby monitor, monitor, baby cam, baby camera",
           "Nestling Video Baby Monitor, Nestling Audio Baby Monitor", "video audio"),
-    catalog_titles("Nursery", "stroller, pushchair, buggy, strollers",
+    shelf("Nursery", "stroller, pushchair, buggy, strollers",
           "Nestling Folding Stroller, Nestling Twin Stroller", "folding twin"),
-    catalog_titles("Nursery", "crib, cot, baby crib",
+    shelf("Nursery", "crib, cot, baby crib",
           "Nestling Travel Crib, Nestling Wooden Crib", "travel wooden"),
-    catalog_titles("Audio", "voltix x200, x200, voltix x 200, voltix x200 headphones",
+    shelf("Audio", "voltix x200, x200, voltix x 200, voltix x200 headphones",
           "Voltix X200 Headphones Black, Voltix X200 Headphones Silver", "black silver"),
-    catalog_titles("Audio", "voltix x300, x300, voltix x 300, voltix x300 headphones",
+    shelf("Audio", "voltix x300, x300, voltix x 300, voltix x300 headphones",
           "Voltix X300 Headphones Black, Voltix X300 Headphones Silver", "black silver"),
-    catalog_titles("Audio", "earbuds, earphones, ear buds",
+    shelf("Audio", "earbuds, earphones, ear buds",
           "Voltix Wireless Earbuds, Voltix Wired Earbuds", "wireless wired"),
-    catalog_titles("Climate", "air conditioner, ac, aircon, air conditioning",
+    shelf("Climate", "air conditioner, ac, aircon, air conditioning",
           "Polara Portable Air Conditioner, Polara Window Air Conditioner", "portable window"),
-    catalog_titles("Climate", "fan, fans, cooling fan", "Polara Tower Fan, Polara Desk Fan", "tower desk"),
-    catalog_titles("Cleaning", "vacuum, vacuum cleaner, vac",
+    shelf("Climate", "fan, fans, cooling fan", "Polara Tower Fan, Polara Desk Fan", "tower desk"),
+    shelf("Cleaning", "vacuum, vacuum cleaner, vac",
           "Tidewell Cordless Vacuum, Tidewell Robot Vacuum", "cordless robot"),
 ]  # fmt: skip
 

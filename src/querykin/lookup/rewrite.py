@@ -1,7 +1,7 @@
 """Correcting and expanding any text with a model's lexicon. Only terms over the privacy floor take part."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,15 @@ Span = tuple[int, int, int]
 """A term's first word, the word after its last, and its id."""
 
 
-def rewrite(store: Store, text: str) -> Rewrite:
+Allowed = Callable[[str, str], bool]
+"""Whether a typed term may give way to a written one. The written one is empty for dropping a word."""
+
+
+def allow_all(typed: str, written: str) -> bool:
+    return True
+
+
+def rewrite(store: Store, text: str, allowed: Allowed = allow_all) -> Rewrite:
     if not (lexicon := store.lexicon):
         raise store.lacks("fused")
     query = fold(text)
@@ -30,16 +38,17 @@ def rewrite(store: Store, text: str) -> Rewrite:
             f"That text has {len(query.split()):,} words. At most {MOST_WORDS} are rewritten."
         )
     words = [query] if store.facts["tagging"] else query.split()
-    corrected, corrections = correct(lexicon, words)
+    corrected, corrections = correct(lexicon, words, allowed)
     words = corrected if store.facts["tagging"] else " ".join(corrected).split()
-    meaningful = [word for word in words if not is_filler(lexicon, word)] or words
+    meaningful = [word for word in words if not (is_filler(lexicon, word) and allowed(word, ""))] or words
     found = sorted(_expansions(lexicon, words), key=lambda expansion: -expansion.change.confidence)
+    found = [each for each in found if allowed(each.change.typed, each.change.written)]
     distinct = {expansion.text: expansion for expansion in reversed(found) if expansion.text != query}
     expansions = [expansion for expansion in found if distinct.get(expansion.text) is expansion]
     return Rewrite(query, " ".join(words), corrections, " ".join(meaningful), expansions[:_EXPANSIONS])
 
 
-def correct(lexicon: Lexicon, words: list[str]) -> tuple[list[str], list[Change]]:
+def correct(lexicon: Lexicon, words: list[str], allowed: Allowed) -> tuple[list[str], list[Change]]:
     """What the log has taught comes first. Words that it does not have are then guessed at."""
     written: list[str] = []
     changes, start = [], 0
@@ -47,6 +56,7 @@ def correct(lexicon: Lexicon, words: list[str]) -> tuple[list[str], list[Change]
         change = _learnt_correction(lexicon, words, start) or guess(lexicon, words[start : start + 2])
         if change and (further := _learnt_correction(lexicon, [change.written], 0)):
             change = replace(change, written=further.written)
+        change = change if change and allowed(change.typed, change.written) else None
         written.append(change.written if change else words[start])
         changes += [change] if change else []
         start += len(change.typed.split()) if change else 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from querykin.core.results import Neighbor
 from querykin.graphs.structures import Vocabulary
 from querykin.lexicon.structures import Lexicon
-from querykin.lookup.rewrite import MOST_WORDS, is_filler, rewrite
+from querykin.lookup.rewrite import MOST_WORDS, Allowed, allow_all, is_filler, rewrite
 from querykin.model.store import Store
 from querykin.text.numerals import NUMERALS
 
@@ -21,12 +21,12 @@ class StandIn(NamedTuple):
     neighbor: Neighbor
 
 
-def stand_ins(store: Store, text: str) -> list[StandIn]:
+def stand_ins(store: Store, text: str, allowed: Allowed = allow_all) -> list[StandIn]:
     """Best first. One that is `same` can lend its list."""
     lexicon, queries = store.lexicon, store.vocabulary("queries")
     if not lexicon or len(text.split()) > MOST_WORDS:
         return []
-    rewritten = rewrite(store, text)
+    rewritten = rewrite(store, text, allowed)
     trust = 0.99 * math.prod(change.confidence for change in rewritten.corrections)
     forms = {rewritten.corrected: trust} | {e.text: trust * e.change.confidence for e in rewritten.expansions}
     in_digits = (

@@ -16,6 +16,10 @@ _GAPS = re.compile(r"[\x00-\x1f\x7f-\x9f™℠®©]|(?<=\d)(?=[¼-¾⅐-⅟↉])
 _MARKS = str.maketrans({"‘": "'", "’": "'", "´": "'", "′": "'", "“": '"', "”": '"', "″": '"', "⁄": "/"})
 # NFKC takes the Thai and Lao vowel AM apart, and `lower` gives `İ` a second dot: forms that nobody types.
 _REPAIRS = (("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3"), ("i\u0307", "i"))
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_LETTERS_WITHOUT_DECOMPOSITION = str.maketrans(
+    {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+)
 
 
 def fold(text: str) -> str:
@@ -32,6 +36,14 @@ def _fold_once(text: str) -> str:
         for apart, whole in _REPAIRS:
             text = text.replace(apart, whole)
     return " ".join(text.lower().split())
+
+
+def strip_accents(text: str) -> str:
+    """A folded text without its Latin, Greek and Cyrillic accents: "crème" becomes "creme", and "ß" "ss"."""
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text)).translate(_LETTERS_WITHOUT_DECOMPOSITION)
+    return unicodedata.normalize("NFC", bare)
 
 
 def fold_all(texts: Any) -> Any:

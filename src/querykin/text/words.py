@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Csr, Ids, Longs, Texts, ranges
+from querykin.text.normalize import strip_accents
 
-_LETTERS_WITHOUT_DECOMPOSITION = {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
-_ACCENT = r"[\x{300}-\x{36f}]"
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _SPACED_LETTER = rf"[^\PL{_UNSPACED_SCRIPTS}]"
 _PLAIN_WORD = rf"\pN+(?:[.,/]\pN+)*|[{_UNSPACED_SCRIPTS}]\pM*|{_SPACED_LETTER}(?:{_SPACED_LETTER}|\pM)*"
@@ -94,10 +93,8 @@ def bare_letters(spelled: Any) -> Any:
     foreign = pc.invert(pc.string_is_ascii(spelled))
     if not foreign.true_count:
         return spelled
-    bare = pc.replace_substring_regex(pc.utf8_normalize(spelled.filter(foreign), "NFD"), _ACCENT, "")
-    for letter, plain in _LETTERS_WITHOUT_DECOMPOSITION.items():
-        bare = pc.replace_substring(bare, letter, plain)
-    return pc.replace_with_mask(spelled, foreign, pc.utf8_normalize(bare, "NFC"))
+    bare = pa.array(map(strip_accents, spelled.filter(foreign).to_pylist()), spelled.type)
+    return pc.replace_with_mask(spelled, foreign, bare)
 
 
 def _parted(words: Any) -> Any:

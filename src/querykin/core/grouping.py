@@ -1,0 +1,72 @@
+"""Sorting, ranking and top-k over plain arrays, in numpy alone. Kernels use `measures.topk`."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from querykin.core.arrays import Ids, Longs
+
+Numbers = NDArray[Any]
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def top_k(values: Numbers, k: int) -> Longs:
+    """The places of the k largest values above 0, largest first. Of equal ones the earliest comes first."""
+    least = np.partition(values, -k)[-k] if len(values) > k else 0
+    places = np.flatnonzero((values >= least) & (values > 0))
+    return places[np.argsort(-values[places], kind="stable")[:k]]
+
+
+def top_k_per_group(groups: Numbers, values: Numbers, k: int = 1) -> Longs:
+    """The places of each group's k largest values, by group and then largest first. Groups are ids."""
+    order = order_by_group(groups, values)
+    return order[ranks_in_runs(groups[order]) < k]
+
+
+def order_by_group(groups: Numbers, values: Numbers) -> Longs:
+    """Places by ascending group, then by descending value as a float32, then by place."""
+    # Both go into one integer key, which sorts several times as fast as two keys.
+    bits = values.astype(np.float32).view(np.int32).astype(np.int64)
+    return np.argsort((groups.astype(np.int64) << 32) - (bits ^ (bits >> 31) & 0x7FFFFFFF), kind="stable")
+
+
+def ranks_in_groups(groups: Numbers, values: Numbers) -> Longs:
+    """Each value's rank within its group, 0 for the largest."""
+    order = order_by_group(groups, values)
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = ranks_in_runs(groups[order])
+    return ranks
+
+
+def ranks_in_runs(values: Numbers) -> Longs:
+    """Each value's place in its run of equal neighbours: 0, 1, 2, 0, 1 for a, a, a, b, b."""
+    places = np.arange(len(values))
+    starts = np.ones(len(values), np.bool_)
+    starts[1:] = values[1:] != values[:-1]
+    return places - np.maximum.accumulate(places * starts)
+
+
+def factorize(keys: Numbers) -> tuple[Ids, Longs]:
+    """Number equal keys alike, in order of first use. Returns the numbers, and each one's first place."""
+    order = np.argsort(keys)
+    ascending, starts = keys[order], np.ones(len(keys), np.bool_)
+    starts[1:] = ascending[1:] != ascending[:-1]
+    first = np.empty_like(order)
+    first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
+    is_first = first == np.arange(len(keys))
+    return (np.cumsum(is_first, dtype=np.int32) - 1)[first], np.flatnonzero(is_first)
+
+
+def sorted_unique(values: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Several times as fast as `np.unique`, which hashes."""
+    values = np.sort(values)
+    return values[ranks_in_runs(values) == 0]
+
+
+def find_sorted(ascending: Numbers, wanted: Numbers) -> Longs:
+    """Where each wanted value first stands in an ascending array, or -1."""
+    if not len(ascending):
+        return np.full(len(wanted), -1)
+    places = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
+    return np.where(ascending[places] == wanted, places, -1)

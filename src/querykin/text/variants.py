@@ -1,0 +1,163 @@
+"""How two texts resemble each other in writing alone: spacing, numbers, inflection, typos, abbreviations.
+
+This is the only classifier of variants. It says what a pair could be; the lexicon decides whether it is.
+"""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import OSA, LCSseq, Postfix, Prefix
+from rapidfuzz.process import cpdist
+
+from querykin.core.arrays import Bools, Bytes, Ids, Longs
+from querykin.text.language import Language
+from querykin.text.normalize import strip_accents
+
+ONE_EDIT_FROM, TWO_EDITS_FROM = 4, 7
+"""The lengths from which a word may hold one typo, and two. Shorter words have too many near neighbours."""
+_LONGEST_ABBREVIATION = 6
+_PIECE = re.compile(r"\d+(?:[.,/]\d+)*|[^\W\d_]+(?:\+\+|#)?")
+_YEAR = re.compile(r"(?:19|20)(\d\d)")
+
+
+class Variant(IntEnum):
+    """A pair gets the first kind that fits."""
+
+    NONE = 0
+    SPACING = 1
+    """night stand, nightstand"""
+    ACCENTS = 2
+    NUMBER = 3
+    """3, iii and three; 2012 and 12"""
+    INFLECTION = 4
+    TYPO = 5
+    INITIALS = 6
+    """cod, call of duty"""
+    CLIPPING = 7
+    """vac, vacuum"""
+    CONTRACTION = 8
+    """qt, quart"""
+
+
+def allowed_edits(length: int) -> int:
+    """How many typos a word of this length may hold."""
+    return (length >= ONE_EDIT_FROM) + (length >= TWO_EDITS_FROM)
+
+
+def pieces_of(text: str) -> list[str]:
+    """The words of a folded text without punctuation, and with letters parted from numbers."""
+    return [text] if text.isalpha() else _PIECE.findall(text.replace("'", ""))
+
+
+class Resemblance(NamedTuple):
+    """One entry for each pair. Letters are compared without spaces, punctuation or accents."""
+
+    variant: Bytes
+    edits: Ids
+    """The optimal string alignment distance."""
+    common_prefix: Ids
+    common_suffix: Ids
+    common_letters: Ids
+    """The length of the longest common subsequence."""
+    same_stems: Bools
+    numbers_differ: Bools
+
+
+class Spellings:
+    """Folded texts, each prepared once for comparison with any of the others."""
+
+    def __init__(self, texts: Sequence[str], language: Language) -> None:
+        stem, numerals = cache(language.stem), language.numerals
+        self._language = language
+        self._pieces = pieces = [pieces_of(text) for text in texts]
+        accented = ["".join(words) for words in pieces]
+        self.letters = np.array([strip_accents(text) for text in accented], object)
+        self.lengths: Ids = np.fromiter(map(len, self.letters), np.int32, len(texts))
+        self.word_counts: Ids = np.fromiter(map(len, pieces), np.int32, len(texts))
+        self._accented = _numbered(accented)
+        self._stems = _numbered(["".join(map(stem, words)) for words in pieces])
+        in_digits = [[_in_digits(word, numerals) for word in words] for words in pieces]
+        self._in_digits = _numbered([" ".join(words) for words in in_digits])
+        self._numbers = _numbered([" ".join(w for w in words if w[0].isdigit()) for words in pieces])
+        self._initials = np.array([_initials(words) for words in pieces], object)
+
+    def compare(self, one: Longs, other: Longs) -> Resemblance:
+        """Compare the texts at `one[i]` and `other[i]`. The result is the same either way round."""
+        short, long = np.where(self.lengths[one] <= self.lengths[other], [one, other], [other, one])
+        few, many, letters = (
+            self.lengths[short],
+            self.lengths[long],
+            (self.letters[short], self.letters[long]),
+        )
+        edits, prefix, suffix, common = (
+            cpdist(*letters, scorer=scorer, dtype=np.int32)
+            for scorer in (OSA.distance, Prefix.similarity, Postfix.similarity, LCSseq.similarity)
+        )
+        same_value = self._in_digits[one] == self._in_digits[other]
+        same_stems, same_numbers = (keys[one] == keys[other] for keys in (self._stems, self._numbers))
+        allowed = (many >= ONE_EDIT_FROM).astype(np.int32) + (many >= TWO_EDITS_FROM)
+        # Letters added in front make another word: "men" and "women", "do" and "undo".
+        prefixed = (suffix == few) & (many - few >= 2)
+        shortened = (prefix > 0) & (few >= 2) & (common == few)
+        one_word = self.word_counts[long] == 1
+        variant = np.select(
+            [
+                (few == 0) | ~(same_numbers | same_value),
+                self._accented[one] == self._accented[other],
+                edits == 0,
+                same_value,
+                self._inflected(short, long, same_stems),
+                (edits <= allowed) & ~prefixed,
+                shortened & (letters[0] == self._initials[long]),
+                shortened
+                & (prefix == few)
+                & (few >= 3)
+                & (self.word_counts[short] == self.word_counts[long]),
+                shortened & (few <= _LONGEST_ABBREVIATION) & (one_word | (few <= self.word_counts[long] + 1)),
+            ],
+            list(Variant),
+            Variant.NONE,
+        )
+        return Resemblance(
+            variant.astype(np.uint8), edits, prefix, suffix, common, same_stems, ~(same_numbers | same_value)
+        )
+
+    def _inflected(self, one: Longs, other: Longs, same_stems: Bools) -> Bools:
+        inflected, is_inflection = same_stems.copy(), self._language.is_inflection
+        for pair in np.flatnonzero(same_stems).tolist():
+            words, other_words = self._pieces[one[pair]], self._pieces[other[pair]]
+            if len(words) != len(other_words):
+                words, other_words = ["".join(words)], ["".join(other_words)]
+            inflected[pair] = all(
+                a == b or is_inflection(a, b) for a, b in zip(words, other_words, strict=True)
+            )
+        return inflected
+
+
+def variants_of(pairs: Sequence[tuple[str, str]], language: Language) -> list[Variant]:
+    """Classify pairs of folded texts. For many pairs over few texts, `Spellings` is quicker."""
+    places = np.arange(2 * len(pairs))
+    spellings = Spellings([text for pair in pairs for text in pair], language)
+    return [Variant(code) for code in spellings.compare(places[::2], places[1::2]).variant.tolist()]
+
+
+def _in_digits(word: str, numerals: dict[str, int]) -> str:
+    """A number as digits without its century or leading zeros; any other word as it is."""
+    if not word.isdigit():
+        return str(numerals.get(word, word))
+    year = _YEAR.fullmatch(word)
+    return (year[1] if year else word).lstrip("0") or "0"
+
+
+def _initials(words: list[str]) -> str:
+    return "".join(word if word[0].isdigit() else word[0] for word in words) if len(words) > 1 else ""
+
+
+def _numbered(texts: list[str]) -> NDArray[np.int32]:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
