@@ -59,7 +59,7 @@ def containers(bench: Bench) -> Iterator[Row]:
     from querykin.core.progress import Progress
     from querykin.core.settings import Settings
     from querykin.logs.engine import open_engine
-    from querykin.logs.reading import read_log
+    from querykin.logs.reader import read_log
 
     def read(source: object) -> int:
         with open_engine() as engine:

@@ -19,7 +19,7 @@ from querykin.core import spill
 from querykin.core.errors import QuerykinError
 from querykin.core.memory import parse_size, resident_bytes
 from querykin.core.scratch import scratch_folder, temporary_files_in
-from querykin.logs import containers
+from querykin.logs import formats
 from querykin.measures.onehop import methods
 from tests.support import run, toy_click_log
 
@@ -112,7 +112,7 @@ def test_a_kernel_that_outgrows_the_limit_is_stopped(monkeypatch, tmp_path):
 
 def test_counting_first_and_keeping_all_on_disk_change_nothing(monkeypatch, demo_folder):
     monkeypatch.setattr(Budget, "is_ample", lambda *_: False)
-    monkeypatch.setattr(containers, "_GROWTH_OF_TEXT", 10**9)
+    monkeypatch.setattr(formats, "_GROWTH_OF_TEXT", 10**9)
     monkeypatch.setattr(spill, "ON_DISK_FROM_BYTES", 64)
     model = querykin.demo(methods="all", quiet=True)
     assert "count" in model.info()["seconds"]

@@ -8,12 +8,11 @@ import pytest
 from querykin.core.arrays import Texts
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
-from querykin.graphs import columns, hashes, logsonomy
-from querykin.graphs.click_graph import build_click_graph
-from querykin.graphs.pairs import count_pairs
+from querykin.graphs import hashes, logsonomy, numbering
+from querykin.graphs.click_graph import build_click_graph, count_pairs
 from querykin.graphs.string_sort import number_texts
 from querykin.logs.engine import open_engine
-from querykin.logs.reading import read_log
+from querykin.logs.reader import read_log
 from tests.support import log_of
 
 
@@ -84,7 +83,7 @@ def test_click_graph(seed, preset, least):
 @pytest.mark.parametrize("least", [1, 3])
 @pytest.mark.parametrize("most_repeats", [2, 1000])
 def test_a_log_of_totals_merges_its_repeated_pairs(monkeypatch, least, most_repeats):
-    monkeypatch.setattr(columns, "BATCH_ROWS", 16)
+    monkeypatch.setattr(numbering, "BATCH_ROWS", 16)
     monkeypatch.setattr(hashes, "BATCH_ROWS", 50)
     monkeypatch.setattr(hashes, "SLICE_ROWS", 90)
     monkeypatch.setattr(hashes, "MOST_REPEATS", most_repeats)

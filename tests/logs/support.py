@@ -11,8 +11,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.logs.engine import open_engine
-from querykin.logs.log import Log
-from querykin.logs.reading import read_log
+from querykin.logs.reader import Log, read_log
 
 HEADER = ["user", "query", "sku", "clicks"]
 ROWS = [

@@ -10,7 +10,7 @@ import pytest
 
 import querykin
 from querykin.core.errors import QuerykinError
-from querykin.spark.workers import SparkWorkers
+from querykin.spark.tasks import SparkWorkers
 from tests.support import log_of
 
 

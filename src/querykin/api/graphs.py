@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from querykin.api.run import Run
-from querykin.graphs.click_graph import build_click_graph
-from querykin.graphs.extent import generous_extent, measured_extent, text_bytes
+from querykin.graphs.click_graph import Filtering, build_click_graph, count_pairs, read_reformulations
 from querykin.graphs.logsonomy import build_logsonomy, clicks_of
-from querykin.graphs.pairs import Filtering, count_pairs
-from querykin.graphs.reformulations import read_reformulations
+from querykin.graphs.statistics import generous_extent, measured_extent, text_bytes
 from querykin.graphs.structures import ClickGraph, Logsonomy
 from querykin.logs.engine import Engine
-from querykin.logs.log import Log
+from querykin.logs.reader import Log
 
 
 @dataclass

@@ -12,7 +12,7 @@ from querykin.core.settings import Settings
 from querykin.graphs.privacy import looks_personal, vocabulary_of
 from querykin.logs.catalog import read_catalog
 from querykin.logs.engine import open_engine
-from querykin.logs.reading import read_log
+from querykin.logs.reader import read_log
 from querykin.rules.blocklist import Blocklist
 from querykin.rules.log_stats import CatalogTitles
 from querykin.rules.replay.run import Replayer

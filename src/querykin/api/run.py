@@ -17,9 +17,8 @@ from querykin.core.scratch import is_full, no_room, temp_dir, temporary_files_in
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.logs.engine import Engine, open_engine
-from querykin.logs.log import Log
-from querykin.logs.opening import Opener, open_sources
-from querykin.logs.reading import read_log
+from querykin.logs.parts import Opener, open_sources
+from querykin.logs.reader import Log, read_log
 from querykin.spark.session import spark_session
 
 
@@ -44,7 +43,7 @@ class Run:
             opener: Opener = open_sources
             if self.spark:
                 from querykin.spark.engine import spark_engine
-                from querykin.spark.opening import open_on_spark
+                from querykin.spark.sources import open_on_spark
 
                 engine, opener = stack.enter_context(spark_engine(self.spark, engine)), open_on_spark
             with self.progress.stage("read"):
@@ -75,7 +74,7 @@ def running(settings: Settings, progress: Progress, session: Any = None) -> Iter
         if settings.engine == "spark":
             with progress.stage("spark"):
                 run.spark = stack.enter_context(spark_session(settings.master, session))
-            from querykin.spark.workers import SparkWorkers
+            from querykin.spark.tasks import SparkWorkers
 
             run.workers = SparkWorkers(run.spark, threads, progress, temp_dir())
 

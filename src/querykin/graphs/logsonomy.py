@@ -25,7 +25,7 @@ from querykin.graphs.numbering import (
 from querykin.graphs.privacy import looks_personal, personal_among, vocabulary_from
 from querykin.graphs.structures import Logsonomy, Posts
 from querykin.logs.engine import Engine
-from querykin.logs.log import Log
+from querykin.logs.reader import Log
 
 BATCH_ROWS = 2**20
 KEY_BITS = 63

@@ -1,17 +1,67 @@
-"""CSV, TSV and their kin. The first rows settle the dialect, and DuckDB reads the file."""
+"""Reads CSV, TSV and their kin. The first rows settle the dialect and the header; DuckDB reads the rest."""
 
 import csv
 import io
 import re
+from collections import Counter
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.engine import Engine
-from querykin.logs.header import HEAD_ROWS, find_header
-from querykin.logs.sql import literal, path_literal
+from querykin.logs.column_names import distinct_names, numbered_names
+from querykin.logs.engine import Engine, literal, path_literal
 from querykin.logs.table import EmptyFileError, Table, Wanted
 from querykin.logs.textfile import MAX_LINE_BYTES, TextFile, line_at
+
+HEAD_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    rows_above: int
+    """The rows above the first record, the header included."""
+    fit: tuple[bool, int]
+    """Larger for a better reading of a text: whether it is accepted, and its rows of the usual width."""
+
+
+def find_header(rows: list[list[str]], wanted: Wanted) -> Header:
+    """`rows` must have some text in them."""
+    filled = [(index, row) for index, row in enumerate(rows) if _cells_in_use(row)]
+    widths = Counter(len(row) for _, row in filled)
+    width = max(widths, key=lambda size: (size > 1, widths[size], size))
+    agreement = widths[width] if width > 1 else 0
+    first = next(index for index, row in filled if len(row) == width)
+    if wanted.accepts:
+        for index, row in (pair for pair in filled if len(pair[1]) > 1):
+            if wanted.accepts(names := _names(row, width)) and _heads(names, rows[index + 1 :], wanted):
+                return Header(names, index + 1, (True, agreement))
+        for names in (list(wanted.names), numbered_names(width)):
+            if len(names) == width and wanted.accepts(names):
+                return Header(names, filled[0][0], (True, agreement))
+    if not wanted.header:
+        return Header(numbered_names(max(widths)), filled[0][0], (False, agreement))
+    # A title fills few of the cells in its row, even where a spreadsheet has padded it with separators.
+    most = max(_cells_in_use(row) for _, row in filled if len(row) == width)
+    index = next((index for index, row in filled if _cells_in_use(row) > most / 2), first)
+    return Header(_names(rows[index], width), index + 1, (False, agreement))
+
+
+def _heads(names: list[str], below: list[list[str]], wanted: Wanted) -> bool:
+    """A description may list the very names of a header, but has no such rows under them."""
+    fits = [len(row) - len(names) in (0, 1) for row in below if _cells_in_use(row)]
+    return wanted.ragged(names) or 2 * sum(fits) >= len(fits)
+
+
+def _cells_in_use(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _names(row: list[str], width: int) -> list[str]:
+    """A header may end in separators that the records do not have."""
+    return distinct_names(row if _cells_in_use(row[width:]) else row[:width])
+
 
 _SEPARATORS = ("\t", ",", ";", "|", "::")
 _REJECTIONS = {

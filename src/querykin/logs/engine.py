@@ -1,4 +1,4 @@
-"""The embedded SQL engine, with a scratch folder to spill into."""
+"""DuckDB with a scratch folder to spill into, and the quoting that keeps users' text out of the SQL."""
 
 import glob
 import shutil
@@ -14,8 +14,30 @@ import duckdb
 from querykin.core.errors import QuerykinError
 from querykin.core.scratch import scratch_folder
 from querykin.core.workers import usable_cores
-from querykin.logs.sql import first_line, literal
 from querykin.text.normalize import fold
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def literals(texts: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(map(literal, texts))
+
+
+def path_literal(path: Path) -> str:
+    """One local file, which DuckDB can take for neither a pattern nor a URL."""
+    return literal(glob.escape(str(path.resolve())))
+
+
+def first_line(error: Exception) -> str:
+    """DuckDB's and Arrow's messages go on to advise options that users of querykin do not have."""
+    return str(error).strip().split("\n")[0].rstrip(".")
+
 
 # Beyond this the engine spills to disk, which leaves room for the graphs that are built beside it.
 _MEMORY_BYTES = 7 * 2**29

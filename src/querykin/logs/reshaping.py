@@ -2,8 +2,7 @@
 
 from querykin.core.errors import QuerykinError
 from querykin.logs.column_names import USUAL_NAMES, find_column
-from querykin.logs.engine import Engine
-from querykin.logs.sql import identifier, literals
+from querykin.logs.engine import Engine, identifier, literals
 from querykin.logs.table import Table
 
 # The API's reply does not repeat the dimensions asked for, but all except the query have a telling form.

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.cell_sql import clean_resource, trimmed
+from querykin.logs.cells import clean_resource, trimmed
 from querykin.logs.column_names import find_column
-from querykin.logs.containers import blaming, open_tables
 from querykin.logs.delimited import collect_rejects
-from querykin.logs.engine import open_engine
+from querykin.logs.engine import identifier, open_engine
+from querykin.logs.formats import blaming, open_tables
 from querykin.logs.sources import find_sources, unpack
-from querykin.logs.sql import identifier
 from querykin.logs.table import Table, Wanted
 
 __all__ = ["clean_resources", "find_column", "read_table"]

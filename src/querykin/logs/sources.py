@@ -15,8 +15,7 @@ from typing import IO, Any
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
 from querykin.core.scratch import is_full
-from querykin.logs.engine import Engine
-from querykin.logs.sql import first_line
+from querykin.logs.engine import Engine, first_line
 
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
 _MAX_WRAPPERS = 3

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from querykin.core.errors import QuerykinError
 from querykin.logs.column_names import find_column
-from querykin.logs.sql import identifier
+from querykin.logs.engine import identifier
 
 
 class NoTableError(QuerykinError):

@@ -8,10 +8,9 @@ import duckdb
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.logs.cell_sql import trimmed
+from querykin.logs.cells import trimmed
 from querykin.logs.column_names import find_column
-from querykin.logs.engine import Engine, first_rows
-from querykin.logs.sql import first_line, identifier, literal, literals
+from querykin.logs.engine import Engine, first_line, first_rows, identifier, literal, literals
 from querykin.logs.table import Table
 
 _YEARS = ("%y", "%Y")  # In this order, as %Y would read 24 as the year 24.

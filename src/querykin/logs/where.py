@@ -5,9 +5,8 @@ from itertools import islice, product
 import duckdb
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.cell_sql import trimmed, whole_number
-from querykin.logs.engine import Engine
-from querykin.logs.sql import first_line, identifier
+from querykin.logs.cells import trimmed, whole_number
+from querykin.logs.engine import Engine, first_line, identifier
 from querykin.logs.table import Table
 
 _MAX_TRIES = 81

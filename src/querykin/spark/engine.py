@@ -11,9 +11,8 @@ import pyarrow as pa
 from pyspark import StorageLevel
 
 from querykin.core.scratch import temporary_files_in
-from querykin.logs.containers import leaves_of
-from querykin.logs.engine import LEAST_BYTES, Engine, open_engine
-from querykin.logs.sql import identifier
+from querykin.logs.engine import LEAST_BYTES, Engine, identifier, open_engine
+from querykin.logs.formats import leaves_of
 from querykin.logs.table import Table
 from querykin.spark.tasks import relayed, spark_errors, streamed
 

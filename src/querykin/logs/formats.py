@@ -12,12 +12,10 @@ from querykin.core.errors import QuerykinError
 from querykin.core.scratch import is_full, no_room
 from querykin.core.workers import Workers
 from querykin.logs.column_names import distinct_names
-from querykin.logs.delimited import open_delimited
-from querykin.logs.engine import Engine, is_interrupt, is_out_of_room
-from querykin.logs.header import HEAD_ROWS, find_header
-from querykin.logs.records import MAX_RECORD_BYTES, is_json, open_json
+from querykin.logs.delimited import HEAD_ROWS, find_header, open_delimited
+from querykin.logs.engine import Engine, first_line, identifier, is_interrupt, is_out_of_room, path_literal
+from querykin.logs.json_records import MAX_RECORD_BYTES, is_json, open_json
 from querykin.logs.sources import Source
-from querykin.logs.sql import first_line, identifier, path_literal
 from querykin.logs.table import EmptyFileError, Table, Wanted
 from querykin.logs.textfile import open_text
 

@@ -1,6 +1,6 @@
 """SQL that cleans one cell. Each expression tries a cheap test first, as nearly all cells are clean."""
 
-from querykin.logs.sql import literals
+from querykin.logs.engine import literals
 
 # How databases, R, pandas and analytics tools write a value that is not there. A query is never read so.
 NO_ID = ("-", "\\N", "NULL", "null", "NA", "N/A", "NaN", "nan", "None", "undefined", "(not set)")

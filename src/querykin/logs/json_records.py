@@ -10,8 +10,7 @@ from typing import Any
 from querykin.core.errors import QuerykinError
 from querykin.logs.column_names import distinct_names
 from querykin.logs.delimited import EXAMPLES
-from querykin.logs.engine import Engine
-from querykin.logs.sql import identifier, literal, literals, path_literal
+from querykin.logs.engine import Engine, identifier, literal, literals, path_literal
 from querykin.logs.table import EmptyFileError, Malformed, Table, Wanted
 from querykin.logs.textfile import TextFile, line_of_record
 

@@ -1,16 +1,15 @@
-"""SQL for one part's rows: cleaned, typed, and marked with the first reason for dropping them."""
+"""Cleans and types a log's rows in SQL, marks each with the first reason for dropping it, and finds bots."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from querykin.core.settings import Settings
-from querykin.logs import cell_sql
+from querykin.logs import cells
 from querykin.logs.delimited import holds_rows
-from querykin.logs.engine import Engine, first_rows
+from querykin.logs.engine import Engine, first_rows, identifier, literal, literals
 from querykin.logs.parts import Part, click_actions
 from querykin.logs.reshaping import ORPHAN
-from querykin.logs.sql import identifier, literal, literals
 from querykin.logs.times import period, time_of
 from querykin.logs.where import flag_rows
 
@@ -77,21 +76,21 @@ def select_rows(
         roles | {"query", "resource", "action", "session"} | ({"agent"} if drops_bots(settings) else set())
     )
     columns = {role: name for role, name in columns.items() if role in needed}
-    cells = {f"raw_{role}": cell_sql.trimmed(table.text(name)) for role, name in columns.items()}
-    cells["raw_query"] = table.text(columns["query"])  # folding trims it
+    raw = {f"raw_{role}": cells.trimmed(table.text(name)) for role, name in columns.items()}
+    raw["raw_query"] = table.text(columns["query"])  # folding trims it
     typed = [role for role in _COUNTS if role in columns and table.types[columns[role]] in _INTEGERS]
     for role in typed:  # only one that is no count need be spelt out
         number = identifier(columns[role])
-        is_count = f"{number} BETWEEN 0 AND {cell_sql.MAX_COUNT}"
-        cells[f"typed_{role}"] = f"CASE WHEN {is_count} THEN {number}::BIGINT END"
-        cells[f"raw_{role}"] = f"CASE WHEN NOT {is_count} THEN {number}::VARCHAR END"
+        is_count = f"{number} BETWEEN 0 AND {cells.MAX_COUNT}"
+        raw[f"typed_{role}"] = f"CASE WHEN {is_count} THEN {number}::BIGINT END"
+        raw[f"raw_{role}"] = f"CASE WHEN NOT {is_count} THEN {number}::VARCHAR END"
     if "time" in roles:
-        cells["moment"] = time_of(engine, table, columns["time"], settings, note)
+        raw["moment"] = time_of(engine, table, columns["time"], settings, note)
     if ORPHAN in table.types:
-        cells["orphan"] = identifier(ORPHAN)
-    source = f"(SELECT {', '.join(f'{sql} AS {name}' for name, sql in cells.items())} FROM {table.sql})"
+        raw["orphan"] = identifier(ORPHAN)
+    source = f"(SELECT {', '.join(f'{sql} AS {name}' for name, sql in raw.items())} FROM {table.sql})"
     if settings.where:
-        source = flag_rows(engine, table, settings.where, cells)
+        source = flag_rows(engine, table, settings.where, raw)
     values = _values(columns, roles, settings) | {role: f"typed_{role}" for role in typed}
     # A value that nothing filters by is ignored when it cannot be read, and its row is kept.
     vital = {"clicks": True, "time": any(period(settings)), "position": True}
@@ -100,7 +99,7 @@ def select_rows(
     checked = ["query", *(role for role in columns if vital.get(role)), *optional]
     too_long = f"strlen(raw_query) > {MAX_QUERY_CHARACTERS} AND length(raw_query) > {MAX_QUERY_CHARACTERS}"
     faults = [f"({too_long}) OR {holds_rows(table, columns['query'], 'raw_query')}"]
-    faults += [cell_sql.is_unread(role, f"raw_{role}", blank=False) for role in checked[1:]]
+    faults += [cells.is_unread(role, f"raw_{role}", blank=False) for role in checked[1:]]
     drops = _drops(engine, part, columns, settings)
     drops[Drop.MALFORMED] = f"unreadable < {len(checked) - len(optional)}"
     drops |= {Drop.EXCLUDE: " OR ".join(map(matches, settings.exclude))} if settings.exclude else {}
@@ -120,22 +119,22 @@ def drops_bots(settings: Settings) -> bool:
 
 
 def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) -> dict[str, str]:
-    counts = {role: cell_sql.whole_number(f"raw_{role}") for role in _COUNTS if role in columns}
+    counts = {role: cells.whole_number(f"raw_{role}") for role in _COUNTS if role in columns}
     values = {
-        "query": cell_sql.folded("raw_query"),
-        "resource": cell_sql.clean_resource("raw_resource", settings.hosts),
+        "query": cells.folded("raw_query"),
+        "resource": cells.clean_resource("raw_resource", settings.hosts),
         "clicks": "CAST(1 AS BIGINT)",
         **counts,
     }
     if "user" in roles:
-        ids = [cell_sql.clean_user(f"raw_{role}") for role in ("user", "session") if role in columns]
+        ids = [cells.clean_user(f"raw_{role}") for role in ("user", "session") if role in columns]
         values["user_id"] = f"coalesce({', '.join(ids)}, '')"
     if "session" in roles:
-        values["session"] = cell_sql.clean_user("raw_session")
+        values["session"] = cells.clean_user("raw_session")
     if "time" in roles:
         values["time"] = "moment"
     if "position" in roles:
-        values["position"] = cell_sql.decimal_number("raw_position")
+        values["position"] = cells.decimal_number("raw_position")
     return values
 
 
@@ -159,8 +158,8 @@ def _drops(engine: Engine, part: Part, columns: dict[str, str], settings: Settin
         Drop.NO_QUERY: f"query IS NULL OR query = ''{withheld}",
         Drop.NO_RESULT: has_action and "raw_action IS NOT NULL AND resource IS NULL",
         Drop.NO_COUNT: "clicks" in columns
-        and f"resource IS NOT NULL AND {cell_sql.is_unread('clicks', 'raw_clicks', blank=True)}",
-        Drop.NO_TIME: (since or until) and cell_sql.is_unread("time", "raw_time", blank=True),
+        and f"resource IS NOT NULL AND {cells.is_unread('clicks', 'raw_clicks', blank=True)}",
+        Drop.NO_TIME: (since or until) and cells.is_unread("time", "raw_time", blank=True),
         Drop.SINCE: since and f"time < TIMESTAMP '{since}'",
         Drop.UNTIL: until and f"time >= TIMESTAMP '{until}'",
         Drop.AGENT: "agent" in columns and f"regexp_matches(raw_agent, '{_ROBOT_AGENT}')",
@@ -184,3 +183,29 @@ def has_actions(engine: Engine, part: Part) -> bool:
 def _first_true(conditions: dict[int, str]) -> str:
     cases = " ".join(f"WHEN {condition} THEN {int(number)}" for number, condition in conditions.items())
     return f"CAST(CASE {cases} END AS TINYINT)"
+
+
+# Each limit is a floor, and a multiple of the rows of the user at the 90th percentile, so that it rises
+# on a site whose ordinary users are busy.
+IN_ALL = (500, 100)
+IN_A_DAY = (200, 10)
+
+
+def find_bots(engine: Engine, by_day: bool) -> int:
+    """Leave the ids of those among `events` in the table `bots`, and count them. No user is no bot."""
+    engine.store(
+        "activity", "SELECT user_id, count(*) AS row_count FROM events WHERE user_id <> '' GROUP BY 1"
+    )
+    ((busy,),) = engine.ask("SELECT percentile_disc(0.9) WITHIN GROUP (ORDER BY row_count) FROM activity")
+    periods = {"user_id": IN_ALL} | ({"user_id, CAST(time AS DATE)": IN_A_DAY} if by_day else {})
+    selects = []
+    for group, (floor, multiple) in periods.items():
+        limit = max(floor, multiple * int(busy or 0))
+        selects.append(f"""
+            SELECT user_id FROM events
+            WHERE user_id IN (SELECT user_id FROM activity WHERE row_count > {limit})
+                {"AND time IS NOT NULL" if "time" in group else ""}
+            GROUP BY {group} HAVING count(DISTINCT concat_ws(chr(9), query, resource)) > {limit}""")
+    engine.store("bots", f"SELECT DISTINCT user_id AS bot FROM ({' UNION ALL '.join(selects)})")
+    engine.drop("activity")
+    return int(engine.ask("SELECT count(*) FROM bots")[0][0])

@@ -1,0 +1,324 @@
+"""Reads a log into the view `events`, and counts every row that is left out by its reason."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import duckdb
+
+from querykin.core.errors import QuerykinError
+from querykin.core.progress import Progress
+from querykin.core.settings import Settings
+from querykin.logs.cells import is_ambiguous_number
+from querykin.logs.clean import (
+    IMPRESSIONS,
+    MAX_QUERY_CHARACTERS,
+    REASONS,
+    Drop,
+    Rows,
+    drops_bots,
+    find_bots,
+    matches,
+    select_rows,
+)
+from querykin.logs.delimited import EXAMPLES, collect_rejects, holds_rows
+from querykin.logs.engine import Engine, first_line, first_rows
+from querykin.logs.formats import blaming
+from querykin.logs.parts import Opener, Part, open_parts, open_sources
+from querykin.logs.sources import name_of
+from querykin.logs.table import Table
+from querykin.logs.textfile import line_of_record
+from querykin.logs.times import period
+
+MAX_SHARE = 0.01
+_EXPECTED = {"time": "a date (see --date-format)", "position": "a number"}
+
+
+def account_for(
+    engine: Engine, rows: Rows, read: int, faults: dict[tuple[int, bool], int], note: Callable[[str], None]
+) -> int:
+    """Report a part's bad rows, and return the number of those that never reached the table.
+
+    `faults` counts rows by their `unreadable` and by whether it cost them their place.
+    """
+    part = rows.part
+    examples = [
+        f"{file.name}, {example}" for file in part.files for example in file.malformed.examples[:EXAMPLES]
+    ]
+    unparsed = sum(file.malformed.count for file in part.files)
+    unparsed += _swallowed(engine, rows) if (0, True) in faults else 0
+    count = unparsed + sum(number for (_, is_dropped), number in faults.items() if is_dropped)
+    is_fatal = count > (read + unparsed) * MAX_SHARE
+    for (place, is_dropped), number in sorted(faults.items()):
+        role = rows.checked[place]
+        if role in ("clicks", *IMPRESSIONS):
+            _refuse_ambiguous(engine, rows, role)
+        state = f"dropped = {Drop.MALFORMED:d}" if is_dropped else "dropped IS NULL"
+        found = _examples(engine, rows, role, f"unreadable = {place} AND {state}", is_fatal and is_dropped)
+        if is_dropped:
+            examples += found
+        else:
+            note(f"{found[0]}. Rows with such a value are kept without it: {number:,}.")
+    if count:
+        summary = f"{count:,} of {read + unparsed:,} rows {'is' if count == 1 else 'are'} malformed"
+        listed = "; ".join(examples[:EXAMPLES])
+        if is_fatal:
+            raise QuerykinError(
+                f"{summary}, which is over the limit of {MAX_SHARE:.0%}. {listed}. "
+                "Correct or remove such rows, or export the log again."
+            )
+        note(f"{summary} and left out. {listed}.")
+    return unparsed
+
+
+def _swallowed(engine: Engine, rows: Rows) -> int:
+    """The rows that went into the query of another."""
+    found = engine.per_row(f"""SELECT len(split(raw_query, chr(10))) - 1 AS swallowed FROM {rows.sql}
+        WHERE dropped = {Drop.MALFORMED:d} AND {_holds_rows(rows)}""")
+    return engine.ask(f"SELECT sum(swallowed) FROM {found}")[0][0] or 0
+
+
+def _holds_rows(rows: Rows) -> str:
+    roles = rows.part.roles
+    return holds_rows(rows.part.table, roles.get("query") or roles["tag"], "raw_query")
+
+
+def _refuse_ambiguous(engine: Engine, rows: Rows, role: str) -> None:
+    """However few they are: these would be the largest counts of the log."""
+    for example in _examples(engine, rows, role, is_ambiguous_number(f"raw_{role}"), True, "a plain count"):
+        raise QuerykinError(
+            f"{example}: its dot may mark thousands or a fraction. "
+            "Export whole numbers without thousands separators."
+        )
+
+
+def _examples(
+    engine: Engine, rows: Rows, role: str, condition: str, quoting: bool, expected: str = ""
+) -> list[str]:
+    """Only an error may be `quoting`: a model keeps the notes, and a stray cell may be a user's id."""
+    table = rows.part.table
+    found = f"""SELECT number, left(raw_{role}, 40), {_holds_rows(rows)}
+        FROM (SELECT row_number() OVER () AS number, * FROM {rows.sql}) WHERE {condition}"""
+    examples = []
+    for number, text, spans_rows in first_rows(engine, found, EXAMPLES):
+        cause = f"the query is over the limit of {MAX_QUERY_CHARACTERS:,} characters"
+        if role != "query":
+            wanted = expected or _EXPECTED.get(role, "a whole number of zero or more")
+            value = repr(text) if quoting else "the value"
+            cause = f"{value} in the column {rows.part.roles[role]} is not {wanted}"
+        elif spans_rows:
+            cause = "a stray quote takes the rows below it into the query"
+        is_in_order = engine.is_local and not rows.part.layout.joined
+        place = f", {_place(table, number, text)}" if is_in_order else ""
+        examples.append(f"{table.name}{place}: {cause}")
+    return examples
+
+
+def _place(table: Table, number: int, text: str) -> str:
+    if table.text_file is None:
+        return f"row {table.rows_above + number}"
+    line = line_of_record(table.text_file, table.rows_above, number, text.partition("\n")[0])
+    return f"line {line or line_of_record(table.text_file, table.rows_above, number)}"
+
+
+@dataclass
+class Log:
+    """A log, read into the engine as the table or view `events`.
+
+    `events` always has these columns:
+
+    - `query`: folded text, never empty; the tag in tagging data.
+    - `resource`: NULL for a search with no click.
+    - `clicks`: a whole number; 1 for a raw click, 0 for a search or a shown result with no click.
+
+    It has each of these if `roles` names it, which it does only for what the job needs:
+
+    - `user_id`: never NULL. It is the user, else the session; rows with neither share the id ''.
+    - `session`, `time` (TIMESTAMP in UTC), `position`.
+    - `impressions` (of the pair), `query_impressions`, `resource_impressions`.
+    """
+
+    roles: frozenset[str]
+    """Of "user", "session", "time", "clicks", "position" and the three kinds of impressions."""
+    tagging: bool
+    """Whether `query` holds tags, which are never split into words."""
+    rows: int
+    """Rows read, dropped ones included."""
+    dropped: dict[str, int] = field(default_factory=dict)
+    """Reason to number of rows."""
+    inputs: dict[str, int] = field(default_factory=dict)
+    """File name to size in bytes."""
+
+
+_METHODS_OVER_VISITS = {"session", "fused", "vote", "all"}
+
+
+def is_tagging(parts: list[Part]) -> bool:
+    if difference := _difference(parts, "tag"):
+        raise QuerykinError(f"{difference[0]} holds tags and {difference[1]} searches. Mine them apart.")
+    return "tag" in parts[0].roles
+
+
+def roles_to_read(parts: list[Part], settings: Settings, note: Callable[[str], None]) -> frozenset[str]:
+    if difference := _difference(parts, "user", "session"):
+        raise QuerykinError(
+            f"{difference[0]} has a column of users or sessions and {difference[1]} has none, so their "
+            "clicks would count differently. Mine them apart, or ignore users with --column user= "
+            "--column session=."
+        )
+    demanded = {"time": "--since or --until"} if settings.since or settings.until else {}
+    demanded |= {"position": "--max-position"} if settings.max_position else {}
+    demanded |= {"action": "--actions"} if settings.actions else {}
+    for role, flag in demanded.items():
+        for table in (part.table for part in parts if role not in part.roles):
+            raise QuerykinError(
+                f"{flag} needs the {role} of each row, and {table.name} has no column known as that. "
+                f"Name it with --column {role}=NAME. The columns are: {', '.join(table.names)}."
+            )
+    over_visits = not settings.counts_as_paper or not _METHODS_OVER_VISITS.isdisjoint(settings.methods)
+    wanted = {"time", "session"} if over_visits and "tag" not in parts[0].roles else set()
+    roles = set()
+    for role in sorted(wanted | set(IMPRESSIONS) | demanded.keys() - {"action"}):
+        if difference := _difference(parts, role):
+            note(f"The {role} is not used: {difference[0]} has that column, but {difference[1]} has not.")
+        elif role in parts[0].roles:
+            roles.add(role)
+    if parts[0].roles.keys() & {"user", "session"}:
+        roles.add("user")
+    if any("clicks" in part.roles for part in parts):
+        roles.add("clicks")
+    return frozenset(roles)
+
+
+def _difference(parts: list[Part], *roles: str) -> tuple[str, str] | None:
+    """A part that has one of these roles and a part that has none, if there are both."""
+    names = {not part.roles.keys().isdisjoint(roles): part.table.name for part in reversed(parts)}
+    return (names[True], names[False]) if len(names) > 1 else None
+
+
+_ACTIONS_SHOWN = 10
+
+
+def read_log(
+    engine: Engine,
+    sources: Sequence[Any],
+    settings: Settings,
+    progress: Progress,
+    opener: Opener = open_sources,
+) -> Log:
+    """`sources` are paths, folders, globs, "-" for standard input, or pandas, polars or Arrow tables."""
+    period(settings)
+    _check_exclusions(engine, settings)
+    parts, inputs = open_parts(engine, opener(sources, engine, settings), settings, progress.note)
+    tagging = is_tagging(parts)
+    roles = roles_to_read(parts, settings, progress.note)
+    columns = ["user_id" if role == "user" else role for role in sorted(roles - {"clicks"})]
+    selections = [select_rows(engine, part, roles, settings, progress.note) for part in parts]
+    engine.expect(sum(file.size for part in parts for file in part.files))
+    _load(engine, selections, columns, progress)
+    kept = ", ".join(["query", "resource", "clicks", *columns])
+    marked = "(SELECT *, dropped AS reason FROM log_rows)"
+    engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
+    if (
+        drops_bots(settings)
+        and "user" in roles
+        and (bots := find_bots(engine, "time" in roles and not tagging))
+    ):
+        marked = f"""(SELECT *, coalesce(dropped, CASE WHEN bot IS NOT NULL THEN {Drop.BOT:d} END) AS reason
+            FROM log_rows LEFT JOIN bots ON user_id = bot)"""
+        engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
+        progress.note(f"Users dropped as bots, by their activity: {bots:,}. --keep-bots keeps them.")
+    rows, dropped = _account(engine, marked, selections, progress)
+    if rows == sum(dropped.values()) or not engine.ask("SELECT 1 FROM events WHERE clicks > 0 LIMIT 1"):
+        raise _nothing_left(engine, parts, list(inputs), rows, dropped)
+    _refuse_lists(engine, parts[0])
+    return Log(_filled(engine, roles, progress), tagging, rows, dropped, inputs)
+
+
+def _check_exclusions(engine: Engine, settings: Settings) -> None:
+    for pattern in settings.exclude:
+        try:
+            engine.row(f"SELECT {matches(pattern)} FROM (SELECT '' AS query)")
+        except duckdb.Error as error:
+            raise QuerykinError(
+                f"--exclude {pattern!r} is not a regular expression in RE2's syntax ({first_line(error)}). "
+                "Put a backslash before a sign that stands for itself."
+            ) from error
+
+
+def _load(engine: Engine, selections: list[Rows], columns: list[str], progress: Progress) -> None:
+    clicks = "CASE WHEN resource IS NULL THEN 0 ELSE clicks END AS clicks"
+    stored = ", ".join(["query", "resource", clicks, *columns, "dropped", "unreadable"])
+    for number, rows in enumerate(selections):
+        with blaming(rows.part.table.name):
+            cleaned = engine.per_row(f"SELECT {stored}, {number} AS part FROM {rows.sql}")
+            engine.store("log_rows", f"SELECT * FROM {cleaned}")
+        progress.advance(number + 1, len(selections))
+    collect_rejects(engine, [file for rows in selections for file in rows.part.files])
+
+
+def _account(
+    engine: Engine, marked: str, selections: list[Rows], progress: Progress
+) -> tuple[int, dict[str, int]]:
+    """The rows read, and those dropped by reason."""
+    read: Counter[int] = Counter()
+    dropped: Counter[int] = Counter()
+    faults: list[dict[tuple[int, bool], int]] = [{} for _ in selections]
+    tally = engine.ask(f"SELECT part, reason, unreadable, count(*) FROM {marked} GROUP BY 1, 2, 3")
+    for part, reason, unreadable, count in tally:
+        if reason == Drop.OTHER_HEADER:
+            raise QuerykinError(
+                f"{selections[part].part.table.name} has a second header with the columns in another order, "
+                "as if files had been joined. Name those files one by one."
+            )
+        read[part] += count
+        dropped[reason] += count
+        if unreadable is not None and reason in (None, Drop.MALFORMED):
+            faults[part][unreadable, reason is not None] = count
+    for number, rows in enumerate(selections):
+        dropped[Drop.MALFORMED] += account_for(engine, rows, read[number], faults[number], progress.note)
+    return dropped.total(), {text: dropped[reason] for reason, text in REASONS.items() if dropped[reason]}
+
+
+def _refuse_lists(engine: Engine, part: Part) -> None:
+    """Each list would pass for one id. Whether its items were clicked or only shown, nothing says."""
+    if not engine.ask("SELECT 1 FROM events WHERE resource NOT LIKE '[%]' LIMIT 1"):
+        raise QuerykinError(
+            f"{part.table.name}: the column {part.roles['resource']} holds lists of results. "
+            "Export one row for each clicked result, or name another column with --column resource=NAME."
+        )
+
+
+def _filled(engine: Engine, roles: frozenset[str], progress: Progress) -> frozenset[str]:
+    """An empty column plays no role. Were it the user's, the whole log would count as one person."""
+    tests = {role: f"{role} IS NOT NULL" for role in roles} | {"user": "user_id <> ''"}
+    filled = frozenset(
+        role for role in roles if engine.ask(f"SELECT 1 FROM events WHERE {tests[role]} LIMIT 1")
+    )
+    if "user" in roles - filled:
+        progress.note("The column of users is empty, so clicks stand in for them.")
+    elif "user" in roles and (nameless := engine.ask("SELECT count(*) FROM events WHERE user_id = ''")[0][0]):
+        progress.note(f"Rows that name no user or session count as one user between them: {nameless:,}.")
+    return filled
+
+
+def _nothing_left(
+    engine: Engine, parts: list[Part], files: list[str], rows: int, dropped: dict[str, int]
+) -> QuerykinError:
+    causes = [f"{reason} ({count:,})" for reason, count in sorted(dropped.items(), key=lambda pair: -pair[1])]
+    table, roles = parts[0].table, parts[0].roles
+    advice = "Loosen that filter, or check the columns (see --column)."
+    if unclicked := rows - sum(dropped.values()):
+        causes.append(f"no click on a result in the column {roles['resource']} ({unclicked:,})")
+    if REASONS[Drop.ACTION] in dropped and "action" in roles:
+        actions = engine.per_row(f"SELECT {table.any_of(roles['action'])} AS action FROM {table.sql}")
+        seen = engine.ask(
+            f"SELECT action FROM {actions} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_ACTIONS_SHOWN}"
+        )
+        names = ", ".join(action[:40] for (action,) in seen if action)
+        advice = f"The column {roles['action']} holds {names}: name the clicks among them with --actions."
+    what = f"Its {rows:,} rows went to: {'; '.join(causes)}. {advice}"
+    return QuerykinError(
+        f"Nothing is left to mine in {name_of(files)}. {what if rows else 'It has no rows.'}"
+    )
