@@ -7,7 +7,7 @@ from querykin.core.errors import QuerykinError
 from querykin.logs.side_tables import clean_resources, find_column, read_table
 from querykin.text.normalize import fold
 from tests.logs.support import HEADER, read
-from tests.logs.test_containers import FILES
+from tests.logs.test_formats import FILES
 from tests.text.test_normalize import random_texts
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from tests.logs.support import read, refusal
-from tests.logs.test_containers import zipped
+from tests.logs.test_formats import zipped
 
 PAGE = "https://shop.example/p/1"
 PAIR = "query resource clicks"
