@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import querykin
+from querykin.core.files import writing
 from querykin.model.store import Store
 from querykin.model.writer import writing_model
 from tests.faults.support import contents, mine, mine_arguments, neighbor_in
@@ -148,3 +149,18 @@ def test_a_write_that_the_system_cuts_short_is_named_and_changes_nothing(folder,
         )
         assert f"Cannot write {target}: File too large" in ended.stderr
         assert contents(folder.parent) == before
+
+
+def test_what_a_killed_export_left_is_private_and_goes_with_the_next_write(folder):
+    script = (
+        "import os, sys; from querykin.core.files import writing\n"
+        "with writing(sys.argv[1]) as file: file.write(b'half'); file.flush(); os.kill(os.getpid(), 9)"
+    )
+    (pairs := folder.with_name("pairs.csv")).write_text("last month's")
+    subprocess.run([sys.executable, "-c", script, pairs], check=False)
+    (left,) = set(folder.parent.iterdir()) - {pairs}
+    assert (pairs.read_text(), left.stat().st_mode & 0o077) == ("last month's", 0)
+    with writing(pairs) as first, writing(folder.with_name("other.csv")):
+        first.write(b"whole")
+    assert sorted(path.name for path in folder.parent.iterdir()) == ["other.csv", "pairs.csv"]
+    assert pairs.read_text() == "whole"

@@ -188,7 +188,7 @@ class Model:
         from querykin.model.writer import writing_model
 
         self.verify()
-        with writing_model(path) as writer:
+        with writing_model(path, self.store.likeliest_origin()) as writer:
             for name, leaf in self.store.leaves.items():
                 writer.add(name, leaf)
             writer.finish(self.store.facts)

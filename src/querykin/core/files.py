@@ -3,16 +3,21 @@
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
-
-import pyarrow.compute as pc
 
 from querykin.core.errors import QuerykinError
 
 Destination = str | Path | IO[bytes]
+
+PARTIAL = ".querykin-partial-"
+"""How the name of a folder starts in which a file or a model is being written."""
+_LOCK, _CONTENT = "lock", "content"
+_PATIENCE_SECONDS = 0.5
+"""Another run may hold a folder's lock for a moment, to see whether it is free."""
 
 
 def with_home(path: str | os.PathLike[str]) -> Path:
@@ -41,8 +46,10 @@ def writing(destination: Destination) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _replacing(target: Path) -> Iterator[IO[bytes]]:
-    partial = target.with_name(f".querykin-partial-{secrets.token_hex(4)}")
-    try:
+    target.parent.stat()  # a missing folder is reported, not made
+    clear_abandoned(target.parent, f"{PARTIAL}*")
+    with locked_folder(target.with_name(f"{PARTIAL}{secrets.token_hex(4)}")) as folder:
+        partial = folder / target.name
         with partial.open("wb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
@@ -50,8 +57,42 @@ def _replacing(target: Path) -> Iterator[IO[bytes]]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+
+
+@contextmanager
+def locked_folder(place: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[Path]:
+    """Give an empty folder inside `place` that no other account can reach, and delete `place` afterwards.
+
+    Raises `TimeoutError` if another run holds `place`. The lock ends with the process, which is how
+    `clear_abandoned` tells what a killed run left.
+    """
+    from filelock import FileLock
+
+    if place.is_symlink():
+        raise FileExistsError(0, f"{place} is a link")
+    place.mkdir(0o700, parents=True, exist_ok=True)
+    lock = FileLock(place / _LOCK, timeout=patience)
+    lock.acquire()
+    try:
+        with suppress(OSError):  # some mounts have no modes
+            place.chmod((place.stat().st_mode & stat.S_ISGID) | 0o700)  # the lock may have made it anew
+        shutil.rmtree(place / _CONTENT, ignore_errors=True)
+        (place / _CONTENT).mkdir()
+        yield place / _CONTENT
     finally:
-        partial.unlink(missing_ok=True)
+        for folder in (place / _CONTENT, place):  # the lock's file last
+            shutil.rmtree(folder, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):  # Windows deletes the lock's file only now
+            place.rmdir()
+
+
+def clear_abandoned(parent: Path, pattern: str) -> None:
+    """Delete the locked folders whose names match a glob pattern and that no running program holds."""
+    with suppress(OSError):
+        for place in parent.glob(pattern):
+            with suppress(OSError), locked_folder(place, 0):  # it is in use, or another account's
+                pass
 
 
 # A text that already starts with apostrophes gets one more, so that reading back is unambiguous.
@@ -60,10 +101,14 @@ _FORMULA_START = "'*[=+\\-@＝＋－＠\t\r\n]"
 
 def with_formula_guard(texts: Any) -> Any:
     """Put an apostrophe before each would-be formula in an Arrow array of strings."""
+    import pyarrow.compute as pc  # a look-up imports this module, and starts without Arrow
+
     if not pc.any(pc.match_substring_regex(texts, f"^{_FORMULA_START}")).as_py():
         return texts
     return pc.replace_substring_regex(texts, f"^({_FORMULA_START})", "'\\1")
 
 
 def without_formula_guard(texts: Any) -> Any:
+    import pyarrow.compute as pc
+
     return pc.replace_substring_regex(texts, f"^'({_FORMULA_START})", "\\1")

@@ -1,23 +1,17 @@
 """Where temporary files go, and that none outlives its run."""
 
 import errno
-import shutil
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeGuard
 
-from filelock import FileLock
-
 from querykin.core.errors import QuerykinError
-from querykin.core.files import with_home
+from querykin.core.files import clear_abandoned, locked_folder, with_home
 
-_PREFIX, _LOCK = "querykin-scratch-", "lock"
-_NEWBORN_SECONDS = 5
-"""A lock this young may not have been taken yet."""
+_PREFIX, _SUFFIX = "querykin-scratch-", ".tmp"
 _CHOSEN: ContextVar[Path | None] = ContextVar("temp_dir", default=None)
 
 
@@ -37,13 +31,14 @@ def temporary_files_in(folder: str | None) -> Iterator[None]:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A private folder that is gone afterwards or, if the process is killed, after the next run."""
-    _clear_abandoned()
-    try:
-        folder = tempfile.TemporaryDirectory(prefix=_PREFIX, dir=temp_dir(), ignore_cleanup_errors=True)
-    except OSError as error:
-        raise no_room(error) from None
-    with folder, FileLock(Path(folder.name, _LOCK)):
-        yield Path(folder.name)
+    clear_abandoned(temp_dir(), f"{_PREFIX}*{_SUFFIX}")
+    with ExitStack() as held:
+        try:
+            place = Path(tempfile.mkdtemp(_SUFFIX, _PREFIX, temp_dir()))
+            folder = held.enter_context(locked_folder(place))
+        except OSError as error:
+            raise no_room(error) from None
+        yield folder
 
 
 def is_full(error: Exception) -> TypeGuard[OSError]:
@@ -54,11 +49,3 @@ def no_room(error: OSError) -> QuerykinError:
     return QuerykinError(
         f"Cannot keep temporary files in {temp_dir()}: {error.strerror}. Name another folder with --temp-dir."
     )
-
-
-def _clear_abandoned() -> None:
-    for lock in temp_dir().glob(f"{_PREFIX}*/{_LOCK}"):
-        with suppress(OSError):  # another's folder, or one in use
-            if not lock.parent.is_symlink() and time.time() - lock.lstat().st_mtime > _NEWBORN_SECONDS:
-                with FileLock(lock, timeout=0):
-                    shutil.rmtree(lock.parent, ignore_errors=True)

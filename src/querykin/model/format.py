@@ -4,8 +4,10 @@ import io
 import json
 import math
 import mmap
+import os
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self, TypedDict
@@ -43,7 +45,7 @@ def write_array(file: IO[bytes], array: NDArray[Any]) -> Description:
 
 @dataclass(frozen=True)
 class ArrayFile:
-    """Open, and so still readable once its folder has been mined again."""
+    """An array's file. It is kept open, and so stays readable when its folder is mined again."""
 
     name: str
     description: Description
@@ -63,7 +65,7 @@ class ArrayFile:
         return cls(path.name, description, pages, found.st_mtime)
 
     def array(self) -> NDArray[Any]:
-        """Goes by the manifest, since the file's own header may not have been checked."""
+        """Return the array as the manifest describes it, since the file's header may be unchecked."""
         dtype, shape = np.dtype(self.description["dtype"]), self.description["shape"]
         count = math.prod(shape)
         array = np.frombuffer(self.content, dtype, count, len(self.content) - count * dtype.itemsize)
@@ -79,7 +81,7 @@ class ArrayFile:
 
 
 def _pieces(content: memoryview) -> Iterator[memoryview]:
-    """Short enough for Ctrl-C to be prompt."""
+    """Cut the content into pieces that are short enough for Ctrl-C to be prompt."""
     return (content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES))
 
 
@@ -96,6 +98,21 @@ class Contents(NamedTuple):
     leaves: dict[str, Any]
     unchecked: list[ArrayFile]
     """The files too large to check without slowing a look-up."""
+    mined_in: list[Path]
+    """Where the folder may be now in which `mine` was run, the likeliest first. Empty in version 1."""
+
+
+def ways_to(path: Path, model: Path) -> list[str]:
+    """Return a path as seen from a model's folder, which holds when both move together, and then in full."""
+    ways = [path.as_posix()]
+    with suppress(ValueError):  # Windows has no relative path to another drive
+        ways.insert(0, Path(os.path.relpath(path, model.resolve())).as_posix())
+    return ways
+
+
+def follow(ways: list[str], model: Path) -> list[Path]:
+    """Return the distinct absolute paths to which the result of `ways_to` leads now."""
+    return list(dict.fromkeys(Path(os.path.normpath(model.resolve() / way)) for way in ways))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -114,12 +131,12 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def checksum_of(manifest: dict[str, Any]) -> int:
-    """Of its content and not its bytes, which a checkout on Windows may change."""
+    """Return the CRC of the manifest's content and not of its bytes, which git on Windows may change."""
     return zlib.crc32(json.dumps({key: value for key, value in manifest.items() if key != "crc32"}).encode())
 
 
 def read_folder(folder: Path) -> Contents:
-    """Every array is mapped at once, so re-mining cannot take one away."""
+    """Open a model. Every array is mapped at once, so that re-mining cannot take one away."""
     folder = with_home(folder)
     manifest = read_manifest(folder)
     if (version := manifest.get("format_version")) not in range(1, FORMAT_VERSION + 1):
@@ -143,11 +160,12 @@ def read_folder(folder: Path) -> Contents:
             return read_folder(folder)
         raise damaged(folder, str(error)) from None
     leaves = manifest["values"] | {name: file.array() for name, file in files.items()}
-    return Contents(manifest["facts"], leaves, _check_some(folder, list(files.values()), written))
+    unchecked = _check_some(folder, list(files.values()), written)
+    return Contents(manifest["facts"], leaves, unchecked, follow(manifest.get("mined_in", []), folder))
 
 
 def _check_some(folder: Path, files: list[ArrayFile], written: int | None) -> list[ArrayFile]:
-    """Checks the smallest files, and any that has been written to since. Returns the others."""
+    """Check the smallest files, and any that has been written to since. Return the others."""
     left, budget = [], _CHECKED_ON_OPENING_BYTES
     for file in sorted(files, key=lambda file: len(file.content)):
         budget -= len(file.content)

@@ -1,13 +1,15 @@
 """An open model: its facts, its graphs and its lists."""
 
+import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from querykin.core.arrays import Lists, Texts
 from querykin.core.errors import QuerykinError
+from querykin.core.files import with_home
 from querykin.core.settings import Level, Settings
 from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
 from querykin.lexicon.structures import Lexicon, Suggestions
@@ -29,12 +31,36 @@ class Store:
     hide_rare: bool = False
     """Treat what is under the privacy floor as unseen, so that a stranger cannot tell that it was typed."""
     unchecked: list[ArrayFile] = field(default_factory=list)
+    mined_in: list[Path] = field(default_factory=lambda: [Path.cwd()])
+    """Where the folder may be now from which the paths in `facts` start, the likeliest first."""
     _did_you_mean: dict[Level, DidYouMean] = field(default_factory=dict, init=False)
 
     @classmethod
     def open(cls, folder: Path, hide_rare: bool = False) -> Self:
-        facts, leaves, unchecked = read_folder(folder)
-        return cls(facts, leaves, folder, hide_rare, unchecked)
+        facts, leaves, unchecked, mined_in = read_folder(folder)
+        folder = with_home(folder).absolute()
+        # 0.1.0 did not record that folder. It is most often the current one, or the one that holds the model.
+        return cls(facts, leaves, folder, hide_rare, unchecked, mined_in or [Path.cwd(), folder.parent])
+
+    def source_file(self, name: str) -> Path:
+        """Return where a file is now that `mine` was given under this name, whatever the current folder."""
+        places = [folder / with_home(name) for folder in self.mined_in]
+        return next(filter(os.path.exists, places), places[0])
+
+    def source_files(self) -> list[Path]:
+        """Return every place at which the mined logs, catalogue and entities may be now."""
+        return [path for folder in self.mined_in for path in source_files(self.facts, folder)]
+
+    def likeliest_origin(self) -> Path:
+        """Return the one of `mined_in` that holds the most of the mined files."""
+        return max(self.mined_in, key=lambda up: sum(map(os.path.exists, source_files(self.facts, up))))
+
+    def settings_from_here(self) -> Settings:
+        """Return the settings, with paths for the catalogue and the entities that hold in any folder."""
+        catalog, entities = (
+            name and str(self.source_file(name)) for name in (self.settings.catalog, self.settings.entities)
+        )
+        return replace(self.settings, catalog=catalog, entities=entities)
 
     def verify(self) -> None:
         """Check the large files, which opening leaves to whoever reads much of them."""
@@ -43,7 +69,7 @@ class Store:
         self.unchecked.clear()
 
     def find(self, level: Level, text: str, method: str | None = None) -> int | None:
-        """The id of a query or term, however it is written."""
+        """Return the id of a query or term, however it is written, or None if it is unknown."""
         vocabulary = self.vocabulary(level, method)
         item = vocabulary.texts.find(fold(text))
         return None if item is None or (self.hide_rare and not vocabulary.offered[item]) else item
@@ -77,15 +103,15 @@ class Store:
         return {name: lists for name, lists in parts.items() if lists}
 
     def titles(self, level: Level) -> Texts | None:
-        """The catalogue's title for each resource of the click graph or of the logsonomy."""
+        """Return the catalogue's title for each resource of the click graph or of the logsonomy."""
         return self.part(f"titles.{level}", Texts)
 
     def methods(self, level: Level) -> list[str]:
-        """Those that were mined, the default first."""
+        """Return the methods that were mined at a level, the default first."""
         return [name for name in names_at(level) if name in self._lists]
 
     def choose_level(self, level: Level | None = None, method: str | None = None) -> Level:
-        """By default the method's; else terms for tags and queries for searches, if the model has those."""
+        """Return the given level, else the method's, else terms for tags and queries for searches."""
         if level is not None:
             if level not in DEFAULTS:
                 raise QuerykinError(f"There is no level {level!r}. Choose {' or '.join(DEFAULTS)}.")
@@ -112,7 +138,7 @@ class Store:
         return self._lists[method]
 
     def vocabulary(self, level: Level, method: str | None = None) -> Vocabulary:
-        """The lists of `vote` are over more terms than the others': phrases, and words past `max_terms`."""
+        """Return the items of a method's lists. `vote` also has phrases, and words past `max_terms`."""
         if method == "vote" and self.lexicon:
             return self.lexicon.terms
         if level == "queries" and self.graph:
@@ -127,12 +153,26 @@ class Store:
         return self._did_you_mean[level]
 
     def lacks(self, method: str) -> QuerykinError:
-        """The error for a method that was not mined, with the command that adds it."""
+        """Return the error for a method that was not mined, with the command that adds it."""
         if reason := self.facts["skipped"].get(method):
             return QuerykinError(f"This model has no {method} lists, because {reason}.")
         absent = f"This model has no {method} lists, only {', '.join(self.facts['methods'])}."
         if self.hide_rare:  # the command would show the owner's paths and filters
             return QuerykinError(absent)
-        words = ["querykin", "mine", *self.facts["sources"], "-o", str(self.folder or "MODEL")]
-        words += [*self.settings.as_flags(), "--methods", ",".join([*self.facts["methods"], method])]
+        sources, settings = self.facts["sources"], self.settings
+        if self.likeliest_origin() != Path.cwd():
+            sources = [
+                name if name in ("-", "LOG") or "://" in name else str(self.source_file(name))
+                for name in sources
+            ]
+            settings = self.settings_from_here()
+        words = ["querykin", "mine", *sources, "-o", str(self.folder or "MODEL")]
+        words += [*settings.as_flags(), "--methods", ",".join([*self.facts["methods"], method])]
         return QuerykinError(f"{absent} Add them with: {shlex.join(words)}")
+
+
+def source_files(facts: dict[str, Any], mined_in: Path) -> list[Path]:
+    """Return the real paths of the logs, catalogue and entities of a model that was mined in that folder."""
+    side_files = [facts.get("settings", {}).get(name) for name in ("catalog", "entities")]
+    names = [*facts.get("inputs", ()), *filter(None, side_files)]
+    return [Path(os.path.realpath(mined_in / with_home(name))) for name in names]

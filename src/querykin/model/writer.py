@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,10 +14,9 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from querykin.core.errors import QuerykinError
-from querykin.core.files import with_home
+from querykin.core.files import PARTIAL, clear_abandoned, locked_folder, with_home
 from querykin.model.format import (
     FORMAT,
     FORMAT_VERSION,
@@ -25,71 +25,17 @@ from querykin.model.format import (
     Description,
     checksum_of,
     read_manifest,
+    ways_to,
     write_array,
 )
 from querykin.model.parts import leaves_of
-from querykin.model.store import Store
-
-PARTIAL = ".querykin-partial-"
-_LOCK, _MODEL = "lock", "model"
-_PATIENCE_SECONDS = 0.5
-"""Another run may hold the lock for a moment, to see whether it is free."""
-
-
-@contextmanager
-def staging_for(target: Path) -> Iterator[Path]:
-    """An empty folder on the target's device. What is left in it goes, as do parents that stay empty."""
-    place = target.resolve()
-    # Inside an existing target, which may be a mount of its own: a rename cannot cross devices.
-    home = place if place.is_dir() else place.parent
-    new_parents = list(takewhile(lambda folder: not folder.exists(), place.parents))
-    partial = home / f"{PARTIAL}{hashlib.sha256(os.fsencode(place.name)).hexdigest()[:16]}"
-    for folder in {home, place.parent}:
-        _clear_abandoned(folder)
-    try:
-        with _holding(partial, _PATIENCE_SECONDS):
-            (partial / _MODEL).mkdir(parents=True)
-            yield partial / _MODEL
-    except Timeout:
-        raise QuerykinError(
-            f"Another querykin is writing {target}. Wait for it to end, or choose another folder."
-        ) from None
-    finally:
-        for folder in new_parents:
-            with suppress(OSError):
-                folder.rmdir()
-
-
-def _clear_abandoned(folder: Path) -> None:
-    with suppress(OSError):
-        for partial in folder.glob(f"{PARTIAL}*"):
-            with suppress(OSError), _holding(partial, 0):  # a Timeout is an OSError too
-                pass
-
-
-@contextmanager
-def _holding(partial: Path, patience: float) -> Iterator[None]:
-    if partial.is_symlink():
-        raise FileExistsError(0, f"{partial} is a link")
-    partial.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(partial / _LOCK, timeout=patience)
-    lock.acquire()
-    try:
-        shutil.rmtree(partial / _MODEL, ignore_errors=True)
-        yield
-    finally:
-        for folder in (partial / _MODEL, partial):  # the lock's file last
-            shutil.rmtree(folder, ignore_errors=True)
-        lock.release()
-        with suppress(OSError):  # Windows deletes the lock's file only now
-            partial.rmdir()
-
+from querykin.model.store import Store, source_files
 
 _DATA_PREFIX = "querykin-data-"
 
 
 class ModelWriter:
-    """A model in the making, kept in memory."""
+    """Collects the parts of a model in memory."""
 
     def __init__(self) -> None:
         self.leaves: dict[str, Any] = {}
@@ -101,12 +47,12 @@ class ModelWriter:
         return Store(json.loads(json.dumps(facts)), self.leaves)
 
 
-class FolderDraft(ModelWriter):
+class FolderWriter(ModelWriter):
     """Writes each part as it comes, so that it need not stay in memory."""
 
-    def __init__(self, target: Path, staging: Path) -> None:
+    def __init__(self, target: Path, staging: Path, mined_in: Path) -> None:
         super().__init__()
-        self._target, self._staging = target, staging
+        self._target, self._staging, self._mined_in = target, staging, mined_in
         self._data = staging / f"{_DATA_PREFIX}{secrets.token_hex(4)}"
         self._data.mkdir()
         self._arrays: dict[str, Description] = {}
@@ -128,6 +74,7 @@ class FolderDraft(ModelWriter):
             "format_version": FORMAT_VERSION,
             "written": self._written,
             "facts": facts,
+            "mined_in": ways_to(self._mined_in, self._target),
             "data": self._data.name,
             "arrays": self._arrays,
             "values": {key: leaf for key, leaf in self.leaves.items() if key not in self._arrays},
@@ -136,8 +83,16 @@ class FolderDraft(ModelWriter):
             file.write(json.dumps(manifest | {"crc32": checksum_of(manifest)}, indent=1).encode() + b"\n")
         self.leaves.clear()  # Windows cannot rename a folder whose files are mapped
         with _blaming(self._target):
+            self._keep_as_private_as(source_files(facts, self._mined_in))
             self._switch()
         return Store.open(self._target)
+
+    def _keep_as_private_as(self, sources: list[Path]) -> None:
+        """Take all rights to the model from the accounts that cannot read every one of its sources."""
+        barred = _barred_from(sources, self._target.resolve(), self._staging.stat().st_gid)
+        for path in [self._staging, *self._staging.rglob("*")] if barred else ():
+            with suppress(OSError):  # some mounts have no modes
+                path.chmod(stat.S_IMODE(path.stat().st_mode) & ~barred)
 
     def _switch(self) -> None:
         _flush_names(self._data)
@@ -164,8 +119,13 @@ class FolderDraft(ModelWriter):
 
 
 @contextmanager
-def writing_model(target: str | os.PathLike[str] | None) -> Iterator[ModelWriter]:
-    """Checks the target before any work is done, and leaves nothing behind if the writer is not finished."""
+def writing_model(
+    target: str | os.PathLike[str] | None, mined_in: Path | None = None
+) -> Iterator[ModelWriter]:
+    """Check the target before any work is done, and leave nothing behind if the writer is not finished.
+
+    `mined_in` is the folder from which the paths in the facts start, by default the current one.
+    """
     if target is None:
         yield ModelWriter()
         return
@@ -173,12 +133,56 @@ def writing_model(target: str | os.PathLike[str] | None) -> Iterator[ModelWriter
     _require_replaceable(folder)
     with ExitStack() as held:
         with _blaming(folder):
-            writer = FolderDraft(folder, held.enter_context(staging_for(folder)))
+            writer = FolderWriter(folder, held.enter_context(_staging_for(folder)), mined_in or Path.cwd())
         yield writer
 
 
+@contextmanager
+def _staging_for(target: Path) -> Iterator[Path]:
+    """Give an empty folder on the target's device. Afterwards it goes, as do new parents that stay empty."""
+    place = target.resolve()
+    # Inside an existing target, which may be a mount of its own: a rename cannot cross devices.
+    home = place if place.is_dir() else place.parent
+    new_parents = list(takewhile(lambda folder: not folder.exists(), place.parents))
+    partial = home / f"{PARTIAL}{hashlib.sha256(os.fsencode(place.name)).hexdigest()[:16]}"
+    for folder in {home, place.parent}:
+        clear_abandoned(folder, f"{PARTIAL}*")
+    try:
+        with locked_folder(partial) as staging:
+            yield staging
+    except TimeoutError:
+        raise QuerykinError(
+            f"Another querykin is writing {target}. Wait for it to end, or choose another folder."
+        ) from None
+    finally:
+        for folder in new_parents:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+def _barred_from(sources: list[Path], model: Path, group: int) -> int:
+    """Return the mode bits of those, of the model's group and of other accounts, who cannot read a source.
+
+    A table or a stream does not say who may read it, so it counts as private.
+    """
+    everyone = stat.S_IRWXG | stat.S_IRWXO
+    if not all(os.path.isfile(source) for source in sources):  # noqa: PTH113  (never raises)
+        return everyone
+    needed = dict.fromkeys(sources, stat.S_IROTH)
+    # A folder that holds the model too guards both alike.
+    needed |= {up: stat.S_IXOTH for source in sources for up in source.parents if up not in model.parents}
+    barred = 0
+    for path, right in needed.items():
+        found = path.stat()
+        if not found.st_mode & right:
+            barred |= stat.S_IRWXO
+        if not found.st_mode & (right << 3 if found.st_gid == group else right):
+            barred |= stat.S_IRWXG
+    return barred
+
+
 def _require_replaceable(target: Path) -> None:
-    """Refuses anything but nothing, a model, or what is left of one."""
+    """Refuse anything but nothing, a model, or what is left of one."""
     if not target.exists():
         return
     if target.is_dir():
