@@ -21,7 +21,7 @@ from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.entities.link import find_entities, link
-from querykin.entities.mentions import folded_words_of
+from querykin.entities.mentions import tokenize_folded
 from querykin.entities.readers import read_ontology
 from querykin.logs.engine import open_engine
 from querykin.measures.job import QueryLinks
@@ -53,7 +53,7 @@ def zerozero_shares(shared: Path, folder: Path) -> dict[str, float]:
     convert(shared / "data" / "zerozero", folder := folder / "zerozero")
     graph = querykin.mine(folder / "clicks.csv", methods="cosine", quiet=True).store.graph
     ontology = read_ontology(str(folder / "entities.csv"), Settings())
-    words, by_alias = folded_words_of(graph.queries.texts), {}
+    words, by_alias = tokenize_folded(graph.queries.texts), {}
     for entity in range(len(ontology.ids)):
         for alias in ontology.aliases.of(entity):
             by_alias.setdefault(_without_accents(alias), ontology.ids[entity])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from querykin.api.inputs import one_or_many
 from querykin.api.report import Report
@@ -20,7 +21,7 @@ from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments, 
 from querykin.study.evaluation.page import evaluation_page
 from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, EvaluationResults, Judged, Mistake
 from querykin.study.evaluation.scoring import draw_sample, in_head, scores
-from querykin.study.evaluation.sheets import Numbering, baseline_lists, read_baseline
+from querykin.study.evaluation.sheets import TextIds, baseline_lists, read_baseline
 from querykin.study.rankings import Rankings, leading, name_of, renumbered
 from querykin.study.report.page import Page
 
@@ -35,7 +36,10 @@ class Evaluation(EvaluationResults, Report):
 
 
 class Evaluator:
-    """The systems to compare, and the judgements to compare them by."""
+    """Compares a model's methods and any baselines with judgements.
+
+    Judgements and baselines may be paths or tables. A *system* is a method or a baseline.
+    """
 
     def __init__(
         self,
@@ -58,18 +62,18 @@ class Evaluator:
             self._rankings.vocabulary("vote") if "vote" in self._methods else store.vocabulary(self._level)
         )
         self._texts = vocabulary.texts
-        self._numbering = numbering = Numbering(vocabulary.texts, [*judged, *others.values()])
+        self._text_ids = text_ids = TextIds(vocabulary.texts, [*judged, *others.values()])
         for sheet in judged:
-            refuse_unknown_header(sheet, numbering)
-        self._judgments = Judgments(judged, numbering)
-        self._baselines = {name: baseline_lists(sheet, numbering) for name, sheet in others.items()}
+            refuse_unknown_header(sheet, text_ids)
+        self._judgments = Judgments(judged, text_ids)
+        self._baselines = {name: baseline_lists(sheet, text_ids) for name, sheet in others.items()}
         unclicked = store.graph.unclicked if store.graph and self._level == "queries" else 0
         frequency = vocabulary.frequency + unclicked
-        self._frequency, self._head, self._offered = map(
-            numbering.padded, (frequency, in_head(frequency), vocabulary.offered)
-        )
+        self._frequency, self._head = text_ids.padded(frequency), text_ids.padded(in_head(frequency))
+        self._offered = text_ids.padded(vocabulary.offered)
 
     def _choose(self, names: Sequence[str], level: Level | None) -> tuple[Level, list[str]]:
+        """Return the level and the methods to evaluate, and refuse a method that cannot be computed."""
         named = [name for name in names if name != "all"]
         level = self._store.choose_level(level, next(iter(named), None))
         for name in named:
@@ -92,10 +96,12 @@ class Evaluator:
         return {name: self._lists(name) for name in self._methods} | self._baselines
 
     def _lists(self, method: str) -> Lists:
+        """Return a method's lists, in the ids of the evaluation's vocabulary."""
         lists, own = self._rankings.lists(method), self._rankings.vocabulary(method).texts
         return lists if own is self._texts else renumbered(lists, own, self._texts)
 
     def evaluate(self) -> Evaluation:
+        """Score every system on all test queries, on head and tail, and at each difficulty."""
         judgments, queries = self._judgments, self._judgments.queries
         wanted = judgments.good_counts()
         self._require_overlap(wanted)
@@ -115,7 +121,7 @@ class Evaluator:
             level=self._level,
             judged=Judged(
                 queries=len(queries),
-                in_model=int((queries < self._numbering.known).sum()),
+                in_model=int((queries < self._text_ids.known).sum()),
                 judged_pairs=judgments.pair_count,
                 intents=judgments.intent_count,
                 blank_rows=judgments.blank_rows,
@@ -127,21 +133,22 @@ class Evaluator:
             mistakes={name: self._mistakes(row[:, 0]) for name, row in rows.items()},
         )
 
-    def sample(self, queries: int) -> Any:
+    def sample(self, queries: int) -> pa.Table:
+        """Return a table of the unjudged pairs of up to this many queries, for someone to label."""
         require_count("sample_size", queries)
         return draw_sample(
-            queries, self._systems.values(), self._judgments, self._numbering, self._head, self._offered
+            queries, self._systems.values(), self._judgments, self._text_ids, self._head, self._offered
         )
 
-    def write_sample(self, queries: int, path: Path) -> Any:
+    def write_sample(self, queries: int, path: Path) -> pa.Table:
         """Write a sample to `path`, unless it is empty, and return it."""
         if len(pairs := self.sample(queries)):
             write_table(pairs, path, bom=True)
         return pairs
 
     def _require_overlap(self, wanted: Longs) -> None:
-        """Figures that could only be zero mean a wrong file, not a bad model."""
-        judgments, known = self._judgments, self._numbering.known
+        """Refuse judgements on which every figure would be zero, as the file must be the wrong one."""
+        judgments, known = self._judgments, self._text_ids.known
         if not len(judgments.queries):
             raise QuerykinError(
                 f"{judgments.source or 'The list of files'} holds no judgements. Fill in some labels, 1 or 0."
@@ -154,13 +161,16 @@ class Evaluator:
         for kind, items in ("queries", judgments.queries), ("candidates", judgments.candidates):
             if items[0] >= known and not self._baselines:
                 raise QuerykinError(
-                    f"{judgments.source}: none of its {kind}, such as {self._numbering.text(items[0])!r}, "
+                    f"{judgments.source}: none of its {kind}, such as {self._text_ids.text(items[0])!r}, "
                     f"is among this model's {self._level}. Check the columns, the model and --level."
                 )
 
-    def _mistakes(self, firsts: Longs) -> list[Mistake]:
-        """Both texts are judged, and so the user's own."""
-        queries, text = self._judgments.queries, self._numbering.text
-        wrong = np.flatnonzero(self._judgments.verdicts(queries, firsts) == BAD)
+    def _mistakes(self, first_results: Longs) -> list[Mistake]:
+        """Return the most frequent test queries whose first result is judged bad.
+
+        Both texts come from the user's own judgements, so the privacy floor does not apply.
+        """
+        queries, text = self._judgments.queries, self._text_ids.text
+        wrong = np.flatnonzero(self._judgments.verdicts(queries, first_results) == BAD)
         worst = wrong[np.argsort(-self._frequency[queries[wrong]], kind="stable")[:_MISTAKES]]
-        return [Mistake(text(queries[at]), text(firsts[at])) for at in worst]
+        return [Mistake(text(queries[at]), text(first_results[at])) for at in worst]

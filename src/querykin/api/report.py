@@ -1,4 +1,4 @@
-"""What the results of the study and of the evaluation can both do."""
+"""Writing the results of a study or an evaluation as JSON, a web page or plot files."""
 
 import os
 import re
@@ -15,18 +15,20 @@ PLOT_FORMATS = ("svg", "pdf")
 
 
 class Report(ABC):
+    """The outputs that `Study` and `Evaluation` share. Both are dataclasses."""
+
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
 
     @abstractmethod
     def page(self) -> Page:
-        """The report's sentences, tables and plots."""
+        """Return the report's sentences, tables and plots."""
 
     def as_dict(self) -> dict[str, Any]:
-        """Every number, ready for JSON."""
+        """Return every number, ready for JSON."""
         return asdict(self)
 
     def html(self) -> str:
-        """One page that needs no other file, no script and no network."""
+        """Return a web page that needs no other file, no script and no network."""
         from jinja2 import Environment, PackageLoader, StrictUndefined
 
         pages = Environment(
@@ -65,7 +67,7 @@ class Report(ABC):
 
 
 def check_page_path(path: Path) -> None:
-    """A slip of the shell's completion must not cost anyone their judgements."""
+    """Refuse a path that has no folder, or that holds something other than a page, such as judgements."""
     if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
         raise QuerykinError(f"{path} exists and would be replaced by a web page. Name a .html file instead.")
     if not path.parent.is_dir():

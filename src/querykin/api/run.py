@@ -1,10 +1,10 @@
-"""What a run of `mine` works with: an engine, threads or a cluster, a place for files, and a memory limit."""
+"""The resources of a run of `mine`: a SQL engine, threads or a cluster, scratch files, a memory limit."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 
@@ -21,14 +21,19 @@ from querykin.logs.parts import Opener, open_sources
 from querykin.logs.reader import Log, read_log
 from querykin.spark.session import spark_session
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
 
 @dataclass
 class Run:
+    """What each stage of mining works with. Get one from `running`."""
+
     settings: Settings
     progress: Progress
     budget: Budget
     workers: Workers
-    spark: Any = None
+    spark: "SparkSession | None" = None
     _engine: Engine | None = None
 
     @property
@@ -37,6 +42,7 @@ class Run:
 
     @contextmanager
     def reading(self, sources: list[Any]) -> Iterator[tuple[Engine, Log]]:
+        """Open a SQL engine and read the sources into it. The engine is closed afterwards."""
         with ExitStack() as stack:
             engine = stack.enter_context(open_engine(self.workers.threads, self.budget.for_engine))
             self._engine = engine
@@ -52,22 +58,26 @@ class Run:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """One that has no blocks between which it could be stopped."""
+        """Time a stage that cannot be cancelled midway, and check for cancellation after it."""
         with self.progress.stage(name):
             yield
             self.workers.check()
 
     def stop(self) -> None:
+        """Cancel the running query and the blocks that have not started. Any thread may call this."""
         self.workers.stop()
         if self._engine:
-            with suppress(duckdb.ConnectionException):  # it has done its work
+            with suppress(duckdb.ConnectionException):  # The connection is already closed.
                 self._engine.connection.interrupt()
 
 
 @contextmanager
-def running(settings: Settings, progress: Progress, session: Any = None) -> Iterator[Run]:
-    """`session` is the caller's SparkSession."""
-    budget, over = Budget.of(settings, Plan.of(settings)), threading.Event()
+def running(settings: Settings, progress: Progress, session: "SparkSession | None" = None) -> Iterator[Run]:
+    """Set up a run, and turn exceeding the memory limit or filling the disk into a clear error.
+
+    `session` is the caller's own SparkSession, if there is one.
+    """
+    budget, over_limit = Budget.of(settings, Plan.of(settings)), threading.Event()
     threads = settings.threads or budget.threads
     with temporary_files_in(settings.temp_dir), ExitStack() as stack:
         run = Run(settings, progress, budget, Workers(threads, progress, temp_dir()))
@@ -79,16 +89,16 @@ def running(settings: Settings, progress: Progress, session: Any = None) -> Iter
             run.workers = SparkWorkers(run.spark, threads, progress, temp_dir())
 
         def stop() -> None:
-            over.set()
+            over_limit.set()
             run.stop()
 
         try:
             with watching(budget.limit, stop):
                 yield run
         except Exception as error:
-            if over.is_set():
-                finding = f"The stage {progress.latest} needed more memory than was foreseen"
-                raise budget.refusal(finding, OverLimitError) from None
+            if over_limit.is_set():
+                problem = f"The stage {progress.latest} needed more memory than was foreseen"
+                raise budget.refusal(problem, OverLimitError) from None
             if is_full(error):
                 raise no_room(error) from None
             raise

@@ -9,7 +9,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.lookup.neighbors import unknown_item
 from querykin.model.store import Store
-from querykin.study.benz.compute import Subject, compare
+from querykin.study.benz.compute import StudiedModel, compare
 from querykin.study.benz.page import study_page
 from querykin.study.benz.results import MEASURES, StudyResults
 from querykin.study.rankings import Rankings, name_of
@@ -33,6 +33,7 @@ def study(
     wordnet: str | os.PathLike[str] | None = None,
     quiet: bool = False,
 ) -> Study:
+    """Study one model, or two side by side. `terms` are the examples for Table 2."""
     stores, progress = [store, other] if other else [store], Progress(quiet)
     for each in stores:
         if not each.logsonomy:
@@ -48,11 +49,12 @@ def study(
         names = [f"{name} {number}" for number, name in enumerate(names, 1)]
     with progress.stage("wordnet"):
         database = parse_folder(Path(wordnet)) if wordnet else shipped_wordnet()
-    subjects = [
-        Subject(name, Rankings(each, progress), database) for name, each in zip(names, stores, strict=True)
+    models = [
+        StudiedModel(name, Rankings(each, progress), database)
+        for name, each in zip(names, stores, strict=True)
     ]
     return Study(
-        data_sets=[subject.examine(chosen) for subject in subjects],
-        comparison=compare(*subjects) if other else None,
+        data_sets=[model.analyse(chosen) for model in models],
+        comparison=compare(*models) if other else None,
         wordnet=f"the WordNet in {Path(wordnet).resolve().name}" if wordnet else "WordNet 3.0",
     )

@@ -1,4 +1,4 @@
-"""How `study` and `evaluate` hand over their results."""
+"""`querykin study` and `querykin evaluate`."""
 
 import csv
 from dataclasses import dataclass
@@ -25,20 +25,23 @@ PlotFormat = Annotated[Literal["svg", "pdf"], Option("--plot-format", help="For 
 
 
 @dataclass(frozen=True)
-class Delivery:
+class _Outputs:
+    """Where a report goes: a web page, a folder of plots, and JSON or text on standard output."""
+
     page: Path | None
     plots: Path | None
     plot_format: str
     as_json: bool
 
     def __post_init__(self) -> None:
-        """Refuses a bad path before the work rather than after it."""
+        """Refuse a bad path before the work is done."""
         from querykin.api.report import check_page_path
 
         if self.page:
             check_page_path(self.page)
 
-    def deliver(self, report: "Report") -> None:
+    def write(self, report: "Report") -> None:
+        """Write the files and print the report, or only its summary if there is a page."""
         if self.page:
             report.write_html(self.page)
             warn(f"Wrote {self.page}.")
@@ -66,10 +69,10 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Show which term measure finds synonyms, siblings and broader terms."""
-    delivery = Delivery(output, plots, plot_format, as_json)
+    outputs = _Outputs(output, plots, plot_format, as_json)
     chosen = [term for row in csv.reader(terms.splitlines(), skipinitialspace=True) for term in row]
     second = querykin.load(other) if other else None
-    delivery.deliver(querykin.load(model).study(second, terms=chosen, wordnet=wordnet))
+    outputs.write(querykin.load(model).study(second, terms=chosen, wordnet=wordnet))
 
 
 def evaluate(
@@ -108,12 +111,12 @@ def evaluate(
         )
     if sample:
         _check_sample_path(sample, output)
-    delivery = Delivery(output, plots, plot_format, as_json)
+    outputs = _Outputs(output, plots, plot_format, as_json)
     evaluator = Evaluator(
         querykin.load(model).store, judgments or [], _baselines(baseline or []), methods, level
     )
     if judgments:
-        delivery.deliver(evaluator.evaluate())
+        outputs.write(evaluator.evaluate())
     if sample:
         pairs = evaluator.write_sample(sample_size, sample)
         if not len(pairs):
@@ -131,6 +134,7 @@ def _check_sample_path(sample: Path, page: Path | None) -> None:
 
 
 def _baselines(options: list[str]) -> dict[str, Path]:
+    """Parse the NAME=FILE options."""
     files = {}
     for option in options:
         name, _, path = option.partition("=")

@@ -1,4 +1,4 @@
-"""How kernels are compiled with numba, and the one cache hint that they use."""
+"""The decorators that compile functions with numba, and a prefetch instruction for them."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -22,17 +22,20 @@ def jit(function: Kernel, **options: Any) -> Kernel:
 
 
 def jit_inline(function: Kernel) -> Kernel:
-    """For a small helper in a hot loop."""
+    """Compile like `jit`, and inline into callers. It is meant for small functions in hot loops."""
     return jit(function, forceinline=True)
 
 
 def kernel(function: Kernel) -> Kernel:
-    """For code that allocates nothing. It skips reference counts: two atomic operations an array a call."""
+    """Compile a function that allocates no arrays.
+
+    That lets numba skip reference counting, which costs two atomic operations for each array in each call.
+    """
     return jit(function, _nrt=False, fastmath={"contract"})
 
 
 def helper(function: Kernel) -> Kernel:
-    """A part of a `kernel`. Python never calls it, so it needs no wrapper, which is slow to compile."""
+    """Compile and inline a function that only kernels call. It has no wrapper, so Python cannot call it."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return jit(function, _nrt=False, fastmath={"contract"}, **options)
 
@@ -48,6 +51,6 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
         address = builder.gep(builder.bitcast(view.data, cgutils.voidptr_t), [offset])
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         call = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(call, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, keep close, data
+        builder.call(call, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, high locality, data
 
     return types.void(array, index), generate

@@ -1,4 +1,4 @@
-"""Sizes of memory as people write them, and holding this process to one."""
+"""Reading and writing memory sizes, and holding this process to `--memory-limit`."""
 
 import math
 import re
@@ -11,10 +11,11 @@ from querykin.core.errors import QuerykinError
 _SIZE = re.compile(r"(\d+\.?\d*) *([kmgt])(i?b?)", re.IGNORECASE)
 _WATCH_SECONDS = 0.02
 _EVICT_FROM = 0.85
+"""The share of the limit from which mapped files and Arrow's unused memory are released."""
 
 
 def parse_size(text: str) -> int:
-    """4GB is 4 × 10⁹ bytes. 4GiB, and 4g as Docker and Spark write it, are 4 × 2³⁰."""
+    """Return a size in bytes. 4GB is 4 × 10⁹; 4GiB, and 4g as Docker and Spark write it, are 4 × 2³⁰."""
     if not (match := isinstance(text, str) and _SIZE.fullmatch(text.strip())) or not float(match[1]):
         raise QuerykinError(f"--memory-limit must be a size such as 4GB, 512MB or 1.5GiB, not {text!r}.")
     base = 1000 if match[3].lower() == "b" else 1024
@@ -22,7 +23,7 @@ def parse_size(text: str) -> int:
 
 
 def spell_size(size: float) -> str:
-    """Rounded up, so that it can be given as a limit."""
+    """Write a number of bytes in GB, rounded up so that it would do as a limit."""
     return f"{math.ceil(size / 1e8) / 10:g}GB"
 
 
@@ -34,7 +35,10 @@ def resident_bytes() -> int:
 
 @contextmanager
 def watching(limit: int, stop: Callable[[], None]) -> Iterator[None]:
-    """Near the limit, give back what can be read again. Past it, call `stop` for as long as that lasts."""
+    """Watch this process's resident memory from a background thread.
+
+    Near `limit` bytes, it releases what can be read back from disk. Above it, it keeps calling `stop`.
+    """
     import pyarrow as pa
 
     from querykin.core.spill import evict

@@ -1,4 +1,4 @@
-"""Stage timings, and progress on standard error for any stage that is not over at once."""
+"""Timing the stages of a run, and showing their progress on standard error."""
 
 import sys
 import threading
@@ -13,6 +13,8 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Progress:
+    """Records each stage's seconds and the notes for the user, and prints them unless it is quiet."""
+
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
         self.seconds: dict[str, float] = {}
@@ -23,6 +25,7 @@ class Progress:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
+        """Time a stage. Its progress is shown only if it takes more than a second."""
         started, finished = time.perf_counter(), threading.Event()
         self.latest, self._share = name, None
         ticker = threading.Thread(target=self._tick, args=(name, started, finished), daemon=True)
@@ -35,7 +38,7 @@ class Progress:
             self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - started, 3)
 
     def advance(self, done: float, total: float) -> None:
-        """Say how far the current step of the stage has come."""
+        """Record how much of the stage's current step is done."""
         self._share = done / total if done < total else None
 
     def note(self, message: str) -> None:

@@ -1,4 +1,4 @@
-"""Where temporary files go, and that none outlives its run."""
+"""Where temporary files go, and removing them even after a run has been killed."""
 
 import errno
 import tempfile
@@ -16,11 +16,13 @@ _CHOSEN: ContextVar[Path | None] = ContextVar("temp_dir", default=None)
 
 
 def temp_dir() -> Path:
+    """Return the folder for temporary files: that of `--temp-dir`, or else the system's."""
     return _CHOSEN.get() or Path(tempfile.gettempdir())
 
 
 @contextmanager
 def temporary_files_in(folder: str | None) -> Iterator[None]:
+    """Make `folder` the result of `temp_dir` within this context. None means the system's."""
     token = _CHOSEN.set(with_home(folder).absolute() if folder else None)
     try:
         yield
@@ -30,7 +32,7 @@ def temporary_files_in(folder: str | None) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A private folder that is gone afterwards or, if the process is killed, after the next run."""
+    """Make a private folder that is removed afterwards or, if the process is killed, by the next run."""
     clear_abandoned(temp_dir(), f"{_PREFIX}*{_SUFFIX}")
     with ExitStack() as held:
         try:
@@ -42,10 +44,12 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def is_full(error: Exception) -> TypeGuard[OSError]:
+    """Return whether an error means a full disk, an exceeded quota or a file that is too large."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def no_room(error: OSError) -> QuerykinError:
+    """Return the error to show when temporary files cannot be written."""
     return QuerykinError(
         f"Cannot keep temporary files in {temp_dir()}: {error.strerror}. Name another folder with --temp-dir."
     )

@@ -1,15 +1,15 @@
-"""Small operations on sparse matrices."""
+"""Small operations on scipy's sparse matrices."""
 
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from querykin.core.arrays import Longs
+from querykin.core.arrays import Floats, Integers, Longs
 
 
-def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
-    """A scipy matrix with a 1 at each pair of a row and a column; pairs with a -1 are left out."""
+def incidence(rows: Integers, columns: Integers, height: int, width: int) -> sp.csr_array:
+    """Return a matrix with a 1 at each (`rows[i]`, `columns[i]`). Pairs with a -1 are left out."""
     kept = (rows >= 0) & (columns >= 0)
     if not kept.all():
         rows, columns = rows[kept], columns[kept]
@@ -19,15 +19,16 @@ def incidence(rows: Any, columns: Any, height: int, width: int) -> Any:
     return matrix
 
 
-def unit_rows(matrix: Any) -> Any:
-    """A scipy matrix with each row scaled to length 1."""
+def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
+    """Return the matrix with each row scaled to Euclidean length 1."""
     scaled = matrix.data / np.repeat(row_norms(matrix), np.diff(matrix.indptr))
     return sp.csr_array((scaled, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def row_norms(matrix: Any) -> Any:
+def row_norms(matrix: sp.csr_array) -> Floats:
+    """Return the Euclidean length of each row."""
     squares = sp.csr_array((np.square(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
-    return np.sqrt(squares.sum(axis=1))
+    return np.asarray(np.sqrt(squares.sum(axis=1)))
 
 
 def best_of_each(groups: Any, merits: Any, count: int) -> Longs:
@@ -40,7 +41,7 @@ def best_of_each(groups: Any, merits: Any, count: int) -> Longs:
 
 
 def roots(parents: Longs) -> Longs:
-    """Follow the pointers of a forest whose roots point to themselves."""
+    """Return the root of each node in a forest, in which a root is its own parent."""
     while not np.array_equal(parents, grandparents := parents[parents]):
         parents = grandparents
     return parents

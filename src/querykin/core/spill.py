@@ -16,7 +16,7 @@ _MAPS: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 
 
 class Spool:
-    """An array that grows at its end."""
+    """An array that grows at its end, and moves to a file in `folder` once it is large."""
 
     def __init__(self, dtype: DTypeLike, folder: Path | None) -> None:
         self._dtype, self._folder = np.dtype(dtype), folder
@@ -33,11 +33,12 @@ class Spool:
             self._parts.clear()
 
     def finish(self) -> NDArray[Any]:
+        """Return the whole array, memory-mapped if it went to disk."""
         return _mapped(self._file, self._dtype) if self._file else np.concatenate(self._parts)
 
 
 def disk_backed_array(size: int, dtype: DTypeLike, folder: Path | None) -> NDArray[Any]:
-    """An array to be filled in any order."""
+    """Return an uninitialised array. A large one is memory-mapped from a file in `folder`, if given."""
     total = int(size) * np.dtype(dtype).itemsize
     if not folder or total < ON_DISK_FROM_BYTES:
         return np.empty(size, dtype)
@@ -48,7 +49,7 @@ def disk_backed_array(size: int, dtype: DTypeLike, folder: Path | None) -> NDArr
 
 
 def _mapped(file: IO[bytes], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """The file has no name, and goes when the array does."""
+    """Map a temporary file as an array. The file has no name, so it is freed with the array."""
     with file:
         file.flush()
         pages = mmap.mmap(file.fileno(), 0)
@@ -57,11 +58,12 @@ def _mapped(file: IO[bytes], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def evictable(pages: mmap.mmap) -> None:
+    """Register a memory map, so that `evict` releases its pages."""
     _MAPS.add(pages)
 
 
 def evict() -> None:
-    """Take mapped files out of this process's memory. What is used again is read back."""
+    """Release the pages of all registered memory maps. The system reads them back when they are used."""
     with suppress(RuntimeError):  # another thread has just mapped one; the next call will do
         for pages in list(_MAPS) if hasattr(mmap, "MADV_DONTNEED") else ():
             pages.madvise(mmap.MADV_DONTNEED)

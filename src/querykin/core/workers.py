@@ -1,4 +1,4 @@
-"""Threads for kernels that release the GIL, and a way to stop them at Ctrl-C."""
+"""A thread pool for kernels that release the GIL, which stops at Ctrl-C or at the memory limit."""
 
 import os
 import threading
@@ -18,9 +18,9 @@ from querykin.core.progress import Progress
 
 T = TypeVar("T")
 Span = tuple[int, int]
-_PATIENCE_SECONDS = 0.05
-_AHEAD = 8
-"""Blocks in hand for each thread, so that one slow block leaves none idle."""
+_POLL_SECONDS = 0.05
+_QUEUED_BLOCKS = 8
+"""How many blocks `spread` queues for each thread, so that one slow block leaves no thread idle."""
 
 
 def usable_cores() -> int:
@@ -28,7 +28,7 @@ def usable_cores() -> int:
 
 
 def spans(count: int, size: int) -> list[Span]:
-    """Cut `range(count)` into blocks of `size`."""
+    """Cut `range(count)` into blocks of `size`, each given as (start, stop)."""
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 
@@ -42,7 +42,7 @@ def spans_by_cost(costs: NDArray[Any], budget: float) -> list[Span]:
 
 
 def per_thread(make: Callable[[], T]) -> Callable[[], T]:
-    """Scratch space that each thread makes once and reuses for all its blocks."""
+    """Return a function that gives each thread its own result of `make`, such as scratch space."""
     return _PerThread(make)
 
 
@@ -61,31 +61,33 @@ class _PerThread(Generic[T]):
 
 
 class Workers:
+    """Runs blocks of work on threads. Results keep the order of the blocks, whatever the thread count."""
+
     def __init__(
         self, threads: int | None = None, progress: Progress | None = None, scratch: Path | None = None
     ) -> None:
         self.threads = threads or usable_cores()
         self.scratch = scratch
-        """Where large results are kept; see `core.room`."""
+        """The folder that large results spill to (see `core.spill`), or None to keep them in memory."""
         self._progress = progress or Progress(quiet=True)
         self._stopped = threading.Event()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workers, (1,)  # in a task on a cluster, which has one core
+        return Workers, (1,)  # It is pickled only for a Spark task, which has one core.
 
     def map(self, work: Callable[[int, int], T], blocks: Sequence[Span]) -> list[T]:
-        """Call `work(start, stop)` for each block, side by side in this process. It may fill arrays."""
+        """Call `work(start, stop)` for each block, in this process, so it may write to shared arrays."""
         return list(self._in_threads(work, blocks, len(blocks)))
 
     def spread(self, work: Callable[[int, int], T], blocks: Sequence[Span]) -> Iterator[T]:
         """Like `map`, for work that only returns a result, and so may be sent to other machines.
 
-        Results come in order, and few are held at a time. A call costs a cluster a second or so.
+        Results are yielded in order, and few are held at a time. On Spark, each call costs about a second.
         """
-        return self._in_threads(work, blocks, _AHEAD * self.threads)
+        return self._in_threads(work, blocks, _QUEUED_BLOCKS * self.threads)
 
     def alone(self) -> "Workers":
-        """For use within a block, where the other cores are taken."""
+        """Return single-threaded workers that stop when these do, for use inside a block."""
         workers = Workers(1, None, self.scratch)
         workers._stopped = self._stopped
         return workers
@@ -95,7 +97,7 @@ class Workers:
             self.check()
             return work(*block)
 
-        if self.threads == 1:  # and so has BLAS
+        if self.threads == 1:  # `run` has limited BLAS to one thread too.
             yield from map(run_block, blocks)
             return
         pool, waiting = ThreadPoolExecutor(self.threads), iter(blocks)
@@ -111,7 +113,10 @@ class Workers:
                 pool.shutdown(cancel_futures=True)
 
     def run(self, job: Callable[[], T]) -> T:
-        """Run a job that writes no files off the main thread, so that stopping need not wait for a kernel."""
+        """Run a job on another thread, so that the caller can be interrupted in the middle of a kernel.
+
+        An interrupted job is abandoned while it runs, so it must not write files.
+        """
 
         def limited() -> T:
             # Set in the job's own thread, as threadpoolctl ignores a limit within another thread's.
@@ -121,7 +126,7 @@ class Workers:
         pool = ThreadPoolExecutor(1)
         try:
             future = pool.submit(copy_context().run, limited)
-            while not wait([future], _PATIENCE_SECONDS).done:
+            while not wait([future], _POLL_SECONDS).done:
                 self.check()
             return future.result()
         except KeyboardInterrupt:
@@ -131,9 +136,10 @@ class Workers:
             pool.shutdown(wait=False)
 
     def stop(self) -> None:
-        """From any thread. No further block starts."""
+        """Let no further block start. Any thread may call this."""
         self._stopped.set()
 
     def check(self) -> None:
+        """Raise CancelledError if `stop` has been called."""
         if self._stopped.is_set():
             raise CancelledError

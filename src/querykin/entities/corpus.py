@@ -1,62 +1,66 @@
-"""The texts that entities are derived from, and what their clicks say about a phrase."""
+"""The queries and titles that entities are derived from, and what their clicks say about a phrase."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
-from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs, Texts
+from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Integers, Longs, Texts
 from querykin.core.jit import kernel
 from querykin.core.sparse import best_of_each, incidence, roots, row_norms, unit_rows
 from querykin.core.workers import Workers, spans, spans_by_cost
-from querykin.entities.mentions import near_words, start_alike
+from querykin.entities.mentions import same_first_letter, typo_pairs
 from querykin.graphs.structures import ClickGraph
 from querykin.measures.entries import value_at
 from querykin.text.words import Words, joined_texts
 
 T = TypeVar("T")
 _MOST_TOPICS = 50
+"""Queries that spread evenly over more topics than this are never specific, however large the log."""
 _BLOCK_MEMBERS = 500_000
 _BLOCK_PAIRS = 50_000
 
 
-class Tally(NamedTuple):
-    """The uses of each word or phrase."""
+class UseCounts(NamedTuple):
+    """For each word or phrase, the number of its uses and the summed weight of their texts."""
 
     uses: Ids
     weights: Doubles
     offered: Bools
-    """Whether an offered query is among them."""
+    """Whether a query above the privacy floor is among them."""
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The queries, and after them the catalogue's titles."""
+    """The texts to derive entities from: the queries, followed by the catalogue's titles."""
 
     queries: Texts
     words: Words
     offered: Bools
-    """The queries that pass the privacy floor. Only what they say may become an alias."""
+    """For each text, whether it is a query above the privacy floor. No other query may supply an alias."""
     weights: Doubles
     """The logarithm of a query's users, so that one popular query does not decide alone; 0 for a title."""
     click_weights: Floats
-    """The same, but 0 without a click."""
-    clicks: Any
-    """Texts by resources. A query's row has length 1 if it got a click; a title's is empty."""
+    """The same weights, but 0 for a query that got no click."""
+    clicks: sp.csr_array
+    """A texts × resources matrix. A clicked query's row is a unit vector; the other rows are empty."""
     title_resources: Ids
-    """-1 for a product that was never clicked."""
-    least_agreement: float
-    """What makes a phrase specific: halfway, in orders of magnitude, from random queries to equal ones."""
+    """For each title, its resource in the log, or -1 if the product was never clicked."""
+    min_agreement: float
+    """The click agreement from which a phrase is specific. It is the square root of that of random queries,
+    which lies halfway to 1 in orders of magnitude."""
     workers: Workers
 
     @classmethod
     def of(
         cls, graph: ClickGraph, words: Words, titles: Words, title_resources: Ids, workers: Workers
     ) -> Self:
+        """Build the corpus from a click graph, its tokenised queries and the tokenised titles."""
         clicks, padding = unit_rows(graph.clicks.scipy()), (0, len(title_resources))
         clicked = np.count_nonzero(graph.clicks.degrees())
+        # The mean cosine of any two different queries.
         chance = (np.square(clicks.sum(axis=0, dtype=np.float64)).sum() - clicked) / max(
             clicked**2 - clicked, 1
         )
@@ -74,38 +78,43 @@ class Corpus:
             workers,
         )
 
-    def tally(self, ids: Ids, texts: Ids, count: int) -> Tally:
-        tally = Tally(np.zeros(count, np.int32), np.zeros(count), np.zeros(count, np.bool_))
-        _add_uses(ids, texts, self.weights, self.offered, tally)
-        return tally
+    def count_uses(self, ids: Ids, texts: Ids, count: int) -> UseCounts:
+        """Count the uses of `count` words or phrases. Use i is of `ids[i]`, in `texts[i]`."""
+        counts = UseCounts(np.zeros(count, np.int32), np.zeros(count), np.zeros(count, np.bool_))
+        _add_uses(ids, texts, self.weights, self.offered, counts)
+        return counts
 
-    def members(self, groups: Any, texts: Ids, count: int) -> Any:
-        """Groups by texts, holding the weights of the texts that got a click."""
+    def membership(self, groups: Integers, texts: Ids, count: int) -> sp.csr_array:
+        """Return a groups × texts matrix with the click weight of `texts[i]` in row `groups[i]`.
+
+        A group is a set of texts, such as those that contain a phrase. The methods below take this matrix.
+        """
         members = incidence(groups, texts, count, len(self.weights))
         members.data = self.click_weights[members.indices]
         return members
 
-    def profiles(self, members: Any) -> Any:
-        """Groups by resources: the weighted sum of their clicks."""
+    def click_profiles(self, members: sp.csr_array) -> sp.csr_array:
+        """Return a groups × resources matrix: the weighted sum of each group's click vectors."""
         return sp.vstack(self._by_blocks(members, self._summed_clicks), format="csr")
 
-    def agreement(self, members: Any) -> Doubles:
-        """The weighted mean cosine of two different queries of each group; NaN if it has no two."""
+    def click_agreement(self, members: sp.csr_array) -> Doubles:
+        """Return the weighted mean cosine of two different queries of each group, or NaN without two."""
 
-        def of_block(block: Any) -> Any:
+        def of_block(block: sp.csr_array) -> Doubles:
+            # The squared length of a sum of unit vectors is the sum of their cosines, self-pairs included.
             squares = block.power(2).sum(axis=1, dtype=np.float64)
             pairs = block.sum(axis=1, dtype=np.float64) ** 2 - squares
             products = self._summed_clicks(block).power(2).sum(axis=1, dtype=np.float64) - squares
-            return products / np.where(pairs > 0.5, pairs, np.nan)
+            return np.asarray(products / np.where(pairs > 0.5, pairs, np.nan))
 
         return np.concatenate(self._by_blocks(members, of_block))
 
-    def _by_blocks(self, members: Any, work: Callable[[Any], T]) -> list[T]:
+    def _by_blocks(self, members: sp.csr_array, work: Callable[[sp.csr_array], T]) -> list[T]:
         blocks = spans_by_cost(np.diff(members.indptr), _BLOCK_MEMBERS) or [(0, 0)]
         return self.workers.map(lambda start, stop: work(members[start:stop]), blocks)
 
-    def _summed_clicks(self, members: Any) -> Any:
-        """`members @ clicks`. scipy's product would scatter its sums too widely for the cache."""
+    def _summed_clicks(self, members: sp.csr_array) -> sp.csr_array:
+        """Return `members @ clicks`. scipy's own product scatters its sums too widely for the cache."""
         rows = self.clicks[members.indices]
         rows.data *= np.repeat(members.data, np.diff(rows.indptr))
         sums = sp.csr_array(
@@ -115,8 +124,8 @@ class Corpus:
         sums.eliminate_zeros()
         return sums
 
-    def found_in_titles(self, members: Any) -> Bools:
-        """The groups that few titles belong to, and whose queries mostly clicked those."""
+    def found_in_titles(self, members: sp.csr_array) -> Bools:
+        """Mark the groups that have at most √n of the n titles, and whose queries mostly click those."""
         count, titles = members.shape[0], members[:, len(self.queries) :].tocoo()
         own = incidence(titles.row, self.title_resources[titles.col], count, self.clicks.shape[1])
         landed = own.multiply(members @ self.clicks.power(2)).sum(axis=1)
@@ -125,24 +134,28 @@ class Corpus:
             (np.bincount(titles.row, minlength=count) <= most) & (2 * landed > members.sum(axis=1))
         )
 
-    def respelled(self) -> Self:
-        """With typos corrected: words that no title has, near a commoner one in letters and in clicks."""
+    def with_typos_corrected(self) -> Self:
+        """Return the corpus with each typo replaced by the word that was meant.
+
+        A typo is a word that no title has. It is near in spelling and in clicks to a word that is in a title
+        or is at least twice as common.
+        """
         words, texts, count = self.words, self.words.owners(), len(self.words.vocabulary)
-        (_, weights, offered), titled = self.tally(words.ids, texts, count), np.zeros(count, np.bool_)
+        (_, weights, offered), titled = self.count_uses(words.ids, texts, count), np.zeros(count, np.bool_)
         titled[words.ids[words.offsets[len(self.queries)] :]] = True
-        typed, meant, _ = near_words(
+        typed, meant, _ = typo_pairs(
             words.vocabulary, offered & ~titled, words.vocabulary, offered, self.workers
         )
         kept = np.flatnonzero(titled[meant] | (weights[meant] >= 2 * weights[typed]))
-        kept = kept[start_alike(words.vocabulary, typed[kept], words.vocabulary, meant[kept])]
+        kept = kept[same_first_letter(words.vocabulary, typed[kept], words.vocabulary, meant[kept])]
         typed, meant = typed[kept], meant[kept]
 
         involved = np.zeros(count, np.bool_)
         involved[typed] = involved[meant] = True
         uses = involved[words.ids]
-        profiles = self.profiles(self.members(words.ids[uses], texts[uses], count))
+        profiles = self.click_profiles(self.membership(words.ids[uses], texts[uses], count))
         cosines = row_cosines(profiles, typed, meant, self.workers)
-        agreeing = np.flatnonzero(cosines >= self.least_agreement)
+        agreeing = np.flatnonzero(cosines >= self.min_agreement)
         best = best_of_each(typed[agreeing], cosines[agreeing], count)
         best, corrections = agreeing[best[best >= 0]], np.arange(count)
         corrections[typed[best]] = meant[best]
@@ -150,15 +163,15 @@ class Corpus:
 
 
 @kernel
-def _add_uses(ids: Ids, texts: Ids, weights: Doubles, offered: Bools, tally: Tally) -> None:
+def _add_uses(ids: Ids, texts: Ids, weights: Doubles, offered: Bools, counts: UseCounts) -> None:
     for use in range(len(ids)):
-        tally.uses[ids[use]] += 1
-        tally.weights[ids[use]] += weights[texts[use]]
-        tally.offered[ids[use]] |= offered[texts[use]]
+        counts.uses[ids[use]] += 1
+        counts.weights[ids[use]] += weights[texts[use]]
+        counts.offered[ids[use]] |= offered[texts[use]]
 
 
-def row_dots(matrix: Any, one: Any, other: Any, workers: Workers) -> Doubles:
-    """The dot product of each pair of rows of a scipy matrix, in time that follows the shorter row."""
+def row_dots(matrix: sp.csr_array, one: Integers, other: Integers, workers: Workers) -> Doubles:
+    """Return the dot product of rows `one[i]` and `other[i]`, in time that follows the shorter row."""
     rows, dots = Csr.of(matrix), np.zeros(len(one))
 
     def fill_block(start: int, stop: int) -> None:
@@ -170,8 +183,8 @@ def row_dots(matrix: Any, one: Any, other: Any, workers: Workers) -> Doubles:
     return dots
 
 
-def row_cosines(matrix: Any, one: Any, other: Any, workers: Workers) -> Doubles:
-    """0 where a row is empty."""
+def row_cosines(matrix: sp.csr_array, one: Integers, other: Integers, workers: Workers) -> Doubles:
+    """Return the cosine of rows `one[i]` and `other[i]`, or 0 if either is empty."""
     lengths = row_norms(matrix)
     return np.asarray(
         row_dots(matrix, one, other, workers) / np.maximum(lengths[one] * lengths[other], 1e-30)

@@ -1,10 +1,14 @@
-"""The phrases of a log that may name something.
+"""Extracting names from a log and a catalogue, without any word list.
 
-A seed is a shortest phrase whose queries agree in their clicks, such as "gears", or click the few titles
-that hold it. Its full name is the longest phrase that most of its uses stand in, "gears of war".
+First, frequent phrases are searched for *seeds*. A seed is a shortest phrase whose queries agree in their
+clicks, such as "gears", or click the few titles that contain it. Its *full name* is the longest phrase that
+most of its uses stand in: "gears of war".
+
+Then the texts are scanned for those names. A *surface form* is a name as the texts use it, with its version
+if it has one, so "halo", "halo 3" and "halo 4" are three forms. `derive` merges forms into entities.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,11 +20,11 @@ from querykin.core.workers import Workers
 from querykin.entities.corpus import Corpus
 from querykin.entities.mentions import (
     Mentions,
-    Readings,
+    WordTable,
     are_numbers,
-    hashes_of,
-    keys_of,
     longest_mentions,
+    phrase_keys,
+    word_hashes,
 )
 from querykin.text.hashing import BASE, KeyIndex, Keys, Numbering, places_of
 from querykin.text.words import Words
@@ -28,36 +32,42 @@ from querykin.text.words import Words
 _LONGEST_PHRASE = 7
 _SHORTEST_WORD_BYTES = 2
 _SHORTEST_NUMBER_BYTES = 3
-_LEAST_OUTER_SHARE = 0.1
+_LEAST_EDGE_SHARE = 0.1
 
 
 class NamePhrases(NamedTuple):
+    """The phrases that may name an entity."""
+
     keys: Keys
-    """Of the full names, and of the parts that may stand for them."""
+    """The keys of the full names, and of the parts that may stand for them."""
     families: Keys
-    """The key of each one's full name."""
+    """For each of those, the key of its full name."""
     versions: Bools
-    """The words that are a version after a name: numbers, unless they belong to a generic word."""
+    """For each word, whether it is a version after a name. Numbers are, unless they mostly follow one
+    generic word, as 360 follows "xbox"."""
 
 
 class _Phrases(NamedTuple):
-    """The phrases that occur twice or more, once at least in an offered query; the shorter first."""
+    """The phrases that occur twice or more, at least once above the privacy floor, shortest first."""
 
     starts: Longs
-    """The position of one use."""
+    """Where one of the phrase's uses starts in `Words.ids`."""
     lengths: Longs
     weights: Doubles
+    """The summed weight of the texts that use it."""
     heads: Longs
     """The phrase without its last word, or -1."""
     tails: Longs
     """The phrase without its first word, or -1."""
     seeds: Bools
     holds_seed: Bools
+    """Whether it is a seed or contains one."""
     alone: Bools
     """Whether it is a whole query."""
 
 
 def name_phrases(corpus: Corpus, hashes: Keys) -> NamePhrases:
+    """Find the seeds, grow each to its full name, and return both. `hashes` are the corpus's word hashes."""
     phrases, words = _frequent_phrases(corpus), corpus.words
     numbers = are_numbers(words.vocabulary)
     first_words, last_words = words.ids[phrases.starts], words.ids[phrases.starts + phrases.lengths - 1]
@@ -71,27 +81,29 @@ def name_phrases(corpus: Corpus, hashes: Keys) -> NamePhrases:
     parts = phrases.seeds | (phrases.holds_seed & phrases.alone & ~numbers[last_words] & is_name[full])
     chosen = np.flatnonzero(is_name | parts)
     families = np.where(is_name[chosen], chosen, full[chosen])
-    keys = [keys_of(words, hashes, phrases.starts[of], phrases.lengths[of]) for of in (chosen, families)]
-    numbers[last_words[(phrases.lengths == 2) & holds_last & ~phrases.holds_seed[full[phrases.heads]]]] = (
-        False
-    )
+    keys = [phrase_keys(words, hashes, phrases.starts[of], phrases.lengths[of]) for of in (chosen, families)]
+    after_generic_word = (phrases.lengths == 2) & holds_last & ~phrases.holds_seed[full[phrases.heads]]
+    numbers[last_words[after_generic_word]] = False
     return NamePhrases(keys[0], keys[1], numbers)
 
 
 def _frequent_phrases(corpus: Corpus) -> _Phrases:
-    """Level by level: a phrase can be frequent only if its head and its tail are."""
+    """Find the frequent phrases and mark the seeds among them.
+
+    Like Apriori, it goes one length at a time: a phrase can be frequent only if its head and its tail are.
+    """
     words = corpus.words
     numbers, text_lengths = are_numbers(words.vocabulary), np.diff(words.offsets).astype(np.int32)
     shortest = np.where(numbers, _SHORTEST_NUMBER_BYTES, _SHORTEST_WORD_BYTES)
-    substantial, linking = np.diff(words.vocabulary.offsets) >= shortest, _linking_words(words)
+    substantial, is_function = np.diff(words.vocabulary.offsets) >= shortest, _function_words(words)
     positions, texts = np.arange(len(words.ids), dtype=np.min_scalar_type(len(words.ids))), words.owners()
-    ids: Any = words.ids
+    ids = words.ids
     heads = tails = np.full(len(words.vocabulary), -1)
     inherited = np.zeros(len(heads), np.bool_)
     levels: list[_Phrases] = []
     before = 0
     for length in range(1, _LONGEST_PHRASE + 1):
-        uses, weights, offered = corpus.tally(ids, texts, len(heads))
+        uses, weights, offered = corpus.count_uses(ids, texts, len(heads))
         frequent = offered & (uses > 1)
         kept, count, renumbered = frequent[ids], int(frequent.sum()), np.cumsum(frequent, dtype=np.int32) - 1
         positions, texts, ids = positions[kept], texts[kept], renumbered[ids[kept]]
@@ -101,7 +113,8 @@ def _frequent_phrases(corpus: Corpus) -> _Phrases:
         starts[ids] = positions
         alone[ids[text_lengths[texts] == length]] = True
         first, last = words.ids[starts], words.ids[starts + length - 1]
-        well_formed = substantial[last] if length == 1 else ~(numbers[last] | linking[last] | linking[first])
+        cut_off = numbers[last] | is_function[last] | is_function[first]
+        well_formed = substantial[last] if length == 1 else ~cut_off
         tested = (well_formed & ~inherited)[ids]
         seeds = _are_specific(corpus, ids[tested], texts[tested], count)
         holds_seed = seeds | inherited
@@ -111,6 +124,7 @@ def _frequent_phrases(corpus: Corpus) -> _Phrases:
             )
         )
 
+        # The next level's phrases are the pairs of this level's that start one word apart.
         joined, longer, firsts = _repeated_pairs(ids, (np.diff(positions) == 1) & (texts[1:] == texts[:-1]))
         heads, tails = ids[joined[firsts]].astype(np.int64), ids[joined[firsts] + 1].astype(np.int64)
         positions, texts, ids = positions[joined], texts[joined], longer
@@ -120,12 +134,13 @@ def _frequent_phrases(corpus: Corpus) -> _Phrases:
 
 
 def _repeated_pairs(ids: Ids, adjacent: Bools) -> tuple[Longs, Ids, Longs]:
-    """Where each use of a pair of ids starts, the pair's number, and its first use.
+    """Find the pairs of neighbouring ids that occur more than once, among those that `adjacent` marks.
 
-    Most pairs occur once, and sorting finds the others in a fraction of the memory that numbering all takes.
+    Returns where each use starts, the number of its pair, and each pair's first use. Most pairs occur once,
+    and sorting finds the others in a fraction of the memory that numbering all of them would take.
     """
 
-    def keys_at(places: Any) -> Keys:
+    def keys_at(places: Bools) -> Keys:
         keys: Keys = ids[:-1][places].astype(np.uint64)
         keys <<= np.uint64(32)
         keys |= ids[1:][places].view(np.uint32)
@@ -142,23 +157,28 @@ def _repeated_pairs(ids: Ids, adjacent: Bools) -> tuple[Longs, Ids, Longs]:
     return np.flatnonzero(adjacent), *Numbering().add(keys_at(adjacent))
 
 
-def _linking_words(words: Words) -> Bools:
-    """Those such as "of" and "for", in any language: they hardly ever begin or end a text."""
+def _function_words(words: Words) -> Bools:
+    """Mark words such as "of" and "for", in any language, by how rarely they begin or end a text."""
     count, filled = len(words.vocabulary), np.diff(words.offsets) > 0
     outer = words.ids[np.concatenate([words.offsets[:-1][filled], words.offsets[1:][filled] - 1])]
-    return np.bincount(outer, minlength=count) + 1 < _LEAST_OUTER_SHARE * np.bincount(
+    return np.bincount(outer, minlength=count) + 1 < _LEAST_EDGE_SHARE * np.bincount(
         words.ids, minlength=count
     )
 
 
 def _are_specific(corpus: Corpus, phrases: Ids, texts: Ids, count: int) -> Bools:
-    members = corpus.members(phrases, texts, count)
-    specific = corpus.agreement(members) >= corpus.least_agreement
+    """Return whether each phrase's queries agree in their clicks, or click the few titles that have it."""
+    members = corpus.membership(phrases, texts, count)
+    specific = corpus.click_agreement(members) >= corpus.min_agreement
     return specific | corpus.found_in_titles(members) if len(corpus.title_resources) else specific
 
 
 def _full_names(phrases: _Phrases, holds_its_ends: Bools, ends_in_number: Bools) -> Longs:
-    """A name is typed on its own, or has most uses of its outer words. A number at its end is a version."""
+    """Return each phrase's full name, as a position in `phrases`.
+
+    A full name must be typed as a whole query, or account for most uses of its first and last words, which
+    `holds_its_ends` marks. A number at its end is a version and is cut off.
+    """
     own = np.arange(len(phrases.starts))
     longer = own[phrases.lengths > 1]
     inner = np.concatenate([phrases.heads[longer], phrases.tails[longer]])
@@ -170,6 +190,7 @@ def _full_names(phrases: _Phrases, holds_its_ends: Bools, ends_in_number: Bools)
     unversioned = roots(np.where(ends_in_number & (phrases.lengths > 1), phrases.heads, own))
     is_whole = holds_its_ends.copy()
     is_whole[unversioned[phrases.alone]] = True
+    # Grow each phrase into its heaviest extension, for as long as that has most of the phrase's weight.
     full = reached = own
     for _ in range(_LONGEST_PHRASE - 1):
         reached = np.where(
@@ -181,53 +202,60 @@ def _full_names(phrases: _Phrases, holds_its_ends: Bools, ends_in_number: Bools)
 
 
 _LONGEST_INFIX_BYTES = 2
-_WHOLE_QUERY_MERIT = 64
-"""Above any query's weight."""
+_WHOLE_QUERY_BONUS = 64
+"""Above any query's weight, so that a spelling that is a whole query beats any that is only a part."""
 
 
-class Forms(NamedTuple):
+class SurfaceForms(NamedTuple):
+    """The names as the texts use them, with each version a form of its own."""
+
     words: Words
-    """With typos corrected."""
+    """Each form as a text of its own, with typos corrected."""
     families: Keys
-    """The key of the full name that it is, or is a part or a version of."""
+    """For each form, the key of the full name that it is, or is a part or a version of."""
     given: Longs
-    """Its place among the given names, or -1."""
+    """For each form, its position among the names given beforehand, or -1."""
     uses: tuple[Longs, Ids]
-    """Each use's form and text."""
-    spellings: tuple[Longs, Any]
-    """Each way in which a form is written, the best first: the form, and the text in an Arrow array."""
+    """For each occurrence, the form and the text of the corpus that it occurs in."""
+    spellings: tuple[Longs, pa.Array]
+    """For each way in which a form is written, the form and that spelling. The best spellings come first."""
 
 
-def find_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Forms:
-    """The forms that a title or an offered query uses. `given` are names known beforehand, such as brands."""
-    corpus, hashes = typed.respelled(), hashes_of(typed.words.vocabulary)
+def find_surface_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> SurfaceForms:
+    """Return the forms that occur in a title or in a query above the privacy floor.
+
+    `given` holds the names that are known beforehand, such as brands.
+    """
+    corpus, hashes = typed.with_typos_corrected(), word_hashes(typed.words.vocabulary)
     words, phrases = corpus.words, name_phrases(corpus, hashes)
     keys, firsts = np.unique(np.concatenate([given.keys, phrases.keys]), return_index=True)
     families = np.concatenate([given.keys, phrases.families])[firsts]
-    blocks = longest_mentions(words, Readings.as_typed(hashes), KeyIndex.of(keys), workers)
+    blocks = longest_mentions(words, WordTable.without_corrections(hashes), KeyIndex.of(keys), workers)
     mentions = _with_versions(words, Mentions.joined(list(blocks.values())), phrases.versions)
     starts, lengths, texts = mentions.starts, mentions.lengths, mentions.texts
-    forms, form_keys = _numbered(keys_of(words, hashes, starts, lengths))
+    forms, form_keys = _numbered(phrase_keys(words, hashes, starts, lengths))
 
+    # Keep the given names, and the forms that may be shown and whose queries do not disagree in their clicks.
     public = corpus.offered[texts] | (texts >= len(corpus.queries))
     is_query = corpus.offered[texts] & (lengths == np.diff(words.offsets)[texts])
-    merits = np.where(public, corpus.weights[texts] + _WHOLE_QUERY_MERIT * is_query, -1)
-    examples, places = best_of_each(forms, merits, len(form_keys)), places_of(given, form_keys)
-    members = corpus.members(forms, texts, len(form_keys))
-    scattered = corpus.agreement(members) < corpus.least_agreement
+    scores = np.where(public, corpus.weights[texts] + _WHOLE_QUERY_BONUS * is_query, -1)
+    examples, places = best_of_each(forms, scores, len(form_keys)), places_of(given, form_keys)
+    members = corpus.membership(forms, texts, len(form_keys))
+    scattered = corpus.click_agreement(members) < corpus.min_agreement
     if len(corpus.title_resources):
         scattered &= ~corpus.found_in_titles(members)
     kept = (places >= 0) | (public[examples] & ~scattered)
     examples, used, renumbered = examples[kept], np.flatnonzero(kept[forms]), np.cumsum(kept) - 1
 
+    # Order each form's spellings: those without a typo first, then whole queries, then by weight.
     shown = used[public[used]]
-    spellings, spelling_keys = _numbered(keys_of(typed.words, hashes, starts[shown], lengths[shown]))
-    merits[shown] += 2 * _WHOLE_QUERY_MERIT * (spelling_keys[spellings] == form_keys[forms[shown]])
-    shown = shown[best_of_each(spellings, merits[shown], len(spelling_keys))]
-    shown = shown[np.argsort(-merits[shown], kind="stable")]
+    spellings, spelling_keys = _numbered(phrase_keys(typed.words, hashes, starts[shown], lengths[shown]))
+    scores[shown] += 2 * _WHOLE_QUERY_BONUS * (spelling_keys[spellings] == form_keys[forms[shown]])
+    shown = shown[best_of_each(spellings, scores[shown], len(spelling_keys))]
+    shown = shown[np.argsort(-scores[shown], kind="stable")]
     as_query = corpus.queries.arrow().take(pa.array(texts[shown], mask=~is_query[shown]))
     written = pc.coalesce(as_query, typed.words.runs(starts[shown], lengths[shown]).joined(" "))
-    return Forms(
+    return SurfaceForms(
         words.runs(starts[examples], lengths[examples]),
         families[mentions.names[examples]],
         places[kept],
@@ -237,12 +265,13 @@ def find_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Forms:
 
 
 def _numbered(keys: Keys) -> tuple[Ids, Keys]:
+    """Number the distinct keys. Returns each key's number, and each number's key."""
     ids, firsts = Numbering().add(keys)
     return ids, keys[firsts]
 
 
 def _with_versions(words: Words, mentions: Mentions, versions: Bools) -> Mentions:
-    """Each mention with the number that follows it, or a code such as 2k12."""
+    """Extend each mention over the version that follows it: a number, or a code such as 2k12."""
     numbers, sizes = are_numbers(words.vocabulary), np.diff(words.vocabulary.offsets)
     ends = mentions.starts + mentions.lengths
     # A model number is a version after a name, and else takes the letters before it, as in x200.
@@ -257,6 +286,7 @@ def _with_versions(words: Words, mentions: Mentions, versions: Bools) -> Mention
     def word_at(places: Longs) -> Ids:
         return words.ids[np.minimum(places, len(words.ids) - 1)]
 
+    # Take in a version ("halo 3"), and then a short infix with a second number ("nba 2 k 12").
     ends += (ends < limits) & versions[word_at(ends)] & ~numbers[word_at(ends - 1)]
     infix = (sizes[word_at(ends)] <= _LONGEST_INFIX_BYTES) & ~numbers[word_at(ends)]
     ends += 2 * ((ends + 1 < limits) & numbers[word_at(ends - 1)] & infix & versions[word_at(ends + 1)])

@@ -1,4 +1,9 @@
-"""Keys for runs of words that ignore the spaces between them, and the search for the longest known run."""
+"""Mention detection: finding the runs of words in a text that are aliases of entities.
+
+A phrase is looked up by its key, a polynomial hash of its letters that ignores spaces, so "new york" and
+"newyork" have one key. A *name* is one such key in an index of aliases. A *sense* is one entity that a name
+can stand for. Choosing between senses is left to `link`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,35 +24,39 @@ from querykin.text.symspell import near_spellings
 from querykin.text.words import Words, plain_words, positions_in, split_words
 
 _BLOCK_TEXTS = 100_000
-_LONGEST_RUN = 64
+_LONGEST_MENTION = 64
 _HASH, _POWER, _IS_NUMBER, _NAME = range(4)
-"""The columns of `hashes_of`. The scan fills the last with the word's own place among the names, plus 1."""
+"""The columns of `word_hashes`: the word's polynomial hash, BASE to the power of its length, whether it is a
+number, and 1 + its position in the index of names (0 if it is no name), which `longest_mentions` fills in."""
 
 
-class Readings(NamedTuple):
-    """The words' hashes, and what each word may be a typo of."""
+class WordTable(NamedTuple):
+    """The hashes of a vocabulary's words, and the alias word that each may be a typo of."""
 
     hashes: Keys
-    """A row for each word, from `hashes_of`; further rows may follow for the words in `meant`."""
-    meant: Ids
-    """Another row of `hashes`, or -1."""
-    plausible: Bools
-    """Whether that correction may stand without a correctly typed word beside it."""
+    """One row from `word_hashes` for each word, followed by rows for the corrections."""
+    corrections: Ids
+    """For each word, the row of `hashes` that holds its correction, or -1."""
+    valid_alone: Bools
+    """For each word, whether its correction counts even with no correctly typed word beside it."""
 
     @classmethod
-    def as_typed(cls, hashes: Keys) -> "Readings":
+    def without_corrections(cls, hashes: Keys) -> "WordTable":
         return cls(hashes, np.full(len(hashes), -1, np.int32), np.zeros(len(hashes), np.bool_))
 
 
 class Mentions(NamedTuple):
-    """Runs of words that are known names, in order of position."""
+    """The runs of words that are known names. Each array has one entry per mention."""
 
     texts: Ids
     starts: Longs
-    """Positions in `Words.ids`."""
+    """Where each mention starts in `Words.ids`."""
     lengths: Ids
+    """In words."""
     names: Ids
+    """Positions in the index of names."""
     matches: Bytes
+    """Positions in `MATCHES`."""
 
     @classmethod
     def joined(cls, blocks: Sequence["Mentions"]) -> "Mentions":
@@ -55,38 +64,44 @@ class Mentions(NamedTuple):
 
 
 def are_numbers(vocabulary: Texts) -> Bools:
+    """Return whether each word starts with a digit, in any script."""
     firsts = vocabulary.utf8[vocabulary.offsets[:-1]]
     numbers, foreign = (firsts >= ord("0")) & (firsts <= ord("9")), np.flatnonzero(firsts > 127)
     numbers[foreign] = pc.utf8_is_numeric(pc.utf8_slice_codeunits(vocabulary.arrow().take(foreign), 0, 1))
     return numbers
 
 
-def hashes_of(vocabulary: Texts) -> Keys:
+def word_hashes(vocabulary: Texts) -> Keys:
+    """Return a row for each word, from which the key of any phrase can be computed."""
     hashes = np.empty((len(vocabulary), 4), np.uint64)
     hashes[:, _IS_NUMBER] = are_numbers(vocabulary)
     _hash_words(np.array(vocabulary.offsets), np.array(vocabulary.utf8), hashes)
     return hashes
 
 
-def keys_of(words: Words, hashes: Keys, starts: Longs, lengths: Longs | Ids) -> Keys:
-    """The key of each run of words."""
+def phrase_keys(words: Words, hashes: Keys, starts: Longs, lengths: Longs | Ids) -> Keys:
+    """Return the key of each phrase, given by its start in `words.ids` and its length in words."""
     keys = np.empty(len(starts), np.uint64)
-    _key_runs(words.ids, hashes, np.array(starts, np.int64), lengths.astype(np.int64), keys)
+    _fill_phrase_keys(words.ids, hashes, np.array(starts, np.int64), lengths.astype(np.int64), keys)
     return keys
 
 
 def longest_mentions(
-    words: Words, readings: Readings, names: KeyIndex, workers: Workers
+    words: Words, table: WordTable, names: KeyIndex, workers: Workers
 ) -> dict[Span, Mentions]:
-    """By block of texts, the longest runs that are names, from the left and without overlaps."""
+    """Scan each text from the left for the longest names that do not overlap.
+
+    Returns the mentions of each block of texts, under the block's range. A phrase that is no name as it was
+    typed is tried again with its typos corrected.
+    """
     offsets, blocks = words.offsets, spans(len(words.offsets) - 1, _BLOCK_TEXTS) or [(0, 0)]
-    _look_up_words(readings.hashes, names)
+    _look_up_words(table.hashes, names)
 
     def scan_block(start: int, stop: int) -> Mentions:
-        room = offsets[stop] - offsets[start]
+        capacity = offsets[stop] - offsets[start]
         kinds = (np.int32, np.int64, np.int32, np.int32, np.uint8)
-        found = Mentions(*(np.empty(room, kind) for kind in kinds))
-        count = _scan(offsets, words.ids, readings, names, start, stop, found)
+        found = Mentions(*(np.empty(capacity, kind) for kind in kinds))
+        count = _scan_for_names(offsets, words.ids, table, names, start, stop, found)
         return Mentions._make(column[:count].copy() for column in found)
 
     return dict(zip(blocks, workers.map(scan_block, blocks), strict=True))
@@ -108,51 +123,60 @@ def _hash_words(offsets: Longs, utf8: Bytes, hashes: Keys) -> None:
 
 
 @helper
-def _extended(hashed: np.uint64, hashes: Keys, word: int, previous: int) -> np.uint64:
+def _append_word(hashed: np.uint64, hashes: Keys, word: int, previous: int) -> np.uint64:
+    """Return the hash of a phrase with `word` added. `previous` is its last word so far, or -1."""
     if previous >= 0 and hashes[word, _IS_NUMBER] and hashes[previous, _IS_NUMBER]:
         hashed = hashed * BASE + np.uint64(32)  # "1 2" is not "12"
     return np.uint64(hashed * hashes[word, _POWER] + hashes[word, _HASH])
 
 
 @kernel
-def _key_runs(ids: Ids, hashes: Keys, starts: Longs, lengths: Longs, keys: Keys) -> None:
+def _fill_phrase_keys(ids: Ids, hashes: Keys, starts: Longs, lengths: Longs, keys: Keys) -> None:
     for run in range(len(starts)):
         hashed, previous = np.uint64(0), -1
         for place in range(starts[run], starts[run] + lengths[run]):
-            hashed = _extended(hashed, hashes, ids[place], previous)
+            hashed = _append_word(hashed, hashes, ids[place], previous)
             previous = ids[place]
         keys[run] = key_of_hash(hashed)
 
 
 @kernel
-def _scan(
-    offsets: Longs, ids: Ids, readings: Readings, names: KeyIndex, start: int, stop: int, found: Mentions
+def _scan_for_names(
+    offsets: Longs,
+    ids: Ids,
+    table: WordTable,
+    names: KeyIndex,
+    start: int,
+    stop: int,
+    found: Mentions,
 ) -> int:
+    """Write the mentions in the texts from `start` to `stop` into `found`, and return their number."""
     count, loaded = 0, offsets[start]
     for text in range(start, stop):
         first, end = offsets[text], offsets[text + 1]
         while first < end:
             while loaded < min(first + AHEAD, len(ids)):
-                prefetch(readings.hashes, ids[loaded])
-                prefetch(readings.meant, ids[loaded])
-                prefetch(readings.hashes, readings.meant[ids[max(loaded - AHEAD // 2, 0)]])
+                prefetch(table.hashes, ids[loaded])
+                prefetch(table.corrections, ids[loaded])
+                prefetch(table.hashes, table.corrections[ids[max(loaded - AHEAD // 2, 0)]])
                 loaded += 1
+            # The hashes of the words from `first` on, as they were typed and with their typos corrected.
             typed = meant = np.uint64(0)
             typos, length, previous = 0, 0, -1
-            for place in range(first, min(end, first + _LONGEST_RUN)):
+            for place in range(first, min(end, first + _LONGEST_MENTION)):
                 word, run = ids[place], place + 1 - first
-                correction = readings.meant[word]
+                correction = table.corrections[word]
                 typos += correction >= 0
-                typed = _extended(typed, readings.hashes, word, previous)
-                meant = _extended(meant, readings.hashes, correction if correction >= 0 else word, previous)
+                typed = _append_word(typed, table.hashes, word, previous)
+                meant = _append_word(meant, table.hashes, correction if correction >= 0 else word, previous)
                 previous = word
                 name = (
                     place_of(names, key_of_hash(typed))
                     if run > 1
-                    else np.int64(readings.hashes[word, _NAME]) - 1
+                    else np.int64(table.hashes[word, _NAME]) - 1
                 )
                 match = EXACT
-                if name < 0 and typos and (run > 1 or readings.plausible[word]):
+                if name < 0 and typos and (run > 1 or table.valid_alone[word]):
                     name, match = place_of(names, key_of_hash(meant)), TYPO
                 if name >= 0:
                     length, found.names[count], found.matches[count] = run, name, match
@@ -171,19 +195,25 @@ _ROMAN_NUMERALS = {word: str(value) for word, value in ROMAN.items() if len(word
 
 
 class Senses(NamedTuple):
-    """The entities that each name can stand for, in a group for each number of words that it is spelt in."""
+    """The entities that each name can stand for.
+
+    A name's senses are grouped by the number of words in their aliases, so that the query "new york" prefers
+    the alias "New York" to the alias "NewYork".
+    """
 
     first_groups: Longs
-    """By name, and one more at the end."""
+    """For each name, its first group. One more entry ends the last name."""
     lengths: Ids
-    """By group."""
+    """For each group, the number of words that its aliases are written in."""
     offsets: Longs
-    """Where each group's senses start."""
+    """For each group, its first sense. One more entry ends the last group."""
     entities: Ids
+    """For each sense, its entity."""
     aliases: Ids
+    """For each sense, the alias that it comes from."""
 
     def groups_of(self, names: Ids, lengths: Ids) -> Longs:
-        """The group that is spelt in so many words, else the name's first."""
+        """Return the group of each name that has the given number of words, or else its first group."""
         groups = self.first_groups[names]
         others = np.flatnonzero(self.lengths[groups] != lengths)
         while len(others):
@@ -194,6 +224,7 @@ class Senses(NamedTuple):
         return groups
 
     def followed_by(self, more: "Senses") -> "Senses":
+        """Return the senses of both, with the names of `more` numbered after these."""
         return Senses(
             np.concatenate([self.first_groups[:-1], more.first_groups + len(self.lengths)]),
             np.concatenate([self.lengths, more.lengths]),
@@ -203,13 +234,13 @@ class Senses(NamedTuple):
         )
 
 
-def words_of(texts: Texts) -> Words:
-    """The plain words of texts that are not folded yet."""
-    return folded_words_of(Texts.of(fold_all(texts.arrow())))
+def tokenize(texts: Texts) -> Words:
+    """Fold texts and split them as `tokenize_folded` does."""
+    return tokenize_folded(Texts.of(fold_all(texts.arrow())))
 
 
-def folded_words_of(texts: Texts) -> Words:
-    """The words that names are matched by: plain, and with digits for Roman numerals."""
+def tokenize_folded(texts: Texts) -> Words:
+    """Split folded texts into words without accents or punctuation, with digits for Roman numerals."""
     words = plain_words(split_words(texts))
     spelled = words.vocabulary.arrow()
     numerals = pc.index_in(spelled, value_set=pa.array(list(_ROMAN_NUMERALS)))
@@ -218,15 +249,19 @@ def folded_words_of(texts: Texts) -> Words:
     return words.respelled(pc.coalesce(pa.array(list(_ROMAN_NUMERALS.values())).take(numerals), spelled))
 
 
-def whole_names(aliases: Words, owners: Ids) -> tuple[KeyIndex, Senses]:
+def index_aliases(aliases: Words, owners: Ids) -> tuple[KeyIndex, Senses]:
+    """Return an index of whole aliases, and their senses. `owners` holds each alias's entity."""
     lengths = np.diff(aliases.offsets)
     chosen = np.flatnonzero(lengths)
-    keys = keys_of(aliases, hashes_of(aliases.vocabulary), aliases.offsets[chosen], lengths[chosen])
-    return _indexed(keys, owners[chosen], chosen, lengths[chosen], most_entities=len(keys))
+    keys = phrase_keys(aliases, word_hashes(aliases.vocabulary), aliases.offsets[chosen], lengths[chosen])
+    return _index_senses(keys, owners[chosen], chosen, lengths[chosen], most_entities=len(keys))
 
 
-def part_names(aliases: Words, owners: Ids, wanted: KeyIndex) -> tuple[KeyIndex, Senses]:
-    """The `wanted` short runs within longer aliases, such as surnames, unless many entities share them."""
+def index_alias_parts(aliases: Words, owners: Ids, wanted: KeyIndex) -> tuple[KeyIndex, Senses]:
+    """Return an index of the short phrases inside longer aliases, such as surnames, and their senses.
+
+    Only the keys in `wanted` are indexed. A part that many entities share is left out.
+    """
     whole = np.diff(aliases.offsets)
     runs = []
     for length in range(1, LONGEST_PART + 1):
@@ -234,17 +269,25 @@ def part_names(aliases: Words, owners: Ids, wanted: KeyIndex) -> tuple[KeyIndex,
         _, starts = ranges(aliases.offsets[:-1], counts)
         runs.append((starts, np.repeat(np.arange(len(whole)), counts), np.full(len(starts), length)))
     starts, chosen, lengths = map(np.concatenate, zip(*runs, strict=True))
-    keys = keys_of(aliases, hashes_of(aliases.vocabulary), starts, lengths)
-    telling = (np.diff(aliases.vocabulary.offsets) >= _SHORTEST_PART_BYTES) & ~are_numbers(aliases.vocabulary)
-    kept = np.flatnonzero(((lengths > 1) | telling[aliases.ids[starts]]) & (places_of(wanted, keys) >= 0))
-    return _indexed(keys[kept], owners[chosen[kept]], chosen[kept], lengths[kept], _MOST_ENTITIES_OF_A_PART)
+    keys = phrase_keys(aliases, word_hashes(aliases.vocabulary), starts, lengths)
+    distinctive = (np.diff(aliases.vocabulary.offsets) >= _SHORTEST_PART_BYTES) & ~are_numbers(
+        aliases.vocabulary
+    )
+    kept = np.flatnonzero(((lengths > 1) | distinctive[aliases.ids[starts]]) & (places_of(wanted, keys) >= 0))
+    return _index_senses(
+        keys[kept], owners[chosen[kept]], chosen[kept], lengths[kept], _MOST_ENTITIES_OF_A_PART
+    )
 
 
-def _indexed(
+def _index_senses(
     keys: Keys, entities: Ids, aliases: Longs, lengths: Longs, most_entities: int
 ) -> tuple[KeyIndex, Senses]:
-    """Of an entity's aliases with one key and length, the first stands for all."""
+    """Index aliases by key, leaving out the keys that have more than `most_entities` senses.
+
+    Where an entity has several aliases with the same key and length, only the first is kept.
+    """
     distinct, names = np.unique(keys, return_inverse=True)
+    # Each distinct pair of a name and a length becomes one group.
     spellings = names << 32 | lengths
     order = np.lexsort((aliases, spellings))
     spellings, entities, aliases = spellings[order], entities[order], aliases[order]
@@ -266,12 +309,16 @@ def _indexed(
 _SHORTEST_TYPO = 4
 _SHORTEST_LONE_TYPO = 5
 _RARE_USES = 3
+"""A word that is used no more often than this may be a typo even of a rarer word."""
 
 
-def near_words(
+def typo_pairs(
     typed: Texts, typed_mask: Bools, known: Texts, known_mask: Bools, workers: Workers
 ) -> tuple[Longs, Longs, Floats]:
-    """The pairs of chosen words that are spelt nearly alike, and their edits. Numbers have no typos."""
+    """Return the pairs of masked words that are a typo apart: typed word, known word and edit distance.
+
+    Numbers are left out, because a different digit makes a different number.
+    """
     rows, columns = (
         np.flatnonzero(typed_mask & ~are_numbers(typed)),
         np.flatnonzero(known_mask & ~are_numbers(known)),
@@ -281,31 +328,34 @@ def near_words(
     return np.repeat(rows, near.degrees()), columns[near.indices], near.values
 
 
-def start_alike(typed: Texts, rows: Longs, known: Texts, columns: Longs) -> Bools:
-    """Few typos are in the first letter, where many real words differ: "cable", "fable", "table"."""
+def same_first_letter(typed: Texts, rows: Longs, known: Texts, columns: Longs) -> Bools:
+    """Return whether `typed[rows]` and `known[columns]` start with the same letter.
+
+    Few typos are in the first letter, where many real words differ: "cable", "fable", "table".
+    """
     one, other = (pc.utf8_slice_codeunits(words.arrow(), 0, 1) for words in (typed, known))
     return np.array(pc.equal(one.take(rows), other.take(columns)), np.bool_)
 
 
-def read_typos(queries: Words, alias_words: Texts, workers: Workers) -> Readings:
-    """The nearest word, and among equals the most used."""
-    vocabulary, alias_hashes = queries.vocabulary, hashes_of(alias_words)
+def correct_typos(queries: Words, alias_words: Texts, workers: Workers) -> WordTable:
+    """Correct each query word that no alias has to the nearest alias word, and among ties the most used."""
+    vocabulary, alias_hashes = queries.vocabulary, word_hashes(alias_words)
     uses = np.bincount(queries.ids, minlength=len(vocabulary))
     in_aliases = positions_in(vocabulary, alias_words)
     alias_uses = np.zeros(len(alias_words), np.int64)
     alias_uses[in_aliases[in_aliases >= 0]] = uses[in_aliases >= 0]
 
     everything = np.ones(len(alias_words), np.bool_)
-    typed, meant, edits = near_words(vocabulary, in_aliases < 0, alias_words, everything, workers)
-    # The fraction breaks ties whatever the order of the aliases.
-    merits = alias_uses[meant] - 2.0**32 * edits.astype(np.float64) + alias_hashes[meant, 0] % 999_983 / 1e6
-    best = best_of_each(typed, merits, len(vocabulary))
+    typed, meant, edits = typo_pairs(vocabulary, in_aliases < 0, alias_words, everything, workers)
+    # Fewer edits count most, then more uses. The hash breaks ties whatever the order of the aliases.
+    scores = alias_uses[meant] - 2.0**32 * edits.astype(np.float64) + alias_hashes[meant, 0] % 999_983 / 1e6
+    best = best_of_each(typed, scores, len(vocabulary))
     typed, meant = typed[best[best >= 0]], meant[best[best >= 0]]
 
-    plausible = start_alike(vocabulary, typed, alias_words, meant)
-    plausible &= uses[typed] <= np.maximum(alias_uses[meant], _RARE_USES)
-    plausible &= np.array(pc.utf8_length(vocabulary.arrow()))[typed] >= _SHORTEST_LONE_TYPO
-    readings = Readings.as_typed(np.concatenate([hashes_of(vocabulary), alias_hashes[meant]]))
-    readings.meant[typed] = len(vocabulary) + np.arange(len(typed))
-    readings.plausible[typed] = plausible
-    return readings
+    valid_alone = same_first_letter(vocabulary, typed, alias_words, meant)
+    valid_alone &= uses[typed] <= np.maximum(alias_uses[meant], _RARE_USES)
+    valid_alone &= np.array(pc.utf8_length(vocabulary.arrow()))[typed] >= _SHORTEST_LONE_TYPO
+    table = WordTable.without_corrections(np.concatenate([word_hashes(vocabulary), alias_hashes[meant]]))
+    table.corrections[typed] = len(vocabulary) + np.arange(len(typed))
+    table.valid_alone[typed] = valid_alone
+    return table

@@ -1,4 +1,7 @@
-"""An ontology and the queries' links to it, as a model holds them."""
+"""An ontology and the queries' links to it, as a model stores them.
+
+Look-ups import this module, so it needs only numpy. The field names are the names of the stored arrays.
+"""
 
 from dataclasses import dataclass
 
@@ -11,17 +14,17 @@ SEPARATOR = "|"
 ESCAPED_SEPARATOR = "%7C"
 
 MATCHES = ("exact", "spacing", "typo", "part")
-"""How a query's words matched an alias."""
+"""The ways in which a query's words can match an alias. A model stores the position in this tuple."""
 EXACT, SPACING, TYPO, PART = range(len(MATCHES))
 
 CHOICES = (None, "context", "clicks", "prior", "popularity", "id")
-"""What decided between the entities of an ambiguous alias."""
+"""What can decide between the entities of an ambiguous alias, strongest first; None if it has only one."""
 BY_CONTEXT, BY_CLICKS, BY_PRIOR, BY_POPULARITY, BY_ID = range(1, len(CHOICES))
 
 
 @dataclass(frozen=True)
-class Values:
-    """Any number of texts for each entity."""
+class TextLists:
+    """A list of texts for each entity, stored end to end."""
 
     offsets: Longs
     texts: Texts
@@ -30,20 +33,25 @@ class Values:
         return [self.texts[place] for place in range(self.offsets[entity], self.offsets[entity + 1])]
 
     def owners(self) -> Ids:
+        """Return the entity that each text belongs to."""
         return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
 
 
 @dataclass(frozen=True)
 class Ontology:
+    """The entities that queries can name, with what is known about each."""
+
     ids: Texts
-    """In code-point order."""
-    aliases: Values
+    """Sorted by code point. An entity is known everywhere else by its position here."""
+    aliases: TextLists
     """The entity's name comes first."""
-    types: Values
-    parents: Values
-    context: Values
-    resources: Values
+    types: TextLists
+    parents: TextLists
+    context: TextLists
+    resources: TextLists
+    """The ids of the log's resources that are about the entity."""
     priors: Doubles
+    """The higher prior wins an ambiguous alias when neither context nor clicks decide."""
 
     def name(self, entity: int) -> str:
         return self.aliases.texts[self.aliases.offsets[entity]]
@@ -51,10 +59,14 @@ class Ontology:
 
 @dataclass(frozen=True)
 class LinkedEntities:
+    """An ontology, and which query names which of its entities."""
+
     ontology: Ontology
     links: Csr
-    """Queries by the entities that they name. The other arrays have one entry for each link."""
+    """A queries × entities matrix with a 1 for each link. The arrays below have one entry per link."""
     aliases: Ids
-    """Positions in `ontology.aliases.texts`."""
+    """The alias that matched, as a position in `ontology.aliases.texts`."""
     matches: Bytes
+    """How it matched, as a position in `MATCHES`."""
     choices: Bytes
+    """Why this entity was chosen, as a position in `CHOICES`."""

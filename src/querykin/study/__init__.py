@@ -1,1 +1,1 @@
-"""Evaluation against judged pairs, WordNet grounding and their reports."""
+"""The analyses of Benz et al. 2009 in `benz` and Liu 2018 in `evaluation`, and their reports."""

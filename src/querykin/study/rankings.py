@@ -1,4 +1,4 @@
-"""A model's lists at the length that a report needs, computed from its matrices where it stored none."""
+"""A model's top-ten lists for a report, computed from its matrices where it has not stored them."""
 
 from functools import cached_property
 
@@ -19,6 +19,8 @@ ABSENT = -1
 
 
 class Rankings:
+    """Gives the lists of any method that a model's data allows, whether or not it was mined."""
+
     def __init__(self, store: Store, progress: Progress) -> None:
         store.verify()
         self.store, self._progress = store, progress
@@ -28,13 +30,13 @@ class Rankings:
         return measurer_of(self.store, Workers(progress=self._progress))
 
     def obstacle(self, method: str) -> str | None:
-        """Why the model's data does not allow the method; None if it does."""
+        """Return why the model's data does not allow the method, or None if it does."""
         if method in self.store.facts["methods"]:
             return None
         return self.store.facts["skipped"].get(method) or self._measurer.obstacle(method)
 
     def vocabulary(self, method: str) -> Vocabulary:
-        """What the method's lists are numbered by: `vote` knows more terms than the others."""
+        """Return the vocabulary that a method's lists are numbered by. `vote` knows more terms."""
         if method == "vote" and not self._stored(method):
             return self._measurer.terminology.lexicon.terms
         return self.store.vocabulary(method_named(method).level, method)
@@ -43,7 +45,7 @@ class Rankings:
         return self.store.settings.top >= TOP and method in self.store.facts["methods"]
 
     def lists(self, method: str, candidates: Bools | None = None) -> Lists:
-        """At least the top ten of `candidates`, by default the items that pass the privacy floor."""
+        """Return at least the top ten among `candidates`, by default the items above the privacy floor."""
         usual = candidates is None or np.array_equal(candidates, self.vocabulary(method).offered)
         if usual and self._stored(method):
             return self.store.lists(method)
@@ -52,7 +54,10 @@ class Rankings:
 
 
 def leading(lists: Lists, items: Longs, top: int = TOP) -> Longs:
-    """A row for each item with the start of its list, padded with ABSENT. Unknown items have no list."""
+    """Return a matrix with the first `top` entries of each item's list, padded with ABSENT.
+
+    An id beyond the end of the lists gets an empty row.
+    """
     starts, ends = (lists.offsets[np.minimum(at, len(lists.offsets) - 1)] for at in (items, items + 1))
     places = starts[:, None] + np.arange(top)
     filled = places < ends[:, None]
@@ -62,7 +67,7 @@ def leading(lists: Lists, items: Longs, top: int = TOP) -> Longs:
 
 
 def renumbered(lists: Lists, own: Texts, wanted: Texts) -> Lists:
-    """The same lists in another vocabulary's ids, without the pairs that it lacks a text for."""
+    """Translate lists from the ids of `own` to those of `wanted`, dropping the pairs that it lacks."""
     places = np.asarray(pc.index_in(own.arrow(), wanted.arrow()).fill_null(ABSENT))
     sources, targets = places[lists.sources()], places[lists.targets]
     kept = (sources != ABSENT) & (targets != ABSENT)
@@ -72,5 +77,5 @@ def renumbered(lists: Lists, own: Texts, wanted: Texts) -> Lists:
 
 
 def name_of(store: Store) -> str:
-    """What a report calls the model: its folder's name, without the path to it."""
+    """Return what a report calls the model: its folder's name, without the path to it."""
     return store.folder.resolve().name if store.folder else "the model"

@@ -1,4 +1,8 @@
-"""One model under study."""
+"""Computing the tables and figures of Benz et al. 2009.
+
+`StudiedModel.analyse` computes everything about one model, and `compare` what concerns two. `rows` are
+top-ten lists as a matrix, with one row for each term, padded with ABSENT.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -30,19 +34,20 @@ _BANDS_PER_DECADE = 5
 
 
 def frequency_ranks(frequency: Longs) -> Longs:
-    """From 1. Ties go by id, which is text order."""
+    """Return each term's rank by frequency, from 1. Ties go by id, which is alphabetical order."""
     ranks = np.empty(len(frequency), np.int64)
     ranks[np.argsort(-frequency, kind="stable")] = np.arange(1, len(frequency) + 1)
     return ranks
 
 
 def mean_overlap(first: Longs, second: Longs) -> float:
-    """How many entries a row of one has in common with the same row of the other."""
+    """Return the mean number of entries that the same row of two matrices has in common (Table 3)."""
     common = (first[:, :, None] == second[:, None, :]).any(axis=2) & (first != ABSENT)
     return float(common.sum() / len(first))
 
 
 def rank_profile(terms: Longs, rows: Longs, ranks: Longs) -> RankProfile:
+    """Return the mean frequency rank of the terms' neighbours, in bands of their own rank (Figure 2)."""
     listed = rows != ABSENT
     lengths = listed.sum(axis=1)
     own = ranks[terms[lengths > 0]]
@@ -65,7 +70,9 @@ _EXAMPLE_LENGTH = 5
 _RAREST_EXAMPLE = 1000
 
 
-class Subject:
+class StudiedModel:
+    """A model's terms, with their frequency ranks, their lists and their senses in WordNet."""
+
     def __init__(self, name: str, rankings: Rankings, wordnet: WordNet) -> None:
         self.name, self.rankings = name, rankings
         self.vocabulary = rankings.store.vocabulary("terms")
@@ -81,19 +88,19 @@ class Subject:
         self.skipped = {measure: why for measure in MEASURES if (why := rankings.obstacle(measure))}
         self.measures = [measure for measure in MEASURES if measure not in self.skipped]
 
-    def examine(self, chosen: Sequence[str]) -> DataSet:
-        """`chosen` are the folded terms for Table 2."""
+    def analyse(self, chosen: Sequence[str]) -> DataSet:
+        """Compute the tables and figures. `chosen` are the folded terms for Table 2, if any."""
         lists = {measure: self.rankings.lists(measure) for measure in self.measures}
         rows = {measure: leading(lists[measure], self.terms) for measure in self.measures}
         found = [term for text in chosen if (term := self.vocabulary.texts.find(text)) is not None]
-        shown = np.array(found, np.int64) if chosen else self._spread_of_terms()
+        shown = np.array(found, np.int64) if chosen else self._default_examples()
         examples = {measure: leading(lists[measure], shown, _EXAMPLE_LENGTH) for measure in self.measures}
 
         partners = {measure: row[:, 0] for measure, row in rows.items()}
         partners[RANDOM] = random_partners(self.terms)
         grounded, leaders = ground(self.grounding, self.terms, partners)
         coverage = wordnet_coverage(self.grounding.covered, self.ranks)
-        thin = too_thin(coverage, grounded)
+        ungrounded = _why_ungrounded(coverage, grounded)
         return DataSet(
             name=self.name,
             sizes=self._sizes(),
@@ -107,19 +114,19 @@ class Subject:
             overlap={a: {b: mean_overlap(rows[a], rows[b]) for b in rows if b != a} for a in rows},
             ranks={measure: rank_profile(self.terms, row, self.ranks) for measure, row in rows.items()},
             coverage=coverage,
-            grounded={} if thin else grounded,
-            leaders={} if thin else leaders,
-            ungrounded_because=thin,
+            grounded={} if ungrounded else grounded,
+            leaders={} if ungrounded else leaders,
+            ungrounded_because=ungrounded,
         )
 
     def _texts(self, row: Longs) -> list[str]:
         return [self.words[term] for term in row if term != ABSENT]
 
-    def _spread_of_terms(self) -> Longs:
-        """From frequent to rare, passing over numbers and short words where there are others."""
+    def _default_examples(self) -> Longs:
+        """Choose terms from frequent to rare, avoiding numbers and short words if there are others."""
         ranked = self.terms[np.argsort(self.ranks[self.terms])][:_RAREST_EXAMPLE]
-        wordy = [term for term in ranked if len(self.words[term]) > 3 and self.words[term][0].isalpha()]
-        ranked = np.array(wordy) if len(wordy) >= _EXAMPLES else ranked
+        long_words = [term for term in ranked if len(self.words[term]) > 3 and self.words[term][0].isalpha()]
+        ranked = np.array(long_words) if len(long_words) >= _EXAMPLES else ranked
         return ranked[np.unique((len(ranked) ** np.linspace(0.3, 0.95, _EXAMPLES)).astype(np.int64) - 1)]
 
     def _sizes(self) -> dict[str, int | None]:
@@ -144,12 +151,13 @@ _SEED = 0
 
 
 def wordnet_coverage(covered: Bools, ranks: Longs) -> list[Coverage]:
+    """Return the share of the most frequent terms that WordNet knows, at several cut-offs (Table 4)."""
     tops = sorted({min(top, len(ranks)) for top in _TOPS})
     return [Coverage(top, float(covered[ranks <= top].mean())) for top in tops]
 
 
-def too_thin(shares: list[Coverage], grounded: dict[str, Grounded]) -> str | None:
-    """Why the figures that rest on WordNet would mislead; None if they would not."""
+def _why_ungrounded(shares: list[Coverage], grounded: dict[str, Grounded]) -> str | None:
+    """Return why WordNet covers too little for Figures 3 to 6, or None if it covers enough."""
     judged = [share for share in shares if share.top <= _COVERAGE_JUDGED_ON][-1]
     known = f"WordNet knows {judged.share:.0%} of the {judged.top:,} most frequent terms"
     if judged.share < _LEAST_COVERAGE:
@@ -161,7 +169,7 @@ def too_thin(shares: list[Coverage], grounded: dict[str, Grounded]) -> str | Non
 
 
 def random_partners(terms: Longs) -> Longs:
-    """One uniform draw for each term from the others."""
+    """Draw one other term for each term, uniformly and with a fixed seed, as a baseline."""
     steps = np.random.default_rng(_SEED).integers(1, len(terms), len(terms))
     return terms[(np.arange(len(terms)) + steps) % len(terms)]
 
@@ -169,13 +177,17 @@ def random_partners(terms: Longs) -> Longs:
 def ground(
     grounding: Grounding, terms: Longs, partners: dict[str, Longs]
 ) -> tuple[dict[str, Grounded], dict[str, Leader]]:
-    """A term whose first neighbour cannot be measured is skipped: the second does not stand in."""
+    """Measure the WordNet path from each term to its first neighbour (Figures 3 to 6).
+
+    `partners` holds the first neighbours under each measure. Returns each measure's statistics, and the
+    measure that leads in each relation. If the first neighbour has no path, the second does not stand in.
+    """
     grounded: dict[str, Grounded] = {}
     rates: dict[str, dict[str, Ratio]] = {}
     for name, partner in partners.items():
         listed = np.flatnonzero(partner != ABSENT)
         paths = grounding.paths(terms[listed], partner[listed])
-        grounded[name] = _summary(paths, grounding.share_base(terms[listed], partner[listed]))
+        grounded[name] = _summarise_paths(paths, grounding.share_base(terms[listed], partner[listed]))
         for relation, holds in _relations(paths).items():
             hits = np.bincount(listed[holds], minlength=len(terms))
             rates.setdefault(relation, {})[name] = Ratio(hits, np.ones(len(terms)))
@@ -189,6 +201,7 @@ def ground(
 
 
 def _relations(paths: Paths) -> dict[str, Bools]:
+    """Classify each path by its numbers of edges up and down."""
     up, down = paths.up, paths.down
     return {
         "synonyms": (up == 0) & (down == 0),
@@ -198,7 +211,7 @@ def _relations(paths: Paths) -> dict[str, Bools]:
     }
 
 
-def _summary(paths: Paths, same_base: Bools) -> Grounded:
+def _summarise_paths(paths: Paths, same_base: Bools) -> Grounded:
     up, down, distance = paths.up[paths.found], paths.down[paths.found], paths.distance[paths.found]
     each, relations = np.ones(len(up)), _relations(paths)
     shapes, counts = np.unique(np.column_stack([up, down]), axis=0, return_counts=True)
@@ -216,6 +229,7 @@ def _summary(paths: Paths, same_base: Bools) -> Grounded:
 
 
 def _shares(values: Longs) -> dict[int, float]:
+    """Return the share of each distinct value."""
     distinct, counts = np.unique(values, return_counts=True)
     return dict(zip(distinct.tolist(), (counts / len(values)).tolist(), strict=True))
 
@@ -223,7 +237,8 @@ def _shares(values: Longs) -> dict[int, float]:
 _FEWEST_SHARED = 3
 
 
-def compare(first: Subject, second: Subject) -> Comparison:
+def compare(first: StudiedModel, second: StudiedModel) -> Comparison:
+    """Compare two models on the terms that they share: their ranks (Figure 1) and their lists."""
     in_second = {second.words[term]: term for term in second.terms.tolist()}
     shared = [
         (term, in_second[word]) for term in first.terms.tolist() if (word := first.words[term]) in in_second
@@ -232,7 +247,10 @@ def compare(first: Subject, second: Subject) -> Comparison:
     ranks = np.column_stack([first.ranks[here], second.ranks[there]])
     enough = len(shared) >= _FEWEST_SHARED
     measures = [measure for measure in first.measures if enough and measure in second.measures]
-    rows = {measure: (_among(first, measure, here), _among(second, measure, there)) for measure in measures}
+    rows = {
+        measure: (_lists_among(first, measure, here), _lists_among(second, measure, there))
+        for measure in measures
+    }
     return Comparison(
         shared_terms=len(shared),
         in_wordnet=float(first.grounding.covered[here].mean()) if shared else None,
@@ -246,12 +264,13 @@ def compare(first: Subject, second: Subject) -> Comparison:
 
 
 def _chance_overlap(first: Longs, second: Longs) -> float:
+    """Return the mean overlap that random lists of the same lengths would have."""
     return float(np.mean((first != ABSENT).sum(axis=1) * (second != ABSENT).sum(axis=1))) / (len(first) - 1)
 
 
-def _among(subject: Subject, measure: str, shared: Longs) -> Longs:
-    """Each shared term's top ten of the shared terms, as places in `shared`."""
-    place = np.full(len(subject.words), ABSENT)
+def _lists_among(model: StudiedModel, measure: str, shared: Longs) -> Longs:
+    """Return each shared term's top ten among the shared terms, as positions in `shared`."""
+    place = np.full(len(model.words), ABSENT)
     place[shared] = np.arange(len(shared))
-    rows = leading(subject.rankings.lists(measure, place != ABSENT), shared)
+    rows = leading(model.rankings.lists(measure, place != ABSENT), shared)
     return np.where(rows == ABSENT, ABSENT, place[rows])

@@ -1,4 +1,4 @@
-"""The study as a page: the summary, the parts that need no WordNet, and the order of them all."""
+"""The study's report: one section for each table and figure of Benz et al. 2009, with computed findings."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -22,21 +22,22 @@ from querykin.study.report.page import (
 )
 
 
-def about_each(sets: list[DataSet], say: Callable[[DataSet], str]) -> list[str]:
-    """Leaves out the data sets of which there is nothing to say."""
+def _about_each(sets: list[DataSet], say: Callable[[DataSet], str]) -> list[str]:
+    """Return what `say` says of each data set, if anything, after its name if there are two."""
     return [f"{data.name}: {text}" if len(sets) > 1 else text for data in sets if (text := say(data))]
 
 
-def captioned(sets: list[DataSet], data: DataSet) -> str:
+def _caption(sets: list[DataSet], data: DataSet) -> str:
+    """Return the data set's name if there are two, and otherwise nothing."""
     return data.name if len(sets) > 1 else ""
 
 
 _HEADLINES = {"synonyms": "synonyms", "siblings": "siblings", "broader": "broader terms"}
 
 
-def summary(sets: list[DataSet]) -> Section:
-    findings = [line for data in sets for line in _verdicts(data, captioned(sets, data))]
-    tables = [_counts(data, captioned(sets, data)) for data in sets if data.grounded]
+def _summary(sets: list[DataSet]) -> Section:
+    findings = [line for data in sets for line in _leader_sentences(data, _caption(sets, data))]
+    tables = [_counts(data, _caption(sets, data)) for data in sets if data.grounded]
     about = (
         "Each term and its first neighbour are looked up in WordNet. Synonyms share a sense, siblings "
         "share a parent, and a broader term is an ancestor. A count is marked if it is the highest and "
@@ -45,18 +46,20 @@ def summary(sets: list[DataSet]) -> Section:
     return Section("In short", findings, tables=tables, about=about if tables else "")
 
 
-def _verdicts(data: DataSet, name: str) -> list[str]:
+def _leader_sentences(data: DataSet, name: str) -> list[str]:
     where = f" in {name}" if name else ""
     if data.ungrounded_because:
         return [
             f"Too little to ground{where}: {data.ungrounded_because}. So this report "
             "cannot say which measure finds synonyms, siblings or broader terms there, and leaves out "
-            "Figures 3 to 6. The other parts need no WordNet."
+            "_WordNetFigures 3 to 6. The other parts need no WordNet."
         ]
-    return [f"Most {kind}{where}: {_verdict(data, relation)}" for relation, kind in _HEADLINES.items()]
+    return [
+        f"Most {kind}{where}: {_leader_sentence(data, relation)}" for relation, kind in _HEADLINES.items()
+    ]
 
 
-def _verdict(data: DataSet, relation: str) -> str:
+def _leader_sentence(data: DataSet, relation: str) -> str:
     leader = data.leaders[relation]
     if not leader.pairs:
         return "no measure gave any."
@@ -81,7 +84,7 @@ def _counts(data: DataSet, caption: str) -> Table:
     )
 
 
-def coverage(sets: list[DataSet]) -> Section:
+def _coverage(sets: list[DataSet]) -> Section:
     def finding(data: DataSet) -> str:
         ends = dict.fromkeys([data.coverage[0], data.coverage[-1]])
         return f"WordNet knows {in_words([f'{end.share:.0%} of the top {end.top:,} terms' for end in ends])}."
@@ -94,13 +97,13 @@ def coverage(sets: list[DataSet]) -> Section:
         return [data.name, *cells, *[""] * (len(tops) - len(cells))]
 
     tops = list(paper.COVERAGE[paper.AOL])
-    theirs = [
+    in_paper = [
         [name, *(f"{share:.0%}" for share in shares.values())] for name, shares in paper.COVERAGE.items()
     ]
     return Section(
         "Table 4. Coverage by WordNet",
-        about_each(sets, finding),
-        tables=[Table(["Data set", *(f"Top {top:,}" for top in tops)], [list(map(row, sets)), theirs])],
+        _about_each(sets, finding),
+        tables=[Table(["Data set", *(f"Top {top:,}" for top in tops)], [list(map(row, sets)), in_paper])],
         about="A term counts if it or a base form is listed in any part of speech. A distance needs more: "
         "both terms as nouns, or both as verbs.",
     )
@@ -112,7 +115,9 @@ _SHAPES = {1: {"up": (1, 0), "down": (0, 1)}, 2: {"up": (2, 0), "siblings": (1, 
 _SHAPE_HEADS = ["Up", "Down", "Two up", "Siblings", "Two down", "Siblings (paper)"]
 
 
-class Figures:
+class _WordNetFigures:
+    """Figures 3 to 6, for the data sets that WordNet covers."""
+
     def __init__(self, sets: list[DataSet]) -> None:
         self._all, self._sets = sets, [data for data in sets if data.grounded]
 
@@ -120,7 +125,7 @@ class Figures:
         return [self._distances(), self._lengths(), self._shapes(), self._levels()] if self._sets else []
 
     def _findings(self, say: Callable[[dict[str, Grounded], Grounded], str]) -> list[str]:
-        """`say` gets the measures that have any pairs, and the random baseline."""
+        """Return a sentence for each data set. `say` gets the measures with pairs, and the baseline."""
 
         def finding(data: DataSet) -> str:
             measured = {
@@ -128,16 +133,22 @@ class Figures:
             }
             return say(measured, data.grounded[RANDOM]) if measured else ""
 
-        return about_each(self._all, finding)
+        return _about_each(self._all, finding)
 
     def _tables(self, head: list[str], cells: Callable[[str, Grounded], list[Cell | str]]) -> list[Table]:
+        """Return a table for each data set. `cells` gives the rest of each measure's row."""
+
         def table(data: DataSet) -> Table:
             rows = [[name, number(found.pairs), *cells(name, found)] for name, found in data.grounded.items()]
-            return Table(["Measure", "Pairs", *head], [rows], captioned(self._all, data))
+            return Table(["Measure", "Pairs", *head], [rows], _caption(self._all, data))
 
         return list(map(table, self._sets))
 
-    def _spread(self, label: str, xs: range, shares: Callable[[Grounded], dict[int, float]]) -> list[Curves]:
+    def _distributions(
+        self, label: str, xs: range, shares: Callable[[Grounded], dict[int, float]]
+    ) -> list[Curves]:
+        """Return a panel of distributions for each data set. Values beyond `xs` count at its ends."""
+
         def curve(found: Grounded) -> list[float]:
             points = dict.fromkeys(xs, 0.0)
             for value, share in shares(found).items():
@@ -146,7 +157,7 @@ class Figures:
 
         def panel(data: DataSet) -> Curves:
             series = {name: (xs, curve(found)) for name, found in data.grounded.items() if found.pairs}
-            return Curves("lines", captioned(self._all, data), label, "share of pairs", {**series})
+            return Curves("lines", _caption(self._all, data), label, "share of pairs", {**series})
 
         return list(map(panel, self._sets))
 
@@ -155,8 +166,8 @@ class Figures:
             means = {name: found.path_length for name, found in measured.items()}
             nearest = min(means, key=lambda name: means[name].value or 0)
             other = min(measured, key=lambda name: measured[name].jiang_conrath.value or 0)
-            reach = means[nearest].high or inf
-            close = [name for name, mean in means.items() if name != nearest and (mean.low or 0) <= reach]
+            upper_end = means[nearest].high or inf
+            close = [name for name, mean in means.items() if name != nearest and (mean.low or 0) <= upper_end]
             return (
                 f"The first neighbours of {nearest} are closest, {means[nearest].value:.2f} edges away on "
                 f"average, against {number(chance.path_length.value, '.2f')} for a random partner. "
@@ -166,7 +177,7 @@ class Figures:
 
         def panel(data: DataSet, label: str, field: str) -> Bars:
             means = [getattr(found, field) for found in data.grounded.values()]
-            return Bars("dots", captioned(self._all, data), label, list(data.grounded), {"": means})
+            return Bars("dots", _caption(self._all, data), label, list(data.grounded), {"": means})
 
         kinds = {"mean path length": "path_length", "mean Jiang-Conrath distance": "jiang_conrath"}
         rows = [[panel(data, *kind) for data in self._sets] for kind in kinds.items()]
@@ -206,7 +217,7 @@ class Figures:
             self._findings(say),
             Plot(
                 "figure-4-path-lengths",
-                [self._spread(label, range(_LONGEST + 1), lambda found: found.lengths)],
+                [self._distributions(label, range(_LONGEST + 1), lambda found: found.lengths)],
             ),
             self._tables(["Length 0", "Length 1", "Length 2", "One word's forms at length 0"], cells),
             "Length 0 is a synonym or another form of the word, 1 a parent or child, 2 mostly a sibling.",
@@ -234,7 +245,7 @@ class Figures:
                 ]
                 for at, name in enumerate(_SHAPES[length])
             }
-            title = ", ".join(filter(None, [captioned(self._all, data), f"length {length}"]))
+            title = ", ".join(filter(None, [_caption(self._all, data), f"length {length}"]))
             return Bars("stacks", title, "", list(data.grounded), {**series}, percent=True)
 
         def cells(name: str, found: Grounded) -> list[Cell | str]:
@@ -266,11 +277,13 @@ class Figures:
             return " ".join(shifts) or "No measure clearly leads to more general or more specific terms."
 
         def cells(name: str, found: Grounded) -> list[Cell | str]:
-            theirs = f"about {paper.DISPLACEMENT[name]}" if name in paper.DISPLACEMENT else ""
-            return [with_interval(found.displacement, "+.2f"), theirs]
+            in_paper = f"about {paper.DISPLACEMENT[name]}" if name in paper.DISPLACEMENT else ""
+            return [with_interval(found.displacement, "+.2f"), in_paper]
 
         levels = range(-_FARTHEST_LEVEL, _FARTHEST_LEVEL + 1)
-        panels = self._spread("← more specific · more general →", levels, lambda found: found.displacements)
+        panels = self._distributions(
+            "← more specific · more general →", levels, lambda found: found.displacements
+        )
         return Section(
             "Figure 6. Level displacement",
             self._findings(say),
@@ -283,11 +296,12 @@ class Figures:
 
 
 def study_page(study: StudyResults) -> Page:
+    """Lay out the results as a summary, followed by the paper's tables and figures."""
     sets = study.data_sets
-    sections = [summary(sets), _sizes(sets), _examples(sets)]
+    sections = [_summary(sets), _sizes(sets), _examples(sets)]
     if study.comparison:
         sections += _shared_terms(sets, study.comparison)
-    sections += [_overlap(sets), _ranks(sets), coverage(sets), *Figures(sets).sections()]
+    sections += [_overlap(sets), _ranks(sets), _coverage(sets), *_WordNetFigures(sets).sections()]
     return Page(
         f"Related terms in {in_words([data.name for data in sets])}",
         "What kind of relatedness each measure finds. Tables and figures follow Benz et al. 2009.",
@@ -307,10 +321,10 @@ def _sizes(sets: list[DataSet]) -> Section:
         return " ".join([studied, *(f"There is no {name}: {why}." for name, why in data.skipped.items())])
 
     columns = ("terms", "users", "resources", "triples")
-    ours = [[data.name, *(number(data.sizes[column]) for column in columns)] for data in sets]
-    theirs = [[name, *map(number, sizes)] for name, sizes in paper.SIZES.items()]
-    table = Table(["Data set", *map(str.capitalize, columns)], [ours, theirs])
-    return Section("Table 1. Size", about_each(sets, finding), tables=[table])
+    own_rows = [[data.name, *(number(data.sizes[column]) for column in columns)] for data in sets]
+    in_paper = [[name, *map(number, sizes)] for name, sizes in paper.SIZES.items()]
+    table = Table(["Data set", *map(str.capitalize, columns)], [own_rows, in_paper])
+    return Section("Table 1. Size", _about_each(sets, finding), tables=[table])
 
 
 def _examples(sets: list[DataSet]) -> Section:
@@ -323,7 +337,7 @@ def _examples(sets: list[DataSet]) -> Section:
             ]
             rows[0][0] = Cell(example.term, f"rank {example.rank:,}", strong=True)
             groups.append(rows)
-        return Table(["Term", "Measure", "Most related first"], groups, captioned(sets, data), words=3)
+        return Table(["Term", "Measure", "Most related first"], groups, _caption(sets, data), text_columns=3)
 
     return Section(
         "Table 2. Examples",
@@ -376,13 +390,13 @@ def _overlap(sets: list[DataSet]) -> Section:
         )
 
     rows = [
-        [a, b, *(number(data.overlap.get(a, {}).get(b), ".2f") for data in sets), f"{theirs:.2f}"]
-        for (a, b), theirs in zip(combinations(MEASURES, 2), paper.OVERLAP, strict=True)
+        [a, b, *(number(data.overlap.get(a, {}).get(b), ".2f") for data in sets), f"{in_paper:.2f}"]
+        for (a, b), in_paper in zip(combinations(MEASURES, 2), paper.OVERLAP, strict=True)
     ]
     return Section(
         "Table 3. Overlap between the measures",
-        about_each(sets, finding),
-        tables=[Table(["Measure", "With", *(data.name for data in sets), paper.AOL], [rows], words=2)],
+        _about_each(sets, finding),
+        tables=[Table(["Measure", "With", *(data.name for data in sets), paper.AOL], [rows], text_columns=2)],
         about="How many terms two measures' top tens have in common, as a mean over all terms.",
     )
 
@@ -406,7 +420,7 @@ def _ranks(sets: list[DataSet]) -> Section:
             for name, ranks in data.ranks.items()
         }
         return Curves(
-            "lines", captioned(sets, data), "rank of the term", "mean rank of its top ten", {**series}, True
+            "lines", _caption(sets, data), "rank of the term", "mean rank of its top ten", {**series}, True
         )
 
     def table(data: DataSet) -> Table:
@@ -415,12 +429,12 @@ def _ranks(sets: list[DataSet]) -> Section:
             for name, ranks in data.ranks.items()
         ]
         head = ["Measure", "Pairs", "Mean rank from the top fifth", "From the rest"]
-        return Table(head, [rows], captioned(sets, data))
+        return Table(head, [rows], _caption(sets, data))
 
     drawn = [panel(data) for data in sets if any(ranks.pairs for ranks in data.ranks.values())]
     return Section(
         "Figure 2. How frequent the related terms are",
-        about_each(sets, finding),
+        _about_each(sets, finding),
         Plot("figure-2-ranks", [drawn]) if drawn else None,
         list(map(table, sets)),
         "The mean frequency rank of a term's top ten, in logarithmic bins of its own rank. A low, flat line "

@@ -1,4 +1,4 @@
-"""The numbers of the study. Their names are the keys of its JSON."""
+"""The results of the study. The field names are the keys of its JSON."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ class RankBand:
 
 @dataclass(frozen=True)
 class RankProfile:
-    """Figure 2."""
+    """Figure 2 for one measure, with its means for the most frequent fifth of the terms and the rest."""
 
     pairs: int
     bands: list[RankBand]
@@ -39,7 +39,7 @@ class RankProfile:
 
 @dataclass(frozen=True)
 class Coverage:
-    """A column of Table 4."""
+    """A column of Table 4: the share of the `top` most frequent terms that WordNet knows."""
 
     top: int
     share: float
@@ -47,7 +47,7 @@ class Coverage:
 
 @dataclass(frozen=True)
 class Shape:
-    """How many paths have this many edges up and then down."""
+    """The number of pairs whose path has this many edges up and then down."""
 
     up: int
     down: int
@@ -80,11 +80,13 @@ class Leader:
     measure: str
     pairs: int
     rivals: list[str]
-    """Those that it is not clearly ahead of; "random" among them means that chance does as well."""
+    """The measures that it is not clearly ahead of. If "random" is one, chance does about as well."""
 
 
 @dataclass(frozen=True)
 class DataSet:
+    """The results for one model. Most dictionaries have an entry for each measure."""
+
     name: str
     sizes: dict[str, int | None]
     """Table 1; `offered` counts the terms above the privacy floor, whose lists are the ones studied."""
@@ -115,6 +117,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class StudyResults:
+    """The results for one or two models, and the name of the WordNet that was used."""
+
     data_sets: list[DataSet]
     comparison: Comparison | None
     wordnet: str

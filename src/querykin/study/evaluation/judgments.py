@@ -1,4 +1,4 @@
-"""Which candidates are good for which queries: judged pairs, queries with intents, or both."""
+"""Which candidates are good for which queries, from judged pairs, from queries with intents, or from both."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from querykin.core.arrays import Longs
+from querykin.core.arrays import Bools, Doubles, Longs
 from querykin.core.errors import QuerykinError
 from querykin.logs.side_tables import find_column
-from querykin.study.evaluation.sheets import PAIR_COLUMNS, Numbering, Sheet, numbers, read_sheet
+from querykin.study.evaluation.sheets import PAIR_COLUMNS, Sheet, TextIds, numbers, read_sheet
 from querykin.study.rankings import ABSENT
 
 BAD, GOOD, UNJUDGED = 0, 1, -1
@@ -32,6 +32,7 @@ _MOST_DIFFICULTIES = 6
 
 
 def read_judgments(source: Any) -> Sheet:
+    """Read a path or a table of judged pairs or of intents, and refuse any other layout or label."""
     sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "label", "difficulty"))
     if not sheet.has_header and sheet.columns.keys() == PAIR_COLUMNS.keys():
         sheet = replace(sheet, columns=dict(zip(("query", "intent"), sheet.columns.values(), strict=True)))
@@ -54,21 +55,24 @@ def read_judgments(source: Any) -> Sheet:
     for role in PAIR_COLUMNS.keys() & sheet.columns.keys():
         sheet.require_text(role, sheet.filled(layout[-1]))
     if "label" in layout:
-        odd = np.flatnonzero(sheet.filled("label") & ~np.isin(_labels(columns["label"]), (GOOD, BAD)))
-        if len(odd):
-            query, candidate, label = (sheet.cell(role, odd[0]) for role in ("query", *layout))
+        invalid = np.flatnonzero(sheet.filled("label") & ~np.isin(_labels(columns["label"]), (GOOD, BAD)))
+        if len(invalid):
+            query, candidate, label = (sheet.cell(role, invalid[0]) for role in ("query", *layout))
             raise sheet.refusal(
                 f"{query!r} and {candidate!r} have the label {label!r}, not 1 or 0. {_LAYOUTS}"
             )
     return sheet
 
 
-def refuse_unknown_header(sheet: Sheet, numbering: Numbering) -> None:
-    """Intents have no number to tell a header by. One read as a row would count against every system."""
+def refuse_unknown_header(sheet: Sheet, text_ids: TextIds) -> None:
+    """Refuse a file of intents whose first row could be either a header or an unknown query.
+
+    A header that was read as a query would count against every system.
+    """
     if sheet.has_header or "intent" not in sheet.columns:
         return
     query, intent = (sheet.cell(role, 0) for role in ("query", "intent"))
-    known = numbering.ids(sheet.columns["query"]) < numbering.known
+    known = text_ids.ids(sheet.columns["query"]) < text_ids.known
     if known.any() and not known[0] and sheet.starts_with_names("intent"):
         raise sheet.refusal(
             f"its first row, {query!r} and {intent!r}, could be a header or a query that the model lacks. "
@@ -77,12 +81,13 @@ def refuse_unknown_header(sheet: Sheet, numbering: Numbering) -> None:
 
 
 def _blank_rows(sheet: Sheet) -> int:
-    """The pairs that nobody labelled, or the queries without an intent."""
+    """Count the pairs that nobody labelled, or the queries without an intent."""
     subject, verdict = ("candidate", "label") if "label" in sheet.columns else ("query", "intent")
     return int((sheet.filled(subject) & ~sheet.filled(verdict)).sum())
 
 
-def _labels(texts: Any) -> Any:
+def _labels(texts: pa.Array) -> Doubles:
+    """Parse labels as numbers, with GOOD or BAD for words such as "yes" and "no"."""
     values = numbers(texts).copy()
     for label, words in _WORDS.items():
         values[np.asarray(pc.is_in(texts, pa.array(words, texts.type)))] = label
@@ -90,16 +95,19 @@ def _labels(texts: Any) -> Any:
 
 
 class Judgments:
-    """Intents stay intents: as pairs they would grow with the square of the queries."""
+    """The judgements of all the sheets. `queries` holds the ids of the test queries, in ascending order.
 
-    def __init__(self, sheets: Sequence[Sheet], numbering: Numbering) -> None:
-        self._numbering = numbering
+    Intents are not expanded into pairs, because those would grow with the square of the queries.
+    """
+
+    def __init__(self, sheets: Sequence[Sheet], text_ids: TextIds) -> None:
+        self._text_ids = text_ids
         self.source = ", ".join(sheet.name for sheet in sheets)
         self._intent, intents = self._per_query(sheets, "intent")
         self._other = intents.index(NO_INTENT) if NO_INTENT in intents else len(intents)
         named = np.flatnonzero((self._intent != ABSENT) & (self._intent != self._other))
         self._keys, self._verdicts = self._pairs([sheet for sheet in sheets if "label" in sheet.columns])
-        sources, targets = np.divmod(self._keys, numbering.size)
+        sources, targets = np.divmod(self._keys, text_ids.size)
         self.queries: Longs = np.union1d(named, sources)
         self.pair_count, self.intent_count = len(self._keys), len(intents) - (NO_INTENT in intents)
         self.candidates = np.union1d(np.flatnonzero(self._intent != ABSENT), targets)
@@ -120,18 +128,18 @@ class Judgments:
             )
 
     def verdicts(self, sources: Longs, targets: Longs) -> Longs:
-        """GOOD, BAD or UNJUDGED for each pair; the last also for a target that is ABSENT."""
+        """Return GOOD, BAD or UNJUDGED for each pair. A target that is ABSENT is UNJUDGED."""
         verdicts = self._by_intent(sources, targets)
         if len(self._keys):
-            keys = sources * self._numbering.size + targets
+            keys = sources * self._text_ids.size + targets
             places = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
             verdicts = np.where(self._keys[places] == keys, self._verdicts[places], verdicts)
         return np.where(targets == ABSENT, UNJUDGED, verdicts)
 
-    def good_counts(self, among: Any = None) -> Longs:
-        """How many good candidates each test query has, of those that `among` marks."""
-        among = np.ones(self._numbering.size, np.bool_) if among is None else among
-        sources, targets = np.divmod(self._good_pairs, self._numbering.size)
+    def good_counts(self, among: Bools | None = None) -> Longs:
+        """Return how many good candidates each test query has, among those that `among` marks."""
+        among = np.ones(self._text_ids.size, np.bool_) if among is None else among
+        sources, targets = np.divmod(self._good_pairs, self._text_ids.size)
         counts = np.bincount(
             np.searchsorted(self.queries, sources[among[targets]]), minlength=len(self.queries)
         )
@@ -141,21 +149,25 @@ class Judgments:
         return counts
 
     def clusters(self) -> Longs:
-        """Queries of one intent tend to be right or wrong together, so an interval counts them as one."""
+        """Return each test query's cluster. Those of one intent are right or wrong together, so share one."""
         own = np.where(np.isin(self.queries, self._named), -1 - self._intent[self.queries], self.queries)
         return np.unique(own, return_inverse=True)[1]
 
     def _by_intent(self, sources: Longs, targets: Longs) -> Longs:
+        """Return the verdict that the intents alone imply for each pair."""
         first, second = self._intent[sources], self._intent[targets]
-        silent = (first == ABSENT) | (second == ABSENT) | ((first == second) & (first == self._other))
-        return np.where(silent, UNJUDGED, np.where(first == second, GOOD, BAD))
+        unjudged = (first == ABSENT) | (second == ABSENT) | ((first == second) & (first == self._other))
+        return np.where(unjudged, UNJUDGED, np.where(first == second, GOOD, BAD))
 
     def _pairs(self, sheets: Sequence[Sheet]) -> tuple[Longs, Longs]:
-        """A query is never in its own list, so a pair of two spellings that fold alike says nothing."""
+        """Return the judged pairs as sorted keys, `source * size + target`, and their verdicts.
+
+        A pair of texts that fold alike is dropped, because a query is never in its own list.
+        """
         judged = [np.empty(0, np.int64)]
         for sheet in sheets:
-            sources, targets = (self._numbering.ids(sheet.columns[role]) for role in PAIR_COLUMNS)
-            keys, labels = sources * self._numbering.size + targets, _labels(sheet.columns["label"])
+            sources, targets = (self._text_ids.ids(sheet.columns[role]) for role in PAIR_COLUMNS)
+            keys, labels = sources * self._text_ids.size + targets, _labels(sheet.columns["label"])
             kept = sheet.filled("label") & (sources != targets)
             judged.append(keys[kept] * 2 + labels[kept].astype(np.int64))
         keys, verdicts = np.divmod(np.unique(np.concatenate(judged)), 2)
@@ -164,28 +176,28 @@ class Judgments:
 
     def _refuse_conflict(self, keys: Longs) -> None:
         if len(keys):
-            query, candidate = map(self._numbering.text, divmod(int(keys[0]), self._numbering.size))
+            query, candidate = map(self._text_ids.text, divmod(int(keys[0]), self._text_ids.size))
             raise QuerykinError(
                 f"{self.source}: {candidate!r} is judged both good and bad for {query!r} (case and spacing "
                 f"do not count; conflicting pairs in all: {len(keys):,}). Keep one judgement for each pair."
             )
 
     def _per_query(self, sheets: Sequence[Sheet], role: str) -> tuple[Longs, list[str]]:
-        """Each id's value in a column, as a place in the sorted values."""
+        """Return each id's value in a column, as a position or ABSENT, and the sorted distinct values."""
         having = [(sheet, sheet.filled(role)) for sheet in sheets if role in sheet.columns]
         texts = pa.chunked_array(
             [sheet.columns[role].filter(rows) for sheet, rows in having], pa.large_string()
         )
-        values, place_of = pc.unique(texts).sort(), np.full(self._numbering.size, ABSENT)
+        values, place_of = pc.unique(texts).sort(), np.full(self._text_ids.size, ABSENT)
         if len(values):
             queries = np.concatenate(
-                [self._numbering.ids(sheet.columns["query"])[rows] for sheet, rows in having]
+                [self._text_ids.ids(sheet.columns["query"])[rows] for sheet, rows in having]
             )
             place_of[queries] = places = np.asarray(pc.index_in(texts, values))
             for row in np.flatnonzero(place_of[queries] != places)[:1]:
                 one, other = (values[int(place)].as_py() for place in (places[row], place_of[queries[row]]))
                 raise QuerykinError(
-                    f"{self.source}: {self._numbering.text(queries[row])!r} has the {role} {one!r} and also "
+                    f"{self.source}: {self._text_ids.text(queries[row])!r} has the {role} {one!r} and also "
                     f"{other!r}. Give each query one. {_LAYOUTS}"
                 )
         return place_of, values.to_pylist()

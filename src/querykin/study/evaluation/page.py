@@ -1,4 +1,4 @@
-"""An evaluation as a page."""
+"""The evaluation's report: a summary, each figure by group of queries, mistakes, and Liu's own results."""
 
 from querykin.study.evaluation.results import (
     ALL,
@@ -43,14 +43,14 @@ _LIU = {
 
 
 def evaluation_page(evaluation: EvaluationResults) -> Page:
-    return _Writer(evaluation).page()
+    return _EvaluationPage(evaluation).page()
 
 
-def _words(figure: str, k: int | None = None) -> str:
+def _figure_name(figure: str, k: int | None = None) -> str:
     return figure.replace("_", " ").capitalize() + (f" at {k}" if k else "")
 
 
-class _Writer:
+class _EvaluationPage:
     def __init__(self, evaluation: EvaluationResults) -> None:
         self._result, self._systems = evaluation, evaluation.systems
         self._scores: dict[tuple[str, str, int], list[Score]] = {}
@@ -62,10 +62,10 @@ class _Writer:
         sections = [
             self._summary(),
             self._overall(),
-            self._split("Head and tail", "head-and-tail", [HEAD, TAIL]),
+            self._by_groups("Head and tail", "head-and-tail", [HEAD, TAIL]),
         ]
         if difficulties := [group for group in result.groups if group.startswith(DIFFICULTY)]:
-            sections.append(self._split("By difficulty", "difficulty", difficulties))
+            sections.append(self._by_groups("By difficulty", "difficulty", difficulties))
         queries = counted(result.judged.queries, "test query", "test queries")
         return Page(
             f"Evaluation of {result.model}",
@@ -90,7 +90,7 @@ class _Writer:
         if judged.blank_rows:
             facts += f". Left out: {counted(judged.blank_rows, 'row')} with no judgement"
         columns = [*_HEADLINES, ("query_coverage", 1), ("judged_coverage", 1)]
-        head = ["System", *(_words(*column) for column in columns)]
+        head = ["System", *(_figure_name(*column) for column in columns)]
         return Section(
             "In short",
             [self._verdict(ALL, *headline) for headline in _HEADLINES],
@@ -100,8 +100,9 @@ class _Writer:
         )
 
     def _verdict(self, group: str, figure: str, k: int) -> str:
+        """Return a sentence on which system is best in a figure, and whether its lead is clear."""
         ranked = sorted((s for s in self._scores[group, figure, k] if s.gap), key=lambda s: -(s.value or 0))
-        what = _words(figure, k) + ("" if group == ALL else f" ({group.removeprefix(DIFFICULTY)})")
+        what = _figure_name(figure, k) + ("" if group == ALL else f" ({group.removeprefix(DIFFICULTY)})")
         if not ranked:
             return f"{what} is not available, as no query counts towards it."
         best, *others = ranked
@@ -113,6 +114,8 @@ class _Writer:
         return f"{reached} and is clearly best; {others[0].system} follows at {others[0].value:.1%}."
 
     def _rows(self, group: str, columns: list[tuple[str, int]]) -> list[list[Cell | str]]:
+        """Return a table row for each system. Each of `columns` is a figure and a cut-off."""
+
         def cell(score: Score) -> Cell:
             shown = with_interval(score, ".1f", 100, strong=score.near_best and len(self._systems) > 1)
             return Cell(shown.text) if score.figure.endswith("coverage") else shown
@@ -132,13 +135,15 @@ class _Writer:
             f"{group[0].upper()}{group[1:]}: {counted(self._result.groups[group], 'query', 'queries')}, "
             f"{self._scores[group, 'recall', 1][0].count:,} with a good candidate"
         )
-        return Table(["Cut", "System", *map(_words, FIGURES), "Judged lists"], blocks, caption, words=2)
+        return Table(
+            ["Cut", "System", *map(_figure_name, FIGURES), "Judged lists"], blocks, caption, text_columns=2
+        )
 
     def _overall(self) -> Section:
         panels = [
             Bars(
                 "dots",
-                _words(figure),
+                _figure_name(figure),
                 "",
                 self._systems,
                 {f"at {k}": self._scores[ALL, figure, k] for k in CUTS},
@@ -154,12 +159,13 @@ class _Writer:
             _DEFINITIONS,
         )
 
-    def _split(self, title: str, name: str, groups: list[str]) -> Section:
+    def _by_groups(self, title: str, name: str, groups: list[str]) -> Section:
+        """Return a section that compares groups of queries. `name` is the file name of its plot."""
         filled = [group for group in groups if self._result.groups[group]]
         panels = [
             Bars(
                 "dots",
-                _words(figure, k),
+                _figure_name(figure, k),
                 "",
                 self._systems,
                 {group.removeprefix(DIFFICULTY): self._scores[group, figure, k] for group in filled},
@@ -184,7 +190,7 @@ class _Writer:
             for system, mistakes in self._result.mistakes.items()
             if mistakes
         ]
-        table = Table(["System", "Query", "First result, judged bad"], groups, words=3)
+        table = Table(["System", "Query", "First result, judged bad"], groups, text_columns=3)
         return [Section("Mistakes on the most frequent queries", tables=[table])] if groups else []
 
 

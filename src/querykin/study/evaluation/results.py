@@ -1,4 +1,4 @@
-"""The numbers of an evaluation. Their names are the keys of its JSON."""
+"""The results of an evaluation. The field names are the keys of its JSON."""
 
 from dataclasses import dataclass
 
@@ -27,12 +27,16 @@ class Score(Estimate):
 
 @dataclass(frozen=True)
 class Mistake:
+    """A test query whose first result is judged bad."""
+
     query: str
     first: str
 
 
 @dataclass(frozen=True)
 class Judged:
+    """What the judgements hold, and how much of it the model knows."""
+
     queries: int
     in_model: int
     judged_pairs: int
@@ -44,6 +48,8 @@ class Judged:
 
 @dataclass(frozen=True)
 class EvaluationResults:
+    """The scores of all systems, which are the model's methods and the baselines."""
+
     model: str
     level: str
     judged: Judged
@@ -55,4 +61,5 @@ class EvaluationResults:
     """For each system, the most frequent test queries whose first result is judged bad."""
 
     def score(self, system: str, figure: str, k: int, group: str = ALL) -> Score:
+        """Return one of `FIGURES` for a system, at one of `CUTS`."""
         return {(s.system, s.figure, s.k, s.group): s for s in self.scores}[system, figure, k, group]

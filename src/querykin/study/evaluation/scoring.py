@@ -1,9 +1,8 @@
-"""Precision, recall and coverage of lists, by group of queries."""
+"""Precision, recall and coverage of lists by group of queries, and sampling the pairs to judge next."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,26 +10,31 @@ import pyarrow as pa
 from querykin.core.arrays import Bools, Lists, Longs
 from querykin.study.evaluation.judgments import BAD, GOOD, UNJUDGED, Judgments
 from querykin.study.evaluation.results import CUTS, FIGURES, Score
-from querykin.study.evaluation.sheets import Numbering
-from querykin.study.intervals import Ratio, clearly_behind, gaps_to_best
+from querykin.study.evaluation.sheets import TextIds
+from querykin.study.intervals import Counts, Ratio, clearly_behind, gaps_to_best
 from querykin.study.rankings import ABSENT, leading
 
 HEAD_SHARE = 0.1
 
 
 def in_head(frequency: Longs) -> Bools:
-    """The most frequent tenth. Those that tie across its edge are all in the tail."""
+    """Mark the most frequent tenth of the queries. Those that tie across its edge are all in the tail."""
     tail = len(frequency) - ceil(len(frequency) * HEAD_SHARE)
-    bar = np.partition(frequency, tail - 1)[tail - 1] if tail else 0
-    return np.greater(frequency, bar)
+    threshold = np.partition(frequency, tail - 1)[tail - 1] if tail else 0
+    return np.greater(frequency, threshold)
 
 
 def scores(judgments: Judgments, rows: Mapping[str, Longs], groups: Mapping[str, Bools]) -> Iterator[Score]:
-    """`rows` has each system's list for each test query, and `groups` marks test queries."""
-    wanted, clusters = judgments.good_counts(), judgments.clusters()
+    """Yield each figure for each system, group and cut-off.
+
+    `rows` holds each system's lists of the test queries, as from `leading`. `groups` are masks over them.
+    """
+    good_counts, clusters = judgments.good_counts(), judgments.clusters()
     verdicts = {system: judgments.verdicts(judgments.queries[:, None], row) for system, row in rows.items()}
     for k in CUTS:
-        parts = {system: _fractions(rows[system][:, :k], verdicts[system][:, :k], wanted) for system in rows}
+        parts = {
+            system: _fractions(rows[system][:, :k], verdicts[system][:, :k], good_counts) for system in rows
+        }
         for (group, members), figure in product(groups.items(), FIGURES):
             ratios = {
                 system: Ratio(part[figure][0][members], part[figure][1][members], clusters[members])
@@ -38,27 +42,21 @@ def scores(judgments: Judgments, rows: Mapping[str, Longs], groups: Mapping[str,
             }
             gaps = gaps_to_best(ratios)
             for system, ratio in ratios.items():
-                gap = gaps.get(system)
+                share, gap = ratio.share(), gaps.get(system)
                 near_best = gap is not None and not clearly_behind(gap)
                 yield Score(
-                    **vars(ratio.share()),
-                    group=group,
-                    system=system,
-                    k=k,
-                    figure=figure,
-                    gap=gap,
-                    near_best=near_best,
+                    share.value, share.low, share.high, share.count, group, system, k, figure, gap, near_best
                 )
 
 
-def _fractions(rows: Longs, verdicts: Longs, wanted: Longs) -> dict[str, tuple[Any, Any]]:
-    """Each query's part of each figure's numerator and denominator."""
+def _fractions(rows: Longs, verdicts: Longs, good_counts: Longs) -> dict[str, tuple[Counts, Counts]]:
+    """Return what each query adds to the numerator and the denominator of each figure."""
     good, bad, returned = (marks.sum(axis=1) for marks in (verdicts == GOOD, verdicts == BAD, rows != ABSENT))
     judged, everyone = good + bad, np.ones(len(rows))
     return {
         "judged_precision": (good / np.maximum(judged, 1), judged > 0),
         "strict_precision": (good / np.maximum(returned, 1), everyone),
-        "recall": (good / np.maximum(wanted, 1), wanted > 0),
+        "recall": (good / np.maximum(good_counts, 1), good_counts > 0),
         "query_coverage": (returned > 0, everyone),
         "judged_coverage": (judged, returned),
     }
@@ -74,47 +72,46 @@ def draw_sample(
     size: int,
     systems: Iterable[Lists],
     judgments: Judgments,
-    numbering: Numbering,
+    text_ids: TextIds,
     head: Bools,
     offered: Bools,
-) -> Any:
-    """Test queries come first, as their gaps blur the figures; then other queries above the privacy floor."""
+) -> pa.Table:
+    """Return a table of the unjudged pairs in the systems' top five, for up to `size` queries.
+
+    It is stratified by frequency and difficulty as Liu's test set is. Test queries come first, because their
+    unjudged pairs blur the figures. Other queries above the privacy floor fill the rest.
+    """
     systems, random, tested = list(systems), np.random.default_rng(_SEED), judgments.queries
-    listed = np.zeros(numbering.size, np.bool_)
+    listed = np.zeros(text_ids.size, np.bool_)
     for lists in systems:
         listed[: len(lists.offsets) - 1] |= np.diff(lists.offsets) > 0
-    fresh = np.setdiff1d(np.flatnonzero(offered & listed), tested, assume_unique=True)
-    difficulty = dict(
-        zip(
-            tested.tolist(),
-            np.array([*judgments.difficulties, ""])[judgments.difficulty].tolist(),
-            strict=True,
-        )
-    )
+    untested = np.setdiff1d(np.flatnonzero(offered & listed), tested, assume_unique=True)
+    names = np.array([*judgments.difficulties, ""])  # ABSENT picks the last.
+    difficulty = dict(zip(tested.tolist(), names[judgments.difficulty].tolist(), strict=True))
 
     def unjudged(queries: Longs) -> Longs:
         pooled = np.hstack([leading(lists, queries, _DEPTH) for lists in systems])
         return np.where(judgments.verdicts(queries[:, None], pooled) == UNJUDGED, pooled, ABSENT)
 
-    def open_ones(queries: Longs) -> list[int]:
+    def with_unjudged(queries: Longs) -> list[int]:
         return list(queries[(unjudged(queries) != ABSENT).any(axis=1)].tolist())
 
     chosen: list[int] = []
     from_head = round(size * HEAD_SHARE)
     for band, quota in (head, from_head), (~head, size - from_head):
-        known = open_ones(random.permutation(tested[band[tested]]))
+        known = with_unjudged(random.permutation(tested[band[tested]]))
         stratified = [
             query
             for name, share in _DIFFICULTY_SHARES.items()
             for query in [query for query in known if difficulty[query] == name][: round(quota * share)]
         ]
-        others = open_ones(random.permutation(fresh[band[fresh]])[: 2 * quota])
+        others = with_unjudged(random.permutation(untested[band[untested]])[: 2 * quota])
         chosen += list(dict.fromkeys([*stratified, *known, *others]))[:quota]
 
     # Shuffled and without the systems' names, so that neither can sway the labels.
     queries = random.permutation(np.array(chosen, np.int64))
     rows = [
-        (numbering.text(query), numbering.text(target), None, difficulty.get(query) or None)
+        (text_ids.text(query), text_ids.text(target), None, difficulty.get(query) or None)
         for query, pooled in zip(queries.tolist(), unjudged(queries), strict=True)
         for target in random.permutation(np.unique(pooled[pooled != ABSENT])).tolist()
     ]

@@ -1,4 +1,4 @@
-"""What a report says, apart from how a browser, a plot file or a terminal shows it."""
+"""The content of a report (sentences, tables and plots), which a browser, a file or a terminal can show."""
 
 import textwrap
 from collections.abc import Callable, Sequence
@@ -25,12 +25,14 @@ class Table:
     groups: Sequence[Sequence[Sequence[Cell | str]]]
     """Groups of rows, with a rule between them."""
     caption: str = ""
-    words: int = 1
+    text_columns: int = 1
     """How many columns at the left hold words; the others hold numbers."""
 
 
 @dataclass(frozen=True)
 class Curves:
+    """A panel of lines or points, with the x and y values of each named series."""
+
     kind: Literal["lines", "scatter"]
     title: str
     x_label: str
@@ -41,7 +43,7 @@ class Curves:
 
 @dataclass(frozen=True)
 class Bars:
-    """A row for each label: its values as dots with their intervals, or stacked."""
+    """A panel with a row for each label, which shows its values as dots with intervals or as stacked bars."""
 
     kind: Literal["dots", "stacks"]
     title: str
@@ -53,6 +55,8 @@ class Bars:
 
 @dataclass(frozen=True)
 class Plot:
+    """A grid of panels with one legend."""
+
     name: str
     """Its file name, without the ending."""
     rows: Sequence[Sequence[Curves | Bars]]
@@ -62,6 +66,8 @@ class Plot:
 
 @dataclass(frozen=True)
 class Section:
+    """One part of a report. `paper` says what the paper found, for comparison."""
+
     title: str
     findings: Sequence[str] = ()
     """Sentences computed from the data."""
@@ -76,11 +82,11 @@ class Section:
         parts = [f"{self.title}\n{'=' * len(self.title)}", *map(_wrapped, self.findings)]
         for table in self.tables:
             rows = [
-                [_cell_text(cell, at >= table.words) for at, cell in enumerate(row)]
+                [_cell_text(cell, at >= table.text_columns) for at, cell in enumerate(row)]
                 for group in table.groups
                 for row in group
             ]
-            align = ("<" * table.words).ljust(len(table.head), ">")
+            align = ("<" * table.text_columns).ljust(len(table.head), ">")
             parts.append(f"{table.caption}\n{format_table([table.head, *rows], align)}".lstrip("\n"))
         return "\n\n".join(filter(None, [*parts, _wrapped(self.about)]))
 
@@ -94,10 +100,12 @@ class Page:
 
 
 def number(value: float | None, form: str = ",.0f") -> str:
+    """Format a number, or None as "n/a"."""
     return NOT_AVAILABLE if value is None else format(value, form)
 
 
 def with_interval(estimate: Estimate, form: str, scale: float = 1, strong: bool = False) -> Cell:
+    """Return a cell with an estimate's value, and its interval in small print."""
     value, low, high = (
         number(None if part is None else part * scale, form)
         for part in (estimate.value, estimate.low, estimate.high)
@@ -106,10 +114,12 @@ def with_interval(estimate: Estimate, form: str, scale: float = 1, strong: bool 
 
 
 def counted(count: int, one: str, many: str = "") -> str:
+    """Write a count with its noun: "1 query", "2 queries"."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def in_words(names: Sequence[str]) -> str:
+    """Join names as in a sentence: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

@@ -21,23 +21,27 @@ Address = tuple[int, int]
 _PART_OF_LETTER = {"n": 0, "v": 1, "a": 2, "s": 2, "r": 3}
 _SATELLITE_TYPE = 5
 _COUNT_FILES = ("cntlist.rev", "index.sense")
-_WAY_OUT = "Give the folder that holds WordNet's database files, or leave --wordnet out for the built-in 3.0."
+_ADVICE = "Give the folder that holds WordNet's database files, or leave --wordnet out for the built-in 3.0."
 
 
 @dataclass(frozen=True)
 class _Synset:
+    """One line of a data file."""
+
     address: Address
     satellite: bool
     source_file: int
     words: list[tuple[str, int]]
-    """Each with the number that tells it from the same word elsewhere in the source file."""
+    """Each word with its lex_id, which tells it from the same word elsewhere in the lexicographer file."""
     pointers: list[tuple[str, Address]]
 
     def linked(self, *symbols: str) -> list[Address]:
+        """Return the synsets that pointers with these symbols lead to, such as "@" for hypernyms."""
         return list(dict.fromkeys(address for symbol, address in self.pointers if symbol in symbols))
 
 
 def parse_folder(folder: Path) -> WordNet:
+    """Read the database in a folder, or in its `dict` subfolder."""
     if (folder / "dict").is_dir():
         folder /= "dict"
     synsets = [synset for part in PARTS for synset in _parse(folder / f"data.{part}", _synset_of)]
@@ -50,36 +54,35 @@ def parse_folder(folder: Path) -> WordNet:
         for base in bases
     ]
     count_file = next((name for name in _COUNT_FILES if (folder / name).exists()), _COUNT_FILES[0])
-    counts = dict(_parse(folder / count_file, lambda words: (_unmarked(words[0]), int(words[-1]))))
+    counts = dict(_parse(folder / count_file, lambda words: (_without_marker(words[0]), int(words[-1]))))
     try:
         return _assemble(synsets, index, exceptions, counts)
     except KeyError:
         message = f"{folder}: a link leads to a synset that is not there, so a file is cut off or mismatched."
-        raise QuerykinError(f"{message} {_WAY_OUT}") from None
+        raise QuerykinError(f"{message} {_ADVICE}") from None
     except OverflowError:
-        raise QuerykinError(f"{folder}: a file holds an impossibly large number. {_WAY_OUT}") from None
+        raise QuerykinError(f"{folder}: a file holds an impossibly large number. {_ADVICE}") from None
 
 
 def _parse(path: Path, read: Callable[[list[str]], T]) -> list[T]:
+    """Apply `read` to the fields of each line, without its gloss. A bad line is reported by its number."""
     try:
         lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     except OSError as error:
-        raise QuerykinError(f"Cannot read {path}: {error.strerror}. {_WAY_OUT}") from None
+        raise QuerykinError(f"Cannot read {path}: {error.strerror}. {_ADVICE}") from None
     parsed = []
     for number, line in enumerate(lines, 1):
         if line[:1].strip():  # The licence at the top is indented.
             try:
                 parsed.append(read(line.partition(" | ")[0].split()))
             except (ValueError, LookupError):
-                raise QuerykinError(
-                    f"{path}, line {number}, is not in WordNet's format. {_WAY_OUT}"
-                ) from None
+                raise QuerykinError(f"{path}, line {number}, is not in WordNet's format. {_ADVICE}") from None
     return parsed
 
 
 def _synset_of(words: list[str]) -> _Synset:
     end = 4 + 2 * int(words[3], 16)
-    members = [(_unmarked(words[at].lower()), int(words[at + 1], 16)) for at in range(4, end, 2)]
+    members = [(_without_marker(words[at].lower()), int(words[at + 1], 16)) for at in range(4, end, 2)]
     pointers = [
         (words[at], (_PART_OF_LETTER[words[at + 2]], int(words[at + 1])))
         for at in range(end + 1, end + 1 + 4 * int(words[end]), 4)
@@ -88,18 +91,20 @@ def _synset_of(words: list[str]) -> _Synset:
     return _Synset(address, words[2] == "s", int(words[1]), members, pointers)
 
 
-def _unmarked(text: str) -> str:
-    """Without the mark of where an adjective may stand."""
+def _without_marker(text: str) -> str:
+    """Remove an adjective's syntactic marker: (a), (p) or (ip)."""
     return re.sub(r"\((a|i?p)\)", "", text) if "(" in text else text
 
 
 def _index_entry_of(words: list[str]) -> tuple[str, list[int]]:
+    """Return a lemma and the offsets of its synsets, commonest first."""
     return words[0], [int(offset) for offset in words[-int(words[2]) :]]
 
 
 def _assemble(
     synsets: list[_Synset], index: list[dict[str, list[int]]], exceptions: list[str], counts: dict[str, int]
 ) -> WordNet:
+    """Number the synsets and lemmas, and put each noun or verb without a hypernym under a virtual root."""
     ids = {synset.address: number for number, synset in enumerate(synsets, ROOTS)}
     by_address = {synset.address: synset for synset in synsets}
     parts = [NOUN, VERB, *(synset.address[0] for synset in synsets)]
@@ -117,7 +122,7 @@ def _assemble(
         for lemma in lemmas
         for part in range(len(PARTS))
     ]
-    seen = [
+    tagged_counts = [
         sum(counts.get(key, 0) for key in _sense_keys(lemma, by_address[address], by_address))
         for lemma, address in chain(*senses)
     ]
@@ -127,7 +132,7 @@ def _assemble(
         exception_text=_text(exceptions),
         sense_totals=_totals(senses).reshape(-1, len(PARTS)),
         sense_synset=_ids(ids[address] for _, address in chain(*senses)),
-        sense_count=_ids(seen),
+        sense_count=_ids(tagged_counts),
         synset_part=np.array(parts, np.uint8),
         parent_totals=_totals(parents),
         parents=_ids(chain(*parents)),
@@ -137,7 +142,7 @@ def _assemble(
 
 
 def _sense_keys(lemma: str, synset: _Synset, by_address: dict[Address, _Synset]) -> set[str]:
-    """How the count files name a sense. Their sense numbers are stale in places, so those will not do."""
+    """Return the sense keys that the count files list a sense under. Their sense numbers are outdated."""
     kind, head = synset.address[0] + 1, ":"
     if synset.satellite and (heads := synset.linked("&")):
         word, number = by_address[heads[0]].words[0]
@@ -147,7 +152,7 @@ def _sense_keys(lemma: str, synset: _Synset, by_address: dict[Address, _Synset])
 
 
 def _without_cycles(parents: list[list[int]]) -> list[list[int]]:
-    """Princeton's own 3.0 has two verbs that are each other's hypernym."""
+    """Remove one link from each cycle. WordNet 3.0 has two verbs that are each other's hypernym."""
     while True:
         try:
             TopologicalSorter(dict(enumerate(parents))).prepare()

@@ -1,4 +1,8 @@
-"""What WordNet says about many pairs of words at once. A pair is two positions in the list of words."""
+"""WordNet's path lengths, Jiang-Conrath distances, synonyms and antonyms, for many pairs of words at once.
+
+Each measure is a join. `Routes` lists the nodes (synsets or lemmas) that each word reaches, with a cost, and
+`meet` finds the shared node with the least total cost for each pair.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -8,10 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from querykin.core.arrays import Bools, Doubles, Longs, offsets_of
+from querykin.core.arrays import Bools, Doubles, Integers, Longs, offsets_of, ranges
 from querykin.text.wordnet.database import PARTS, ROOTS, VERB, WordNet, shipped_wordnet
-
-Integers = NDArray[np.integer[Any]]
 
 NONE = -1
 _NODE_BITS = 32
@@ -19,15 +21,13 @@ _PAIRS_AT_ONCE = 20_000
 
 
 def members(offsets: Longs, groups: Integers) -> tuple[Longs, Longs]:
-    """For every member of each of `groups`: the group's place in `groups`, and the member's own place."""
-    starts = offsets[groups]
-    sizes = offsets[groups + 1] - starts
-    group = np.repeat(np.arange(len(groups)), sizes)
-    return group, np.arange(len(group)) + (starts - offsets_of(sizes)[:-1])[group]
+    """List the members of `groups`. Returns each one's position in `groups`, and its own position."""
+    sizes = offsets[groups + 1] - offsets[groups]
+    return np.repeat(np.arange(len(groups)), sizes), ranges(offsets[groups], sizes)[1]
 
 
 def cheapest(keys: Longs, costs: Doubles) -> Longs:
-    """Where each run of equal keys first has its least cost."""
+    """Return the position of the least cost in each run of equal keys, the first if several tie."""
     if not len(keys):
         return keys
     fresh = np.diff(keys, prepend=NONE) != 0
@@ -37,16 +37,17 @@ def cheapest(keys: Longs, costs: Doubles) -> Longs:
 
 
 class Routes(NamedTuple):
-    """Each owner's cheapest route to each node that it reaches."""
+    """The cheapest route from each owner, a word or a sense, to each node that it reaches."""
 
     keys: Longs
-    """Owner and node as one number, ascending."""
+    """The owner in the high bits and the node in the low bits, in ascending order."""
     costs: Doubles
     rows: Longs
-    """Which of the candidate routes it was."""
+    """The position of each route among those given to `of`."""
 
     @classmethod
     def of(cls, owners: Integers, nodes: Integers, costs: Doubles) -> "Routes":
+        """Keep the cheapest of the given routes for each owner and node."""
         keys = owners.astype(np.int64) << _NODE_BITS | nodes
         order = np.argsort(keys, kind="stable")
         rows = order[cheapest(keys[order], costs[order])]
@@ -54,22 +55,22 @@ class Routes(NamedTuple):
 
 
 class Meeting(NamedTuple):
-    """The pairs that share a node, with the two routes to the cheapest such node."""
+    """The pairs that share a node, with the route from either side to the cheapest such node."""
 
     pairs: Longs
     left: Longs
     right: Longs
     costs: Doubles
 
-    def spread(self, values: NDArray[Any], count: int, missing: Any) -> NDArray[Any]:
-        """From one value per meeting to one per pair."""
+    def spread(self, values: NDArray[Any], count: int, missing: float) -> NDArray[Any]:
+        """Turn one value for each meeting into one for each of `count` pairs, with `missing` for the rest."""
         result = np.full(count, missing, values.dtype)
         result[self.pairs] = values
         return result
 
 
 def meet(left: Routes, right: Routes, first: Integers, second: Integers) -> Meeting:
-    """Join the owners `first[i]` of `left` and `second[i]` of `right`."""
+    """Find the cheapest node that owner `first[i]` of `left` shares with owner `second[i]` of `right`."""
     blocks = [(np.empty(0, np.int64),) * 3]
     if len(first) and len(right.keys):
         offsets = np.searchsorted(left.keys, np.arange(int(first.max()) + 2) << _NODE_BITS)
@@ -88,19 +89,22 @@ def meet(left: Routes, right: Routes, first: Integers, second: Integers) -> Meet
     return Meeting(pairs, left.rows[here], right.rows[there], left.costs[here] + right.costs[there])
 
 
-# A path's cost settles its ties too, with one digit in this base for each rule, the weightiest first.
+# A path's cost also breaks ties: each criterion is one digit in base 1024, the most important first.
 _LENGTH, _PART, _BOTH_SENSES, _FIRST_SENSE, _UP = 1024.0 ** np.arange(4, -1, -1)
 
 
 class Paths(NamedTuple):
-    """The shortest way up from the first word and down to the second. Without one, -1 or NaN."""
+    """The shortest path of each pair: `up` edges from the first word, then `down` edges to the second.
+
+    Where there is no path, both are -1 and the distance is NaN.
+    """
 
     up: Longs
     down: Longs
     distance: Doubles
-    """Jiang and Conrath's, between the two senses that the path joins."""
+    """The Jiang-Conrath distance between the two senses that the path joins."""
     likelihood: Doubles
-    """The smaller of those senses' shares of their words' use; 0 without a path."""
+    """The share of its word's uses that the less likely of the two senses has; 0 without a path."""
 
     @property
     def found(self) -> Bools:
@@ -112,7 +116,7 @@ class Paths(NamedTuple):
 
 
 class _Ancestors(NamedTuple):
-    """Every way up from each noun and verb sense, that of no steps included."""
+    """Every ancestor of each noun and verb sense, its own synset included, once for each path to it."""
 
     sense: Longs
     synset: Integers
@@ -120,7 +124,11 @@ class _Ancestors(NamedTuple):
 
 
 class Grounding:
-    """Folded words and phrases, each with the senses of itself and of its base forms."""
+    """A list of folded words and phrases, looked up in WordNet ("semantic grounding" in Benz et al. 2009).
+
+    A word has its own senses and those of its base forms. The methods take pairs as two arrays of positions
+    in the list.
+    """
 
     def __init__(self, words: Iterable[str], wordnet: WordNet | None = None) -> None:
         self._wordnet = wordnet = wordnet or shipped_wordnet()
@@ -132,6 +140,7 @@ class Grounding:
         order = np.argsort(group, kind="stable")
         group, sense = group[order], sense[order]
 
+        # These arrays have one entry for each sense of each word.
         self._word, self._part = np.divmod(group, len(PARTS))
         self._lemma = entries[entry[order]] // len(PARTS)
         self._synset = wordnet.sense_synset[sense]
@@ -157,6 +166,7 @@ class Grounding:
 
     @cached_property
     def _path_routes(self) -> tuple[Routes, Routes]:
+        """The routes from each word to its ancestors, costed for the first and the second word of a pair."""
         sense, synset, steps = self._ancestors
         position = self._position[sense]
         down = steps * _LENGTH + position * _BOTH_SENSES
@@ -167,6 +177,7 @@ class Grounding:
 
     @cached_property
     def _information_gaps(self) -> Doubles:
+        """How much more information content each sense has than each of its ancestors."""
         information, (sense, synset, _) = self._wordnet.information, self._ancestors
         return information[self._synset[sense]] - information[synset]
 
@@ -175,7 +186,10 @@ class Grounding:
         return Routes.of(self._ancestors.sense, self._ancestors.synset, self._information_gaps)
 
     def paths(self, first: Integers, second: Integers) -> Paths:
-        """Over all noun and verb senses. Ties go to nouns, then commoner senses, then fewer steps up."""
+        """Return each pair's shortest path, over all their noun and verb senses.
+
+        Ties go to nouns, then to commoner senses, then to fewer steps up.
+        """
         sense, _, steps = self._ancestors
         path, count = meet(*self._path_routes, first, second), len(first)
         start, end = sense[path.left], sense[path.right]
@@ -188,7 +202,10 @@ class Grounding:
         )
 
     def distances(self, first: Integers, second: Integers, nouns_only: bool = False) -> Doubles:
-        """The least Jiang-Conrath distance over all pairs of senses; NaN where there is none."""
+        """Return the least Jiang-Conrath distance over all senses of each pair, or NaN without one.
+
+        It is IC(a) + IC(b) - 2 IC(c), where c is the common ancestor with the most information content IC.
+        """
         sense, synset, _ = self._ancestors
         kept = self._part[sense] < VERB if nouns_only else slice(None)
         routes = Routes.of(self._word[sense][kept], synset[kept], self._information_gaps[kept])
@@ -196,7 +213,7 @@ class Grounding:
         return nearest.spread(nearest.costs, len(first), np.nan)
 
     def depths(self) -> Longs:
-        """The fewest steps from each word's first noun sense, else verb sense, to a top; else -1."""
+        """Return the fewest steps to the top from each word's first noun sense, else verb sense, else -1."""
         sense, synset, steps = self._ancestors
         top = (synset < ROOTS) & (self._position[sense] == 0)
         sense, steps = sense[top], steps[top]
@@ -206,18 +223,22 @@ class Grounding:
         return depths
 
     def synonymy(self, first: Integers, second: Integers) -> Doubles:
-        """From 0 to 1, for any part of speech: the geometric mean of a shared synset's two shares of use."""
+        """Return how likely each pair is to be meant as synonyms, from 0 to 1, in any part of speech.
+
+        Each word has a share of its uses in a synset. The result is the geometric mean of the two shares, for
+        the shared synset where that is highest.
+        """
         return self._likeliest(self._word, self._synset, self._share, first, second)
 
     def opposition(self, first: Integers, second: Integers) -> Doubles:
-        """As `synonymy`, but for two synsets that WordNet marks as antonyms."""
+        """Return the same as `synonymy`, but for two synsets that WordNet marks as antonyms."""
         sense, link = members(offsets_of(self._wordnet.antonym_totals), self._synset)
         return self._likeliest(
             self._word[sense], self._wordnet.antonyms[link], self._share[sense], first, second
         )
 
     def share_base(self, first: Integers, second: Integers) -> Bools:
-        """Whether the two can be forms of one word, as "gun" and "guns" are."""
+        """Return whether each pair can be forms of one word, as "gun" and "guns" are."""
         routes = Routes.of(self._word, self._lemma, np.zeros(len(self._word)))
         shared = meet(routes, routes, first, second)
         return shared.spread(np.ones(len(shared.pairs), np.bool_), len(first), False)
