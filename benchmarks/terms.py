@@ -10,8 +10,8 @@ from benchmarks.term_inputs import aol_posts, bookmarks, mined_posts
 from benchmarks.term_peers import PowerIteration, cosine_seconds, unit_rows
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
-from querykin.measures.terms.components import components_of
 from querykin.measures.terms.context import cooccurrence, resource_context, tag_context, user_context
+from querykin.measures.terms.folkrank.graph import components_of
 from querykin.measures.terms.folkrank.rank import folkrank
 from querykin.measures.terms.matrices import TermMatrices
 

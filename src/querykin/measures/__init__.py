@@ -1,1 +1,4 @@
-"""Integer arrays in, top-k lists out. Nothing here knows files, text or an engine."""
+"""The similarity measures: integer arrays go in and top-k lists come out.
+
+Nothing here reads files or text. docs/algorithms.md gives the equations and a glossary.
+"""

@@ -1,17 +1,18 @@
-"""What every measure is given: `rank(links or matrices, job) -> Lists`."""
+"""The input of every measure, which is a function `(links or matrices, job) -> Lists`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Floats, Ids, Longs
 from querykin.core.settings import Settings
-from querykin.core.workers import Workers
+from querykin.core.workers import Workers, spans
 
 
 class TopKSpec(NamedTuple):
-    """What decides a list's members apart from their scores."""
+    """How long a list is, which items may be on it, and how equal scores are ordered."""
 
     top: int
     offered: Bools
@@ -23,7 +24,7 @@ class TopKSpec(NamedTuple):
 
     @classmethod
     def of(cls, top: int, offered: Bools, clicks: Longs | None = None) -> "TopKSpec":
-        """Queries tie by clicks and then by id, which is text order; terms by id alone."""
+        """Order ties by descending `clicks`, if given, and then by id, which is text order."""
         ids = np.arange(len(offered), dtype=np.int32)
         order = ids if clicks is None else _busiest_first(clicks, ids)
         tie_rank = np.empty_like(ids)
@@ -32,6 +33,7 @@ class TopKSpec(NamedTuple):
 
 
 def _busiest_first(clicks: Longs, ids: Ids) -> Ids:
+    """The ids by descending clicks, and in ascending order where clicks are equal."""
     if clicks.max(initial=0) >= 2**32:
         return np.argsort(-clicks, kind="stable").astype(np.int32)
     keys = -clicks.astype(np.int64, copy=False) << 31 | ids  # these sort six times as fast
@@ -41,10 +43,14 @@ def _busiest_first(clicks: Longs, ids: Ids) -> Ids:
 
 @dataclass(frozen=True)
 class Job:
+    """The settings of one run of a measure, and the threads that it may use."""
+
     cut: TopKSpec
     workers: Workers = field(default_factory=Workers)
     decay: float = Settings.decay
+    """SimRank's C."""
     damping: float = Settings.damping
+    """The chance that the walker of `walk` or FolkRank goes on and does not restart."""
 
 
 @dataclass(frozen=True)
@@ -59,3 +65,8 @@ class QueryLinks:
     """Queries by the queries that were typed next."""
     entities: Csr | None = None
     """Queries by the entities that they name."""
+
+
+def run_together(workers: Workers, *tasks: Callable[[], Any]) -> list[Any]:
+    """Run independent single-threaded tasks side by side, and return their results in order."""
+    return workers.map(lambda index, _: tasks[index](), spans(len(tasks), 1))

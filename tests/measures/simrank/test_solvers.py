@@ -8,27 +8,15 @@ from threadpoolctl import threadpool_limits
 
 from querykin.core.errors import QuerykinError
 from querykin.core.workers import Workers
-from querykin.measures.simrank import (
-    dense,
-    engine,
-    factors,
-    groups,
-    matching,
-    matrices,
-    overlaps,
-    piles,
-    postings,
-    projection,
-    search,
-    series,
-)
+from querykin.measures.simrank import collapse, csr_ops, exact, methods, transitions
+from querykin.measures.simrank.approx import factorize, inverted_index, search, series, sparse_rows
 from tests.measures.simrank.graphs import METHODS, case_of, errors_and_gaps, random_clicks
 
 ROUTES = {
     "small": {"SMALL_COST": 10**12},
     "dense": {"SMALL_COST": 0},
     "dense in float32": {"SMALL_COST": 0, "EXACT_NODES": 0},
-    "sparse": {"SMALL_COST": 500, "EXACT_NODES": 0, "DENSE_SIDE": 0},
+    "approximate": {"SMALL_COST": 500, "EXACT_NODES": 0, "DENSE_SIDE": 0},
 }
 
 
@@ -42,7 +30,7 @@ def one_blas_thread():
 @pytest.fixture
 def route(request, monkeypatch):
     for name, value in ROUTES[request.param].items():
-        monkeypatch.setattr(engine, name, value)
+        monkeypatch.setattr(methods, name, value)
 
 
 def by_route(*names):
@@ -79,13 +67,13 @@ def test_exact_solvers(route, method, seed, shape, offered, decay):
     case = case_of(rng, random_clicks(rng, *shape), offered, top=5, decay=decay)
     if seed % 2:
         case.rates = case.clicks / (case.clicks + rng.integers(0, 9, case.clicks.shape) + 0.5)
-    truth, limit = case.truth(method), 1e-3 if engine.EXACT_NODES else 1e-2
+    truth, limit = case.truth(method), 1e-3 if methods.EXACT_NODES else 1e-2
     errors, gaps = errors_and_gaps(case.lists(method), truth, case.top, truth.max(axis=1))
     assert errors.max() < limit
     assert gaps.max() < limit
 
 
-@by_route("sparse")
+@by_route("approximate")
 @every_method
 @pytest.mark.parametrize(
     ("seed", "shape", "offered", "decay", "share"),
@@ -97,15 +85,15 @@ def test_exact_solvers(route, method, seed, shape, offered, decay):
         (2, (300, 60, 1, 2.0), 1.0, 0.6, 0.97),
     ],
 )
-def test_sparse_solver(route, method, seed, shape, offered, decay, share):
+def test_approximate_solver(route, method, seed, shape, offered, decay, share):
     rng = np.random.default_rng(seed)
     assert_close(case_of(rng, random_clicks(rng, *shape), offered, decay=decay), method, share=share)
 
 
-@by_route("sparse")
+@by_route("approximate")
 @every_method
 @pytest.mark.parametrize(("offered", "share"), [(1.0, 0.92), (0.3, 0.85)])
-def test_sparse_solver_on_a_diffuse_graph(route, method, offered, share, monkeypatch):
+def test_approximate_solver_on_a_diffuse_graph(route, method, offered, share, monkeypatch):
     """The solver's worst case, held to the looser limits that the docs give."""
     monkeypatch.setattr(series, "_FREE_PAIRS", 0)
     rng = np.random.default_rng(4)
@@ -114,20 +102,20 @@ def test_sparse_solver_on_a_diffuse_graph(route, method, offered, share, monkeyp
     assert_close(case_of(rng, clicks, offered), method, mean=0.02, share=share)
 
 
-@by_route("sparse")
+@by_route("approximate")
 @pytest.mark.parametrize("method", ["simrank", "w_simrank", "simrank_plus_plus", "walk"])
-def test_sparse_solver_at_the_precision_of_a_large_log(route, method, monkeypatch):
+def test_approximate_solver_at_the_precision_of_a_large_log(route, method, monkeypatch):
     for module in (series, search):
         monkeypatch.setattr(module, "FEW_EDGES", 0)
     rng = np.random.default_rng(10)
     assert_close(case_of(rng, random_clicks(rng, 500, 1500, extra=0.5)), method, share=0.98)
 
 
-@by_route("sparse")
-@pytest.mark.parametrize(("head_stops", "clicks_each"), [(32, 1.0), (1000, 0.01)])
-def test_walk_with_a_query_of_more_stops_than_a_row_keeps(route, head_stops, clicks_each, monkeypatch):
-    monkeypatch.setattr(factors, "_HEAD_STOPS", head_stops)
-    monkeypatch.setattr(postings, "_QUEUE", 1)
+@by_route("approximate")
+@pytest.mark.parametrize(("head_degree", "clicks_each"), [(32, 1.0), (1000, 0.01)])
+def test_walk_with_a_query_of_more_resources_than_a_row_keeps(route, head_degree, clicks_each, monkeypatch):
+    monkeypatch.setattr(factorize, "_HEAD_DEGREE", head_degree)
+    monkeypatch.setattr(inverted_index, "_QUEUE", 1)
     rng = np.random.default_rng(11)
     clicks = np.vstack([np.eye(300), np.eye(300, k=1), np.full((1, 300), clicks_each)])
     assert_close(case_of(rng, clicks), "walk")
@@ -152,18 +140,17 @@ def test_equal_rows_come_in_tie_order(route, method):
     assert seen > 0
 
 
-@by_route("small", "dense in float32", "sparse")
+@by_route("small", "dense in float32", "approximate")
 @pytest.mark.parametrize("method", ["simrank", "e_simrank", "walk"])
 def test_threads_do_not_change_the_lists(route, method, monkeypatch):
     for module, name in (
-        (engine, "_BLOCK_KEYS"),
-        (piles, "_BLOCK"),
-        (matching, "_BLOCK"),
-        (matrices, "_BLOCK"),
-        (overlaps, "_BLOCK"),
-        (groups, "_BLOCK"),
-        (projection, "_BLOCK"),
-        (dense, "_BLOCK_SCORES"),
+        (methods, "_BLOCK_KEYS"),
+        (sparse_rows, "_BLOCK"),
+        (csr_ops, "_BLOCK"),
+        (factorize, "_BLOCK"),
+        (collapse, "_BLOCK"),
+        (transitions, "_BLOCK"),
+        (exact, "_BLOCK_SCORES"),
     ):
         monkeypatch.setattr(module, name, 200)
     rng = np.random.default_rng(6)
@@ -183,10 +170,10 @@ def test_lists_stay_full_when_few_queries_are_offered(route, method):
     assert np.mean(lengths == 5) > 0.8
 
 
-@by_route("sparse")
-@pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_DENSE_STOPS"])
+@by_route("approximate")
+@pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_DENSE_NODES"])
 def test_a_query_graph_past_a_limit_is_refused(route, limit, monkeypatch):
-    monkeypatch.setattr(projection, limit, 100)
+    monkeypatch.setattr(transitions, limit, 100)
     rng = np.random.default_rng(8)
     with pytest.raises(QuerykinError, match="Raise --min-clicks, or use simrank"):
         case_of(rng, 1.0 * (rng.random((200, 40)) < 0.25)).lists("w_simrank")
@@ -203,21 +190,21 @@ class Pickling(Workers):
         return (pickle.loads(sent)(*block) for block in blocks)
 
 
-@by_route("dense", "sparse")
+@by_route("dense", "approximate")
 def test_work_can_be_sent_away_in_a_few_calls(route, monkeypatch):
     rng = np.random.default_rng(9)
     case, workers = case_of(rng, random_clicks(rng, 400, 400, parts=20)), Pickling(2)
     here = case.lists("e_simrank")
-    monkeypatch.setattr(engine, "_LARGE_SHARE", 0.15)
+    monkeypatch.setattr(methods, "_LARGE_SHARE", 0.15)
     for one, other in zip(here, case.lists("e_simrank", workers), strict=True):
         assert np.array_equal(one, other)
     assert 1 < workers.calls < 5
 
 
 def test_a_dense_query_graph_is_refused_before_it_is_all_listed(monkeypatch):
-    for name, value in {"MAX_DENSE_STOPS": 100, "DENSE_SIDE": 100, "_BLOCK": 1000}.items():
-        monkeypatch.setattr(projection, name, value)
+    for name, value in {"MAX_DENSE_NODES": 100, "DENSE_SIDE": 100, "_BLOCK": 1000}.items():
+        monkeypatch.setattr(transitions, name, value)
     rng = np.random.default_rng(8)
     with pytest.raises(QuerykinError, match="too dense") as refusal:
         case_of(rng, 1.0 * (rng.random((200, 40)) < 0.25)).lists("w_simrank")
-    assert "_pair_stops" in [entry.name for entry in refusal.traceback]
+    assert "_pair_nodes" in [entry.name for entry in refusal.traceback]

@@ -6,7 +6,7 @@ import pytest
 from querykin.core.arrays import Csr
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
-from querykin.measures.terms import context, products
+from querykin.measures.terms import context, gram
 from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
 from tests.measures.terms.folksonomies import SHAPES, hubs_and_leaves
@@ -45,7 +45,7 @@ def test_matrices_built_in_blocks(shape, as_if_large):
 @pytest.mark.parametrize("share", [0, 0.2, 1])
 @pytest.mark.parametrize("name", CONTEXTS)
 def test_cosines_whichever_columns_count_as_long(name, share, monkeypatch):
-    monkeypatch.setattr(products, "_LONG_SHARE", share)
+    monkeypatch.setattr(gram, "_LONG_SHARE", share)
     posts, cut = case(hubs_and_leaves, 1)
     assert_exact(rank(name, posts, cut), plain.SCORES[name](posts), cut)
 

@@ -1,4 +1,4 @@
-"""`cosine`, `jaccard`, `common-neighbors` and `session`."""
+"""The entry points of `cosine`, `jaccard`, `common-neighbors` and `session`."""
 
 import numpy as np
 
@@ -7,12 +7,10 @@ from querykin.core.errors import QuerykinError
 from querykin.core.jit import kernel
 from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
 from querykin.measures.job import Job, QueryLinks, TopKSpec
-from querykin.measures.onehop.columns import Columns, columns_of, rank_columns
-from querykin.measures.onehop.layout import Layout, dealt_out, layout_of
-from querykin.measures.onehop.overlap import rank_rows
-from querykin.measures.onehop.scanning import Scratch
+from querykin.measures.onehop.index import InvertedIndex, Layout, inverted_index_of, layout_of, rank_columns
 from querykin.measures.onehop.scores import COSINE, COUNT, JACCARD, Rows
-from querykin.measures.topk import empty_keys, join_lists, keep_best, key_of, lists_of
+from querykin.measures.onehop.search import Scratch, rank_rows
+from querykin.measures.topk import empty_keys, expand_lists, join_lists, keep_best, key_of, lists_of
 
 _BLOCK_STEPS = 30_000_000
 _BLOCK_KEYS = 200_000
@@ -36,7 +34,7 @@ def common_neighbors(links: QueryLinks, job: Job) -> Lists:
 def session(links: QueryLinks, job: Job) -> Lists:
     """Of the reformulations that follow a query, the share that went to each other query.
 
-    One is added to their total, so that a lone retype scores 0.5 rather than 1.
+    One is added to their total, so that a single reformulation scores 0.5 rather than 1.
     """
     if (reformulations := links.reformulations) is None:
         raise QuerykinError(
@@ -56,37 +54,43 @@ def session(links: QueryLinks, job: Job) -> Lists:
 
 
 def _rank(clicks: Csr, measure: int, job: Job) -> Lists:
+    """Every query's list under `measure`, which is `COSINE`, `JACCARD` or `COUNT`."""
     layout = layout_of(clicks, measure, job.cut, job.workers)
     ranked = _rank_layout(layout, job.workers)
-    sources, width = layout.sources, layout.rows.clicks.width
+    sources = layout.sources
     del layout
-    return dealt_out(ranked, sources, width, job.cut, job.workers)
+    return expand_lists(sources, ranked, job.cut.top, job.workers)
 
 
 def _rank_layout(layout: Layout, workers: Workers) -> Lists:
-    """The lists of the columns, and then those of the rows."""
-    rows, columns, cut, width = layout.rows, columns_of(layout, workers), layout.cut, layout.rows.clicks.width
+    """One list for each column, which its single-resource queries share, and then one for each row."""
+    rows, index, cut, width = (
+        layout.rows,
+        inverted_index_of(layout, workers),
+        layout.cut,
+        layout.rows.clicks.width,
+    )
     scratch = per_thread(lambda: Scratch.of(rows.clicks, cut.top))
 
     def rank_block(start: int, stop: int) -> Lists:
         keys = empty_keys(stop - start, cut.top + (start < width))
         if start < width:
-            rank_columns(rows, columns, cut, start, keys)
+            rank_columns(rows, index, cut, start, keys)
         else:
-            rank_rows(rows, columns, cut, scratch(), start - width, keys)
+            rank_rows(rows, index, cut, scratch(), start - width, keys)
         return lists_of(keys, cut)
 
-    costs = _scan_steps(rows, columns) + cut.top * _BLOCK_STEPS // _BLOCK_KEYS
+    costs = _scan_steps(rows, index) + cut.top * _BLOCK_STEPS // _BLOCK_KEYS
     blocks = spans(width, _BLOCK_KEYS // cut.top)
     blocks += [(width + start, width + stop) for start, stop in spans_by_cost(costs, _BLOCK_STEPS)]
     return join_lists(workers.spread(rank_block, blocks), workers.scratch)
 
 
-def _scan_steps(rows: Rows, columns: Columns) -> Longs:
+def _scan_steps(rows: Rows, index: InvertedIndex) -> Longs:
     """The most column entries that each row may have to read."""
-    lengths = columns.ends - columns.starts[:-1]
+    lengths = index.ends - index.starts[:-1]
     steps: Longs = np.add.reduceat(lengths.take(rows.clicks.indices), rows.clicks.indptr[:-1])
-    return steps - lengths.take(rows.busiest)
+    return steps - lengths.take(rows.longest)
 
 
 @kernel

@@ -1,1 +1,6 @@
-"""The SimRank family and the walk with restart: one two-step walk, query to stop to query."""
+"""SimRank (Jeh and Widom 2002), SimRank++ (Antonellis et al. 2008), W- and E-SimRank (Liu 2018), and `walk`.
+
+All five rest on one two-step walk, from a query to an *intermediate node* and back. `methods` holds the entry
+points. Data flows through `collapse`, `transitions`, one of the solvers in `exact` and `approx`, and
+`expand`.
+"""

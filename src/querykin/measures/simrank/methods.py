@@ -1,46 +1,58 @@
-"""The five methods. Each makes its walk and says what weighs a score before the cut."""
+"""The entry points of the five methods, and the choice of a solver for each connected component."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Lists
-from querykin.measures.job import Job, QueryLinks
-from querykin.measures.simrank.cells import LINK_EVIDENCE, Cells, entity_cells, group_cells
-from querykin.measures.simrank.engine import rank
-from querykin.measures.simrank.groups import Groups, group_queries
-from querykin.measures.simrank.matrices import scaled, together
-from querykin.measures.simrank.projection import projected_walk
-from querykin.measures.simrank.walks import Walk, click_walk
+from querykin.core.arrays import Bools, Csr, Lists, Longs, ranges
+from querykin.core.workers import Span, spans, spans_by_cost
+from querykin.measures.job import Job, QueryLinks, run_together
+from querykin.measures.simrank.approx.search import approximate_ranker
+from querykin.measures.simrank.collapse import Groups, group_queries
+from querykin.measures.simrank.csr_ops import scaled
+from querykin.measures.simrank.exact import exact_ranker, rank_small_components
+from querykin.measures.simrank.expand import LINK_EVIDENCE, Cells, entity_cells, group_cells
+from querykin.measures.simrank.transitions import DENSE_SIDE, Walk, click_walk, projected_walk, require_sparse
+from querykin.measures.topk import empty_keys, expand_lists, join_lists, lists_of
 
-
-def _rank(
-    groups: Groups, walk_of: Callable[[Groups], Walk], cells_of: Callable[[Groups], Cells], job: Job
-) -> Lists:
-    walk, cells = together(job.workers, partial(walk_of, groups), partial(cells_of, groups))
-    del groups
-    return rank(walk, cells, job)
+SMALL_COST = 100_000
+"""A component is small if its multiplications a round and its pairs of cells come to no more than this."""
+EXACT_NODES = 2_000
+"""A component of up to this many nodes is always solved exactly, in float64."""
+DENSE_PAIRS = 5e9
+"""A larger one within `DENSE_SIDE` is solved exactly unless more pairs of cells share a neighbour."""
+_DENSE_DEGREE = 8
+"""With fewer edges a node, the approximate solver does well, and takes over at a quarter of `DENSE_SIDE`."""
+_LARGE_SHARE, _LARGE_EDGES = 1 / 8, 1_000_000
+"""All cores work on a component with more edges than this, or than that share of those outside small ones."""
+_EDGE_COST = 2_000
+_BLOCK_KEYS = 2**19
 
 
 def simrank(links: QueryLinks, job: Job) -> Lists:
+    """Bipartite SimRank of queries and resources, with steps in proportion to clicks."""
     walk_of, cells_of = partial(click_walk, decay=job.decay), partial(group_cells, cut=job.cut)
     return _rank(group_queries(links.clicks, job), walk_of, cells_of, job)
 
 
 def w_simrank(links: QueryLinks, job: Job) -> Lists:
+    """Liu's W-SimRank: SimRank on the graph of queries that share resources."""
     walk_of, cells_of = partial(projected_walk, job=job), partial(group_cells, cut=job.cut)
     return _rank(group_queries(links.clicks, job), walk_of, cells_of, job)
 
 
 def e_simrank(links: QueryLinks, job: Job) -> Lists:
+    """Liu's E-SimRank: W-SimRank times the evidence of the entities that two queries name."""
     assert links.entities is not None
     cells_of = partial(entity_cells, entities=links.entities, job=job)
     return _rank(group_queries(links.clicks, job), partial(projected_walk, job=job), cells_of, job)
 
 
 def simrank_plus_plus(links: QueryLinks, job: Job) -> Lists:
+    """SimRank++: SimRank on click rates damped by their spread, times the evidence of shared resources."""
     weights = links.clicks if links.rates is None else links.clicks._replace(values=links.rates)
 
     def walk_of(groups: Groups) -> Walk:
@@ -56,6 +68,8 @@ def simrank_plus_plus(links: QueryLinks, job: Job) -> Lists:
 
 
 def walk(links: QueryLinks, job: Job) -> Lists:
+    """Random walk with restart: the share of time that a walker from the source spends at the target."""
+
     def walk_of(groups: Groups) -> Walk:
         return replace(click_walk(groups, job.damping), paired=False)
 
@@ -65,3 +79,93 @@ def walk(links: QueryLinks, job: Job) -> Lists:
         return group_cells(groups, job.cut, (1 - job.damping) * shares)
 
     return _rank(group_queries(links.clicks, job), walk_of, cells_of, job)
+
+
+def _rank(
+    groups: Groups, walk_of: Callable[[Groups], Walk], cells_of: Callable[[Groups], Cells], job: Job
+) -> Lists:
+    """Build the walk and the cells side by side, and rank them."""
+    walk, cells = run_together(job.workers, partial(walk_of, groups), partial(cells_of, groups))
+    del groups
+    return _rank_components(walk, cells, job)
+
+
+def _rank_components(walk: Walk, cells: Cells, job: Job) -> Lists:
+    """Every query's list. The few largest components are ranked in turn, and then the rest side by side."""
+    cell_starts = cells.starts[walk.group_starts]
+    edges, sizes = np.diff(walk.groups.step.indptr[walk.group_starts]), np.diff(cell_starts)
+    costs = edges * (np.diff(walk.group_starts) + np.diff(walk.intermediate_starts)) + sizes * sizes
+    is_small = costs <= SMALL_COST
+    large = np.flatnonzero(~is_small & (edges > min(_LARGE_SHARE * edges[~is_small].sum(), _LARGE_EDGES)))
+    costs = np.where(is_small, costs, _EDGE_COST * edges) + 4 * (job.cut.top + 1) * sizes
+    costs[large] = 0
+    ends = [stop for _, stop in spans_by_cost(costs, 4 * _BLOCK_KEYS)]
+    cuts = np.unique([0, *ends, *large, *(large + 1)]).tolist()
+    runs = [(start, stop) for start, stop in pairwise(cuts) if costs[start]]
+    del edges, sizes, costs
+
+    def rank_run(start: int, stop: int) -> Lists:
+        return join_lists(_rank_run(walk, start, is_small[start:stop], cells, job))
+
+    def blocks() -> Iterator[Lists]:
+        for component in large.tolist():
+            yield from job.workers.spread(*_component_work(walk, component, cells, job))
+        yield from job.workers.spread(rank_run, runs)
+
+    by_cell = join_lists(blocks(), job.workers.scratch)
+    firsts, lasts = cell_starts[np.array([*zip(large, large + 1, strict=True), *runs], int).reshape(-1, 2).T]
+    row_of_cell = np.full(len(cells.group) + 1, -1, np.int32)
+    row_of_cell[ranges(firsts, lasts - firsts)[1]] = np.arange(len(cells.group), dtype=np.int32)
+    return expand_lists(row_of_cell[cells.of_query], by_cell, job.cut.top, job.workers)
+
+
+def _rank_run(walk: Walk, first: int, is_small: Bools, cells: Cells, job: Job) -> Iterator[Lists]:
+    """Yield the lists of the cells of consecutive components, from number `first` on, using one core."""
+    job, others = replace(job, workers=job.workers.alone()), np.flatnonzero(~is_small)
+    for start, stop in pairwise((first + np.unique([0, *others, *(others + 1), len(is_small)])).tolist()):
+        if is_small[start - first]:
+            keys = empty_keys(int(np.ptp(cells.starts[walk.group_starts[[start, stop]]])), job.cut.top + 1)
+            rank_small_components(walk, cells, start, stop, keys)
+            yield lists_of(keys, job.cut)
+        else:
+            yield from job.workers.map(*_component_work(walk, start, cells, job))
+
+
+def _component_work(
+    walk: Walk, component: int, cells: Cells, job: Job
+) -> tuple[Callable[[int, int], Lists], list[Span]]:
+    """Solve one component. Returns a function that ranks a block of its cells, and the blocks."""
+    part, first, cut = walk.component(component), int(walk.group_starts[component]), job.cut
+    starts, places = cells.starts[first : first + part.groups.step.height + 1], cut.top + 1
+    offered, base = np.diff(cells.members.offsets[starts]) > 0, int(starts[0])
+    if _suits_dense(part, np.diff(starts), offered):
+        precise = part.groups.step.height + part.intermediates.step.height <= EXACT_NODES
+        ranker = exact_ranker(part, cells, first, offered, precise, job.workers)
+    else:
+        if part.is_projected:
+            require_sparse(len(offered), part.intermediates.step.height, len(part.groups.step.indices))
+        ranker = approximate_ranker(part, cells, first, offered, job)
+
+    def block(start: int, stop: int) -> Lists:
+        keys = empty_keys(stop - start, places)
+        ranker(base + start, keys)
+        return lists_of(keys, cut)
+
+    return block, spans(int(starts[-1]) - base, max(1, min(512, _BLOCK_KEYS // places)))
+
+
+def _suits_dense(walk: Walk, sizes: Longs, offered: Bools) -> bool:
+    """Whether the dense exact solver can afford a component whose groups have `sizes` cells each.
+
+    It keeps all scores of the shorter side, and looks at all pairs of cells that share an intermediate node.
+    """
+    if sizes.sum() <= EXACT_NODES:
+        return True
+    side = min(walk.groups.step.height, walk.intermediates.step.height)
+    if side > (DENSE_SIDE if len(walk.groups.step.indices) >= _DENSE_DEGREE * side else DENSE_SIDE // 4):
+        return False
+    links = walk.intermediates.step.scipy() != 0
+    return bool(
+        min((links @ sizes.astype(float)) @ (links @ (sizes * offered)), sizes.sum() * (sizes @ offered))
+        <= DENSE_PAIRS
+    )

@@ -1,0 +1,111 @@
+"""Each of FolkRank's solvers for large graphs, against its plain twin."""
+
+import numpy as np
+import pytest
+
+from querykin.core.workers import Workers
+from querykin.measures.job import TopKSpec
+from querykin.measures.terms.folkrank import rank as folkrank
+from querykin.measures.terms.folkrank import schur
+from tests.measures.terms import plain
+from tests.measures.terms.folksonomies import SHAPES, few_users, hubs_and_leaves, twins, well_mixed
+from tests.measures.terms.running import Cluster, case, rank, true_lists
+
+pytestmark = pytest.mark.usefixtures("as_if_large")
+each_shape = pytest.mark.parametrize("shape", SHAPES)
+each_seed = pytest.mark.parametrize("seed", range(3))
+
+
+@pytest.fixture
+def walked(monkeypatch):
+    """Elimination is tried on any graph. This collects the terms that are left to Monte Carlo and SOR."""
+    left, solve = [], folkrank._sample_or_iterate
+
+    def counted(matrices, graph, terms, sources, workers):
+        left.extend(sources)
+        return solve(matrices, graph, terms, sources, workers)
+
+    monkeypatch.setattr(folkrank, "_WELL_USED", 1e-9)
+    monkeypatch.setattr(folkrank, "_sample_or_iterate", counted)
+    return left
+
+
+def assert_close(lists, truth, cut):
+    found = []
+    for term, row, best in true_lists(truth, cut):
+        targets, scores = lists.targets[lists.span(term)], lists.scores[lists.span(term)]
+        assert len(set(targets) - {term}) == len(targets) == len(best)
+        assert cut.offered[targets].all()
+        if len(best):
+            largest = np.abs(row[best]).max()
+            assert np.abs(scores - row[targets]).max() <= 0.03 * largest
+            found.append(np.mean(row[targets] >= row[best[-1]] - 1e-6 * largest))
+    assert np.mean(found) >= 0.98
+
+
+@each_shape
+@each_seed
+@pytest.mark.parametrize("damping", [0.3, 0.85, 0.95])
+def test_walks_are_within_their_bounds(shape, seed, damping):
+    posts, cut = case(shape, seed)
+    assert_close(rank("folkrank", posts, cut, damping=damping), plain.folkrank(posts, damping), cut)
+
+
+@pytest.mark.parametrize("shape", [hubs_and_leaves, few_users, well_mixed])
+def test_sampling_alone_is_within_the_bounds(shape, monkeypatch):
+    monkeypatch.setattr(folkrank, "_SAMPLES_A_TRIPLE", 1e6)
+    posts, cut = case(shape, 0)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+@each_shape
+@each_seed
+def test_elimination_is_kept_only_where_it_is_within_the_bounds(shape, seed, walked):
+    posts, cut = case(shape, seed)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+@each_shape
+def test_elimination_with_every_pass_needs_no_walks(shape, walked, monkeypatch):
+    monkeypatch.setattr(schur, "_HEAD_TERMS", 1000)
+    monkeypatch.setattr(schur, "_FEW_TRIPLES", 0)
+    posts, cut = case(shape, 0)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert not walked
+
+
+@each_seed
+def test_one_pass_does_for_most_of_a_well_mixed_graph(seed, walked):
+    posts, cut = case(well_mixed, seed)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert len(walked) < posts.term_count / 10
+
+
+@pytest.mark.parametrize("users", [1, 2, 5])
+@pytest.mark.parametrize("saves", [1, 3, 10])
+def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, walked):
+    """A few users give three terms to resources that nobody else knows."""
+    clique = [
+        (999 + user, term, 1000 + resource)
+        for user in range(users)
+        for term in (5, 205, 405)
+        for resource in range(saves)
+    ]
+    posts, cut = well_mixed(np.random.default_rng(saves), clique), TopKSpec.of(10, np.ones(600, bool))
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+def test_how_blocks_are_dealt_out_does_not_change_elimination(walked):
+    posts, cut = case(well_mixed, 0)
+    alone = rank("folkrank", posts, cut, Workers(1))
+    for workers in (Workers(3), Cluster(2)):
+        for ours, expected in zip(rank("folkrank", posts, cut, workers), alone, strict=True):
+            np.testing.assert_array_equal(ours, expected)
+
+
+def test_equal_scores_go_by_text():
+    posts, cut = case(twins, 2)
+    lists = rank("folkrank", posts, cut)
+    tied = (np.diff(lists.scores) == 0) & (np.diff(lists.sources()) == 0)
+    assert tied.mean() > 0.5
+    assert (np.diff(lists.targets)[tied] > 0).all()
