@@ -17,6 +17,8 @@ _BLOCK_TRIPLES = 500_000
 
 
 class TermMatrices:
+    """The input of every term measure. Terms are numbered as in `posts`."""
+
     def __init__(self, posts: Posts, workers: Workers) -> None:
         self.posts, self.workers = posts, workers
 
@@ -51,7 +53,7 @@ class TermMatrices:
 
     @cached_property
     def frequency(self) -> Longs:
-        """Each term's triples."""
+        """Each term's number of triples."""
         return np.diff(self._term_posts[0])
 
     @cached_property
@@ -59,31 +61,37 @@ class TermMatrices:
         """The terms, most frequent first. A term's place here is its rank."""
         return np.argsort(-self.frequency, kind="stable").astype(np.int32)
 
-    def _post_terms(self) -> Any:
+    def _post_terms(self) -> csr_array:
+        """Posts by terms, with True where the post holds the term."""
         posts = self.posts
         present: Any = np.ones(len(posts.terms), np.bool_)
         return Csr(posts.offsets, posts.terms, present, posts.term_count).scipy()
 
     @cached_property
     def _term_posts(self) -> tuple[Longs, Ids]:
+        """Each term's posts, as the offsets and the indices of a CSR matrix."""
         by_term = csr_array(self._post_terms().T)
         return by_term.indptr.astype(np.int64), by_term.indices
 
     def _count_owners(self, owner: Ids, width: int) -> Csr:
+        """Terms by users or resources, given the `owner` of each post: the owner's posts with the term."""
         return self._count(lambda term_of, posts: term_of * width + owner[posts], width, self.frequency)
 
-    def _count(self, cells_of: Callable[[Longs, Ids], Longs], width: int, costs: NDArray[Any]) -> Csr:
-        """Count the cells, numbered row by row, to which `cells_of` maps the (term, post) pairs."""
+    def _count(self, positions_of: Callable[[Longs, Ids], Longs], width: int, costs: NDArray[Any]) -> Csr:
+        """A matrix of terms by `width` columns, built in blocks of rows that have about equal `costs`.
+
+        `positions_of` maps (term, post) pairs to positions `row * width + column`, and each adds 1 there.
+        """
         indptr, posts = self._term_posts
 
         def block(start: int, stop: int) -> tuple[NDArray[Any], ...]:
             terms = np.arange(start, stop)
-            cells = cells_of(
+            positions = positions_of(
                 np.repeat(terms, self.frequency[start:stop]), posts[indptr[start] : indptr[stop]]
             )
-            cells, counts = np.unique(cells, return_counts=True)
-            lengths = np.diff(np.searchsorted(cells, (terms + 1) * width), prepend=0)
-            columns = cells - np.repeat(terms * width, lengths)
+            positions, counts = np.unique(positions, return_counts=True)
+            lengths = np.diff(np.searchsorted(positions, (terms + 1) * width), prepend=0)
+            columns = positions - np.repeat(terms * width, lengths)
             return lengths, columns.astype(np.int32), counts.astype(np.float32)
 
         blocks = self.workers.map(block, spans_by_cost(costs, _BLOCK_TRIPLES) or [(0, 0)])
@@ -93,14 +101,14 @@ class TermMatrices:
 
 @jit
 def _pairs(term_of: Longs, starts: Longs, stops: Longs, terms: Ids, width: int) -> Longs:
-    """The cell of each term with every other term of its post."""
+    """The position, in the co-occurrence matrix, of each term with every other term of its post."""
     count = 0
     for at in range(len(term_of)):
         count += stops[at] - starts[at] - 1
-    cells = np.empty(count + 1, np.int64)
+    positions = np.empty(count + 1, np.int64)
     count = 0
     for at in range(len(term_of)):
         for place in range(starts[at], stops[at]):
-            cells[count] = term_of[at] * width + terms[place]
+            positions[count] = term_of[at] * width + terms[place]
             count += terms[place] != term_of[at]
-    return cells[:count]
+    return positions[:count]
