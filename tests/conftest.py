@@ -33,3 +33,13 @@ def demo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo") / "shop"
     querykin.demo(folder, methods="all", quiet=True)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def _unreviewed_models(request):
+    """A model remembers its decisions file, so one that tests share must forget it after each test."""
+    yield
+    for value in request.node.funcargs.values():
+        folder = getattr(getattr(value, "store", None), "folder", value)
+        if isinstance(folder, Path) and folder.is_dir():
+            (folder / "decisions-location.json").unlink(missing_ok=True)

@@ -77,3 +77,22 @@ def test_generated_requests_meet_no_server_error(server, tmp_path):
     result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout
     assert "passed" in result.stdout
+
+
+def test_a_decision_binds_every_look_up_at_once_and_a_broken_file_stops_them(server, decisions):
+    paths = ["/api/similar?q=sofa", "/api/related?term=sofa", "/api/rewrite?q=sofa", "/api/graph?q=sofa"]
+    paths += ["/api/overview", "/api/similar?q=cuoch&method=cosine"]
+
+    def answers():
+        batch = server.post("/api/batch", json={"queries": ["sofa"]})
+        return [answer.text for answer in (*map(server.get, paths), batch)]
+
+    suggested = server.get("/osjson?query=monitor").json()[1]
+    assert all('"couch"' in answer for answer in answers())
+    blocks = [{"verdict": "block", "source": word} for word in ("couch", suggested[0])]
+    server.post("/api/decisions", json={"decisions": blocks})
+    assert not any('"couch"' in answer for answer in answers())
+    assert suggested[0] not in server.get("/osjson?query=monitor").json()[1]
+    decisions.write_text("<<<<<<< ours\n")
+    for refusal in map(server.get, (paths[0], "/healthz")):
+        assert refusal.status_code == 503 and decisions.name not in refusal.text

@@ -3,37 +3,50 @@
 import copy
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from querykin.core.errors import QuerykinError
-from querykin.core.files import Destination
+from querykin.api import binding
+from querykin.core.errors import QuerykinError, UnknownItemError
+from querykin.core.files import Destination, with_home
 from querykin.core.results import Explanation, Neighbor, Rewrite
-from querykin.core.settings import Level, require_count
-from querykin.lookup.neighbors import look_up
-from querykin.lookup.rewrite import rewrite
+from querykin.core.settings import Level, Settings, require_count
+from querykin.lookup.neighbors import Answer, item_with_list, look_up
+from querykin.lookup.rewrite import allow_all
 from querykin.model.store import Store
+from querykin.rules.location import find_decisions, remember, remembered
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from querykin.api.evaluation import Evaluation
     from querykin.api.review import Review
     from querykin.api.study import Study
+    from querykin.lookup.neighborhood import Neighborhood
     from querykin.rules.export.formats import Export
 
 
-def load(path: str | os.PathLike[str], *, hide_rare: bool = False) -> "Model":
+def load(
+    path: str | os.PathLike[str], *, hide_rare: bool = False, decisions: str | os.PathLike[str] | None = None
+) -> "Model":
     """Open a model folder. It is mapped into memory, not read.
 
     With `hide_rare`, look-ups treat what is under the privacy floor as unseen. Use it to answer strangers.
+    `decisions` names a decisions file to obey in place of the one that the model knows or finds.
     """
-    return Model(Store.open(Path(path), hide_rare))
+    return Model(Store.open(Path(path), hide_rare), decisions)
 
 
 class Model:
-    """What `mine` learnt from a log. Scores must be above `min_score` to be listed."""
+    """What `mine` learnt from a log. Scores must be above `min_score` to be listed.
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    No answer offers a word that is blocked or a pair that is rejected at the time of the call.
+    """
+
+    def __init__(self, store: Store, decisions: binding.Decisions = None) -> None:
+        self.store, self._decisions = store, binding.DecisionsWatch(store.folder, decisions)
 
     def __repr__(self) -> str:
         return (
@@ -53,27 +66,97 @@ class Model:
 
         `showable` leaves out restatements of the query or each other, misspellings and half-typed queries.
         """
-        return trimmed(look_up(self.store, "queries", query, method, showable).neighbors, top, min_score)
+        return self.answer("queries", query, method, top, min_score, showable).neighbors
 
     def answered_as(self, query: str, method: str | None = None) -> str | None:
         """The logged query through which `similar` answers; None if `query` has a list of its own."""
-        return look_up(self.store, "queries", query, method).answered_as
+        return self.answer("queries", query, method).answered_as
 
     def rewrite(self, text: str) -> Rewrite:
         """The corrected and expanded forms of any text."""
-        return rewrite(self.store, text)
+        return binding.bound_rewrite(self.store, text, self._decisions.refusals())
 
     def related(
         self, term: str, method: str | None = None, top: int | None = None, min_score: float | None = None
     ) -> list[Neighbor]:
         """The terms most related to `term`, best first."""
-        return trimmed(look_up(self.store, "terms", term, method).neighbors, top, min_score)
+        return self.answer("terms", term, method, top, min_score).neighbors
 
     def explain(self, a: str, b: str) -> Explanation:
         """The clicks and words that link two queries or two terms."""
         from querykin.lookup.explain import explain
 
-        return explain(self.store, a, b)
+        refusals = self._decisions.refusals()
+        try:
+            return binding.bound_explanation(explain(self.store, a, b), refusals)
+        except UnknownItemError as error:
+            raise binding.bound_error(error, refusals) from None
+
+    def answer(
+        self,
+        level: Level,
+        text: str,
+        method: str | None = None,
+        top: int | None = None,
+        min_score: float | None = None,
+        showable: bool = False,
+        *,
+        hints: bool = True,
+    ) -> Answer:
+        """The neighbours of a query or term together with its stand-in, if it needed one.
+
+        `hints` adds the nearest spellings to the error for an unknown text, which takes a search.
+        """
+        refusals = self._decisions.refusals()
+        allowed = refusals.allows_swap if refusals else allow_all
+        try:
+            neighbors, stand_in = look_up(self.store, level, text, method, showable, hints, allowed)
+        except UnknownItemError as error:
+            raise binding.bound_error(error, refusals) from None
+        return Answer(_trimmed(binding.bound_neighbors(text, neighbors, refusals), top, min_score), stand_in)
+
+    def has_list(self, level: Level, text: str, method: str | None = None) -> bool:
+        """Whether `answer` only has to read a stored list, which takes microseconds."""
+        return item_with_list(self.store, level, text, method) is not None
+
+    def knows(self, level: Level, text: str) -> bool:
+        """Whether the log has this query or term."""
+        return self.store.find(level, text) is not None
+
+    def methods(self, level: Level) -> list[str]:
+        """The methods that were mined for queries or for terms, the default first."""
+        return self.store.methods(level)
+
+    @property
+    def level(self) -> Level:
+        """The level to show first: terms for tagging data, and else queries."""
+        return self.store.choose_level()
+
+    @property
+    def settings(self) -> Settings:
+        """The options with which the model was mined."""
+        return self.store.settings
+
+    def neighborhood(self, query: str, top: int) -> "Neighborhood":
+        """A query, its `top` neighbours and the results that they click most."""
+        from querykin.lookup.neighborhood import neighborhood
+
+        queries = [query, *(neighbor.target for neighbor in self.similar(query, top=top))]
+        return binding.bound_neighborhood(neighborhood(self.store, queries), self._decisions.refusals())
+
+    def overview(self) -> dict[str, Any]:
+        """The sizes and the busiest searches, with nothing that is under the privacy floor."""
+        return binding.bound_overview(self._overview, self._decisions.refusals())
+
+    @cached_property
+    def _overview(self) -> dict[str, Any]:
+        from querykin.lookup.overview import overview
+
+        return overview(self.store)
+
+    def check_decisions(self) -> None:
+        """Raise `QuerykinError` if the decisions cannot be found or read, as any look-up would."""
+        self._decisions.refusals()
 
     def info(self) -> dict[str, Any]:
         """Sizes, dropped rows, degrees, settings and timings."""
@@ -92,14 +175,16 @@ class Model:
         min_score: float | None = None,
         include_rare: bool = False,
         showable: bool = False,
-    ) -> Any:
+    ) -> "pa.Table":
         """Every list as one Arrow table of source, target, score, rank and relation.
 
         `include_rare` adds the items under the privacy floor as sources; they are never targets.
         """
         from querykin.model.tables import pair_stream
+        from querykin.rules.export.pairs import without_refused
 
-        return pair_stream(self.store, method, level, top, min_score, include_rare, showable).read_all()
+        stream = pair_stream(self.store, method, level, top, min_score, include_rare, showable)
+        return without_refused(stream, self._decisions.file().required().read().values()).read_all()
 
     def export(
         self,
@@ -131,7 +216,7 @@ class Model:
             lambda: pair_stream(self.store, method, level, top, min_score, include_rare, showable),
             method=method,
             include_rare=include_rare,
-            decisions=decisions,
+            decisions=decisions or (self._decisions.given and self._decisions.given.path),
             **{"level": level, "top": top, "min_score": min_score} | rule_options,
         )
 
@@ -139,7 +224,13 @@ class Model:
         """The proposed rules under a decisions file: to list, decide, export, compare and replay."""
         from querykin.api.review import Review
 
-        return Review(self.store, decisions)
+        folder, given = self.store.folder, self._decisions.given
+        if given and not decisions and given.after_write:
+            return Review(self.store, given)
+        file = find_decisions(decisions or (given and given.path), folder)
+        if not folder:  # a model in memory has no folder in which to remember its decisions
+            file = replace(file, after_write=lambda: self._decisions.adopt(file.path))
+        return Review(self.store, file)
 
     def study(
         self,
@@ -177,7 +268,7 @@ class Model:
         methods: str | Sequence[str] = (),
         level: Level | None = None,
         quiet: bool = False,
-    ) -> Any:
+    ) -> "pa.Table":
         """An Arrow table of unjudged pairs to label, pooled from every method and baseline."""
         from querykin.api.evaluation import Evaluator
 
@@ -192,9 +283,12 @@ class Model:
             for name, leaf in self.store.leaves.items():
                 writer.add(name, leaf)
             writer.finish(self.store.facts)
+        given, folder = self._decisions.given, self.store.folder
+        if reviewed_in := (folder and remembered(folder)) or (given and given.path):
+            remember(reviewed_in, with_home(path))
 
 
-def trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:
+def _trimmed(found: list[Neighbor], top: int | None, min_score: float | None) -> list[Neighbor]:
     if top is not None:
         require_count("top", top)
     return [neighbor for neighbor in found if min_score is None or neighbor.score > min_score][:top]

@@ -15,10 +15,12 @@ from querykin.logs.engine import open_engine
 from querykin.logs.reader import read_log
 from querykin.rules.blocklist import Blocklist
 from querykin.rules.log_stats import CatalogTitles
-from querykin.rules.replay.run import Replayer
+from querykin.rules.replay.run import Replay, Replayer, Score
 from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator, by_title
 from querykin.text.standard_analyzer import tokenize
+
+__all__ = ["Replay", "Score", "read_searches"]
 
 
 def read_searches(

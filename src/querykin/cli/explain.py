@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 import querykin
-from querykin.cli.options import AsJson, ModelPath
+from querykin.cli.options import AsJson, DecisionsPath, ModelPath
 from querykin.cli.output import say, say_json, score_text, table
 from querykin.core.results import (
     EntityEvidence,
@@ -59,10 +59,11 @@ def explain(
     model: ModelPath,
     a: Annotated[str, Argument(metavar="A", help="A query or term.")],
     b: Annotated[str, Argument(metavar="B", help="Another one.")],
+    decisions: DecisionsPath = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the clicks, words and entities behind a pair's score."""
-    explanation = querykin.load(model).explain(a, b)
+    explanation = querykin.load(model, decisions=decisions).explain(a, b)
     if as_json:
         say_json(explanation)
     else:

@@ -38,7 +38,7 @@ def info(
         sections += ["Click graph:\n" + table(rows, "<>>"), _distributions(facts)]
     sections += [
         "Inputs:\n" + table(((name, f"{size:,} bytes") for name, size in facts["inputs"].items()), "<>"),
-        f"Settings: {' '.join(opened.store.settings.as_flags()) or 'the defaults'}",
+        f"Settings: {' '.join(opened.settings.as_flags()) or 'the defaults'}",
         "Seconds:\n" + table(((stage, f"{spent:.2f}") for stage, spent in facts["seconds"].items()), "<>"),
         *facts["notes"],
     ]

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 import querykin
-from querykin.cli.options import AsJson, MethodName, MinScore, ModelPath, Showable, Top
+from querykin.cli.options import AsJson, DecisionsPath, MethodName, MinScore, ModelPath, Showable, Top
 from querykin.cli.output import say, say_json, score_text, table, warn
 from querykin.core.results import Change, Neighbor, Rewrite
 
@@ -17,15 +17,14 @@ def similar(
     top: Top = None,
     min_score: MinScore = None,
     showable: Showable = False,
+    decisions: DecisionsPath = None,
     as_json: AsJson = False,
 ) -> None:
     """List the queries most like a query, or like any text."""
-    opened = querykin.load(model)
-    neighbors = opened.similar(query, method, top, min_score, showable=showable)
-    if stand_in := opened.answered_as(query, method):
-        cause = (
-            "is not in the log" if opened.store.find("queries", query) is None else "has no list of its own"
-        )
+    opened = querykin.load(model, decisions=decisions)
+    neighbors, stand_in = opened.answer("queries", query, method, top, min_score, showable)
+    if stand_in:
+        cause = "has no list of its own" if opened.knows("queries", query) else "is not in the log"
         warn(f'"{query}" {cause}. Answered through its words, as the query "{stand_in}".')
     _show(opened, neighbors, top, as_json)
 
@@ -36,10 +35,11 @@ def related(
     method: MethodName = None,
     top: Top = None,
     min_score: MinScore = None,
+    decisions: DecisionsPath = None,
     as_json: AsJson = False,
 ) -> None:
     """List the words or tags most related to one."""
-    opened = querykin.load(model)
+    opened = querykin.load(model, decisions=decisions)
     _show(opened, opened.related(term, method, top, min_score), top, as_json)
 
 
@@ -59,16 +59,22 @@ def _show(model: "querykin.Model", neighbors: list[Neighbor], top: int | None, a
     elif neighbors:
         say(neighbor_table(neighbors))
     else:
-        warn("The model knows it, but links it to nothing that passes the privacy floor and --min-score.")
-    if top and top > len(neighbors) == model.store.settings.top:
+        warn(
+            "The model knows it, but links it to nothing that passes the privacy floor, "
+            "your decisions and --min-score."
+        )
+    if top and top > len(neighbors) == model.settings.top:
         warn(f"This model keeps {len(neighbors)} per list. Mine with --top {top} for more.")
 
 
 def rewrite(
-    model: ModelPath, query: Annotated[str, Argument(metavar="QUERY")], as_json: AsJson = False
+    model: ModelPath,
+    query: Annotated[str, Argument(metavar="QUERY")],
+    decisions: DecisionsPath = None,
+    as_json: AsJson = False,
 ) -> None:
     """Correct and expand any text, whether or not the log has it."""
-    rewritten = querykin.load(model).rewrite(query)
+    rewritten = querykin.load(model, decisions=decisions).rewrite(query)
     if as_json:
         say_json(rewritten)
     else:

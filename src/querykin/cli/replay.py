@@ -18,7 +18,7 @@ from querykin.cli.options import (
 from querykin.cli.output import say, say_json, table
 
 if TYPE_CHECKING:
-    from querykin.rules.replay.run import Replay, Score
+    from querykin.api.replay import Replay, Score
 
 
 def replay(
@@ -46,7 +46,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run a log's searches against a catalogue, with and without the rules."""
-    from querykin.rules.choice import Choice
+    from querykin.api.review import Choice
 
     review = querykin.load(model).review(decisions)
     choice = Choice(accepted_only, narrower, not no_stop_filter)

@@ -1,19 +1,16 @@
 """`querykin serve`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from querykin.cli.options import ModelPath
+from querykin.cli.options import DecisionsPath, ModelPath
 from querykin.cli.output import warn
 
 
 def serve(
     model: ModelPath,
-    decisions: Annotated[
-        Path | None, Option(metavar="FILE", help="[default: querykin-decisions.jsonl]")
-    ] = None,
+    decisions: DecisionsPath = None,
     host: Annotated[str, Option(metavar="H", help="Any but a loopback address needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8000,
     token: Annotated[

@@ -8,6 +8,7 @@ from querykin.core.arrays import Lists, Texts
 from querykin.core.errors import UnknownItemError
 from querykin.core.results import RELATIONS, Neighbor
 from querykin.core.settings import Level
+from querykin.lookup.rewrite import Allowed, allow_all
 from querykin.lookup.unseen import stand_ins
 from querykin.model.did_you_mean import HINTS
 from querykin.model.store import Store
@@ -23,10 +24,8 @@ class Answer(NamedTuple):
     """The logged query that stood in for the text, if one had to."""
 
 
-def own_list(
-    store: Store, level: Level, text: str, method: str | None, showable: bool = False
-) -> list[Neighbor] | None:
-    """The stored list of a known item; None where an answer has to be searched for."""
+def item_with_list(store: Store, level: Level, text: str, method: str | None) -> int | None:
+    """Return the id of a text whose stored list is the answer, or None if one has to be searched for."""
     method = store.choose_method(level, method)
     lists, item = store.lists(method), store.find(level, text, method)
     if item is None:
@@ -35,26 +34,38 @@ def own_list(
     is_empty = lists.offsets[item] == lists.offsets[item + 1]
     if method == "fused" and is_empty and store.vocabulary(level).frequency[item] < _TELLING_CLICKS:
         return None
-    return _list_of(store, level, method, item, showable)
+    return item
 
 
 def look_up(
-    store: Store, level: Level, text: str, method: str | None, showable: bool = False, hints: bool = True
+    store: Store,
+    level: Level,
+    text: str,
+    method: str | None,
+    showable: bool = False,
+    hints: bool = True,
+    allowed: Allowed = allow_all,
 ) -> Answer:
-    """`hints` adds the nearest spellings to the error for an unknown text, which takes a search."""
+    """Return a text's own list or else, for `fused`, that of a stand-in that `allowed` lets through.
+
+    `hints` adds the nearest spellings to the error for an unknown text, which takes a search.
+    """
     try:
-        return _answer(store, level, text, method, showable, hints)
+        return _answer(store, level, text, method, showable, hints, allowed)
     except (IndexError, ValueError):
         store.verify()  # names the cause, if it is an altered file
         raise
 
 
-def _answer(store: Store, level: Level, text: str, method: str | None, showable: bool, hints: bool) -> Answer:
-    if (stored := own_list(store, level, text, method, showable)) is not None:
-        return Answer(stored)
+def _answer(
+    store: Store, level: Level, text: str, method: str | None, showable: bool, hints: bool, allowed: Allowed
+) -> Answer:
     method = store.choose_method(level, method)
+    if (item := item_with_list(store, level, text, method)) is not None:
+        return Answer(_list_of(store, level, method, item, showable))
     suggestions = suggestions_of(store, method) if showable else None
-    nearest = stand_ins(store, text) if method == "fused" else []
+    nearest = stand_ins(store, text, allowed) if method == "fused" else []
+    nearest = [each for each in nearest if allowed(text, each.neighbor.target)]
     if not nearest:
         if store.find(level, text, method) is None:
             raise unknown_item(store, [level], text) if hints else UnknownItemError(text)
@@ -62,6 +73,7 @@ def _answer(store: Store, level: Level, text: str, method: str | None, showable:
     query, best = nearest[0]
     if best.relation == "same":
         own = _list_of(store, level, method, query, showable)
+        own = [each for each in own if allowed(best.target, each.target)]
         lent = [replace(each, score=round(each.score * best.score, 6)) for each in own]
         found = [best] * (not showable) + [each for each in lent if each.target != fold(text)]
     else:
@@ -77,6 +89,7 @@ def _list_of(store: Store, level: Level, method: str, item: int, showable: bool)
 
 
 def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
+    """Return an item's stored list as neighbours, best first."""
     span = lists.span(item)
     relations = [RELATIONS[code] for code in lists.relations[span].tolist()] or repeat((None, None))
     entries = zip(lists.targets[span].tolist(), lists.scores[span], relations, strict=False)
@@ -88,7 +101,7 @@ def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:
 
 
 def unknown_item(store: Store, levels: list[Level], text: str) -> UnknownItemError:
+    """Return the error for a text that none of the levels has, with the nearest spellings that they do."""
     found = [hint for level in levels for hint in store.did_you_mean(level).nearest(fold(text))]
-    nearest = list(dict.fromkeys(found))[:HINTS]
-    hint = f"Nearest spellings: {', '.join(map(repr, nearest))}." if nearest else "Nothing is spelt like it."
-    return UnknownItemError(f"{text!r} is not among this model's {' or '.join(levels)}. {hint}", nearest)
+    error = UnknownItemError(f"{text!r} is not among this model's {' or '.join(levels)}.", text=text)
+    return error.with_hints(list(dict.fromkeys(found))[:HINTS])

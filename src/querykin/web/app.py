@@ -14,11 +14,11 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from querykin import __version__
+from querykin.api.binding import DecisionsError
+from querykin.api.serving import LiveModel, NoModelError
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.web.guard import Guard
-from querykin.web.listing import StoredLists
-from querykin.web.live import LiveModel, NoModelError
-from querykin.web.lookups import add_lookup_routes
+from querykin.web.lookups import StoredLists, add_lookup_routes
 from querykin.web.reviewing import review_routes
 
 _STATIC = Path(__file__).parent / "static"
@@ -29,11 +29,7 @@ _PAGE_HEADERS = {
 }
 
 
-def create_app(
-    model: Path, decisions: Path | None = None, token: str | None = None, read_only: bool = False
-) -> ASGIApp:
-    live = LiveModel(model, decisions)
-
+def create_app(live: LiveModel, token: str | None = None, read_only: bool = False) -> ASGIApp:
     @asynccontextmanager
     async def following_the_model(_: FastAPI) -> AsyncIterator[None]:
         follower = asyncio.create_task(live.follow())
@@ -51,13 +47,20 @@ def create_app(
         @app.get("/api/overview")
         def overview() -> dict[str, Any]:
             """Sizes, dropped rows, degrees, and the busiest searches with and without a click."""
-            return live.current.overview
+            return live.model.overview()
 
     for path in ("/", "/docs"):
         app.add_api_route(path, _page, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (QuerykinError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
+
+    @app.exception_handler(DecisionsError)
+    async def without_decisions(request: Request, error: DecisionsError) -> Response:
+        live.complain(str(error))  # it names paths and may quote the file, so it is not for strangers
+        message = "The decisions file cannot be used. The server's log has the details."
+        return await _refuse(request, NoModelError(message))
+
     return Guard(StoredLists(app, live), token)
 
 

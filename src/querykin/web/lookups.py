@@ -1,79 +1,134 @@
 """The routes that only read the model. What is under the privacy floor is answered as if it were unseen."""
 
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated
+from urllib.parse import parse_qsl, quote
 from xml.sax.saxutils import quoteattr
 
 from fastapi import FastAPI, Query, Request, Response
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_json
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from querykin.core.errors import UnknownItemError
+from querykin.api.model import Model
+from querykin.api.serving import LiveModel, Neighborhood
+from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.core.results import Explanation, Rewrite
-from querykin.core.settings import Level
-from querykin.lookup.neighborhood import Neighborhood, neighborhood
-from querykin.lookup.neighbors import look_up
-from querykin.model.store import Store
-from querykin.web.forms import About, Batch, BatchAnswer, Entry, Related, Similar, Text, Trimming
-from querykin.web.listing import entries, listing
-from querykin.web.live import LiveModel
+from querykin.core.settings import MAX_TOP, Level
 
 _SUGGESTIONS = "application/x-suggestions+json"
 _DRAWN_NEIGHBORS = 8
+MAX_TEXT = 1000
+MAX_BATCH = 1000
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Showable = Annotated[bool, Field(description="Leave out restatements, misspellings and half-typed queries.")]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Trimming(BaseModel):
+    method: Text | None = None
+    top: int | None = Field(default=None, ge=1, le=MAX_TOP)
+    min_score: float | None = Field(default=None, allow_inf_nan=False)
+
+
+class Similar(Trimming):
+    q: Text
+    showable: Showable = False
+
+    def subject(self) -> tuple[Level, str, bool]:
+        """Return the level, the text, and whether only showable entries are wanted."""
+        return "queries", self.q, self.showable
+
+
+class Related(Trimming):
+    term: Text
+
+    def subject(self) -> tuple[Level, str, bool]:
+        return "terms", self.term, False
+
+
+class Batch(Trimming, Strict):
+    queries: list[Text] = Field(default=[], max_length=MAX_BATCH)
+    terms: list[Text] = Field(default=[], max_length=MAX_BATCH)
+    showable: Showable = False
+
+
+class Entry(BaseModel):
+    target: str
+    score: float
+    rank: int
+    relation: str | None
+
+
+class BatchAnswer(BaseModel):
+    """A list for each text, in the order asked; null for a text that nothing is known about."""
+
+    queries: list[list[Entry] | None]
+    terms: list[list[Entry] | None]
+
+
+class About(BaseModel):
+    methods: dict[Level, list[str]]
+    level: Level = Field(description="The level to show first.")
+    read_only: bool
 
 
 def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
     @app.get("/api/similar", response_model=list[Entry])
     def similar(asked: Annotated[Similar, Query()]) -> Response:
         """The queries most like `q`. For unseen text, the header X-Answered-As names its stand-in."""
-        return listing(look_up(live.current.model.store, *asked.wish()), asked)
+        return _listing(live.model, asked)
 
     @app.get("/api/related", response_model=list[Entry])
     def related(asked: Annotated[Related, Query()]) -> Response:
         """The words, phrases or tags most related to `term`."""
-        return listing(look_up(live.current.model.store, *asked.wish()), asked)
+        return _listing(live.model, asked)
 
     @app.get("/api/rewrite")
     def rewrite(q: Text) -> Rewrite:
         """The corrected and expanded forms of any text."""
-        return live.current.model.rewrite(q)
+        return live.model.rewrite(q)
 
     @app.get("/api/explain")
     def explain(a: Text, b: Text) -> Explanation:
         """The clicks, words and entities behind a pair's score."""
-        return live.current.model.explain(a, b)
+        return live.model.explain(a, b)
 
     @app.post("/api/batch", response_model=BatchAnswer)
     def batch(asked: Batch) -> Response:
         """`similar` for many queries and `related` for many terms at once."""
-        store = live.current.model.store
+        model = live.model
         found = {
-            "queries": [_or_none(store, "queries", text, asked, asked.showable) for text in asked.queries],
-            "terms": [_or_none(store, "terms", text, asked) for text in asked.terms],
+            "queries": [_or_none(model, "queries", text, asked, asked.showable) for text in asked.queries],
+            "terms": [_or_none(model, "terms", text, asked) for text in asked.terms],
         }
         return Response(to_json(found), media_type="application/json")
 
     @app.get("/api/graph")
     def graph(q: Text) -> Neighborhood:
         """A query, its nearest neighbours and the results that they click."""
-        model = live.current.model
-        neighbors = model.similar(q, top=_DRAWN_NEIGHBORS)
-        return neighborhood(model.store, [q, *(neighbor.target for neighbor in neighbors)])
+        return live.model.neighborhood(q, _DRAWN_NEIGHBORS)
 
-    @app.get("/api/model")
-    async def model() -> About:
+    @app.get("/api/model", name="model")
+    async def about() -> About:
         """The methods that can be asked for, the default first."""
-        store = live.current.model.store
+        model = live.model
         return About(
-            methods={level: store.methods(level) for level in ("queries", "terms")},
-            level=store.choose_level(),
+            methods={level: model.methods(level) for level in ("queries", "terms")},
+            level=model.level,
             read_only=read_only,
         )
 
     @app.get("/osjson", response_class=Response, responses={200: {"content": {_SUGGESTIONS: {}}}})
     def osjson(query: Text) -> Response:
         """Related searches in the OpenSearch Suggestions format."""
-        store = live.current.model.store
-        level: Level = "queries" if store.methods("queries") else "terms"
-        found = _or_none(store, level, query, Trimming(), "fused" in store.methods("queries")) or []
+        model = live.model
+        level: Level = "queries" if model.methods("queries") else "terms"
+        found = _or_none(model, level, query, Trimming(), "fused" in model.methods("queries")) or []
         return Response(to_json([query, [entry["target"] for entry in found]]), media_type=_SUGGESTIONS)
 
     @app.get("/opensearch.xml", include_in_schema=False)
@@ -91,15 +146,46 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
-        """Answers as long as a model is loaded, and with 503 if that turns out to be damaged."""
-        live.current  # noqa: B018
+        """Answers with 503 if the model is damaged or its decisions cannot be read."""
+        live.model.check_decisions()
         return {"status": "ok"}
 
 
+class StoredLists:
+    """Answers with a stored list in less time than FastAPI's routing takes. All else goes on to FastAPI."""
+
+    def __init__(self, app: ASGIApp, live: LiveModel) -> None:
+        self.app, self.live = app, live
+        self.forms: dict[str, type[Similar | Related]] = {"/api/similar": Similar, "/api/related": Related}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self._stored(scope) or self.app)(scope, receive, send)
+
+    def _stored(self, scope: Scope) -> Response | None:
+        if scope.get("method") != "GET" or not (form := self.forms.get(scope["path"])):
+            return None
+        pairs = parse_qsl(scope["query_string"].decode(errors="replace"), keep_blank_values=True)
+        with suppress(ValidationError, QuerykinError):
+            asked, model = form.model_validate(dict(pairs)), self.live.model
+            level, text, _ = asked.subject()
+            if model.has_list(level, text, asked.method):
+                return _listing(model, asked)
+        return None
+
+
+def _listing(model: Model, asked: Similar | Related) -> Response:
+    level, text, showable = asked.subject()
+    neighbors, stand_in = model.answer(level, text, asked.method, asked.top, asked.min_score, showable)
+    headers = {"X-Answered-As": quote(stand_in)} if stand_in else None
+    entries = [neighbor.as_dict() for neighbor in neighbors]
+    return Response(to_json(entries), headers=headers, media_type="application/json")
+
+
 def _or_none(
-    store: Store, level: Level, text: str, asked: Trimming, showable: bool = False
-) -> list[dict[str, Any]] | None:
+    model: Model, level: Level, text: str, asked: Trimming, showable: bool = False
+) -> list[dict[str, object]] | None:
     try:
-        return entries(look_up(store, level, text, asked.method, showable, hints=False), asked)
+        answer = model.answer(level, text, asked.method, asked.top, asked.min_score, showable, hints=False)
     except UnknownItemError:
         return None
+    return [neighbor.as_dict() for neighbor in answer.neighbors]

@@ -8,10 +8,8 @@ from urllib.parse import quote
 
 import uvicorn
 
+from querykin.api.serving import LiveModel
 from querykin.core.errors import QuerykinError
-from querykin.core.files import with_home
-from querykin.model.format import read_manifest
-from querykin.rules.location import find_decisions
 from querykin.web.app import create_app
 from querykin.web.guard import is_loopback
 
@@ -29,11 +27,8 @@ def serve(
     made_token = None if token or is_loopback(host) else secrets.token_urlsafe(24)
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         raise QuerykinError("The token travels in a header, so it must be plain ASCII text.")
-    if not read_only:
-        file = find_decisions(decisions, model)
-        file.read()  # a broken file is reported now, not at the reviewer's first key
-        decisions = file.path
-    app = create_app(model, decisions, token or made_token, read_only)
+    live = LiveModel(model, decisions, read_only)
+    app = create_app(live, token or made_token, read_only)
     with _listen(host, port) as listener:
         address = f"[{host}]" if ":" in host else host
         fragment = f"#token={quote(made_token)}" if made_token else ""
@@ -42,10 +37,10 @@ def serve(
             announce(
                 "That link holds the token, which other machines need. Set QUERYKIN_TOKEN to choose one."
             )
-        facts = read_manifest(with_home(model))["facts"]
+        facts = live.model.info()
         if facts["privacy_floor"] == 1 and not facts["tagging"]:
             announce("This model has no privacy floor, so answers can show what a single person typed.")
-        announce("Look-ups only." if read_only else f"Decisions go to {decisions}")
+        announce("Look-ups only." if read_only else f"Decisions go to {live.decisions_file().path}")
         # No access log: it would record what people searched for.
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=1

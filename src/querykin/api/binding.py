@@ -1,0 +1,188 @@
+"""Decisions applied to look-ups, so that no answer offers a blocked word or a rejected pair."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from querykin.core.errors import QuerykinError, UnknownItemError
+from querykin.core.results import Explanation, Neighbor, Overlap, Placing, Rewrite
+from querykin.lookup.rewrite import rewrite
+from querykin.model.store import Store
+from querykin.rules.blocklist import Refusals
+from querykin.rules.decisions import DecisionsFile
+from querykin.rules.location import VARIABLE, decisions_of, places_consulted
+
+if TYPE_CHECKING:
+    from querykin.lookup.neighborhood import Neighborhood
+
+Decisions = str | os.PathLike[str] | DecisionsFile | None
+"""A decisions file, or None for the one that the model knows or finds."""
+
+_QUOTED = re.compile(r'"([^"]+)"')
+
+
+class DecisionsError(QuerykinError):
+    """The decisions cannot be found or read, so no answer is safe to give."""
+
+
+class DecisionsWatch:
+    """Keeps a model's `Refusals`, and reads them anew as soon as the decisions file changes."""
+
+    def __init__(self, model: Path | None, given: Decisions) -> None:
+        self._model = model
+        self.given: DecisionsFile | None = None
+        if isinstance(given, DecisionsFile):
+            self.given = given
+        elif given:
+            self.given = DecisionsFile(Path(given).absolute(), named=True)
+        # One tuple, so that threads never see a stamp with another stamp's refusals.
+        self._latest: tuple[list[str], object, Refusals] = [], None, Refusals([])
+
+    def file(self) -> DecisionsFile:
+        return self.given or decisions_of([self._model] if self._model else [])
+
+    def adopt(self, path: Path) -> None:
+        """Follow this file from now on, unless another one was given before."""
+        self.given = self.given or DecisionsFile(path, named=True)
+        self._latest = [], None, Refusals([])
+
+    def refusals(self) -> Refusals:
+        watched, stamp, refusals = self._latest
+        if _stamp_of(watched) == stamp:
+            return refusals
+        try:
+            # Each stamp is taken before the reading, so a write in between shows at the next call.
+            watched = [] if self.given else places_consulted(self._model)
+            stamp = _stamp_of(watched)
+            file = self.file()
+            if file.named or self.given or file.path.exists():
+                watched, stamp = [*watched, str(file.path)], [*stamp, _identity(str(file.path))]
+            refusals = Refusals(file.required().read().values())
+        except QuerykinError as error:
+            raise DecisionsError(str(error)) from None
+        self._latest = watched, stamp, refusals
+        return refusals
+
+
+def _stamp_of(paths: list[str]) -> list[object]:
+    return [os.environ.get(VARIABLE), *map(_identity, paths)]
+
+
+def _identity(path: str) -> tuple[int, int, int] | None:
+    if not os.access(path, os.F_OK):  # most of the files are absent, and an exception is slow
+        return None
+    try:
+        found = os.stat(path)  # noqa: PTH116  (every look-up does this, and a `Path` is slower)
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+def bound_neighbors(text: str, neighbors: list[Neighbor], refusals: Refusals) -> list[Neighbor]:
+    """Return the neighbours that may be offered for a text, ranked from 1 without gaps."""
+    if not refusals:
+        return neighbors
+    kept = [each for each in neighbors if not refusals.refuses(text, each.target)]
+    if len(kept) == len(neighbors):
+        return neighbors
+    return [replace(each, rank=rank) for rank, each in enumerate(kept, 1)]
+
+
+def bound_error(error: UnknownItemError, refusals: Refusals) -> UnknownItemError:
+    """Return the error for an unknown text with only the nearest spellings that may be offered."""
+    return error.with_hints([hint for hint in error.nearest if not refusals.refuses(error.text, hint)])
+
+
+def bound_rewrite(store: Store, text: str, refusals: Refusals) -> Rewrite:
+    """Rewrite a text. A blocked word that was typed stays as typed, but nothing is offered with it."""
+    if not refusals:
+        return rewrite(store, text)
+    found = rewrite(store, text, refusals.allows_swap)
+    query, blocks = found.query, refusals.blocklist.blocks
+
+    def refused(form: str) -> bool:
+        """Swaps that are each allowed can still add up to a blocked phrase or a rejected pair."""
+        return form != query and (refusals.rejects(query, form) or (blocks(form) and not blocks(query)))
+
+    if refused(found.corrected):
+        return Rewrite(query, query, [], query, [])
+    expansions = [
+        each
+        for each in found.expansions
+        if not any(refusals.refuses(form, each.text) for form in (query, found.corrected))
+    ]
+    shortened = found.corrected if refused(found.without_filler) else found.without_filler
+    return replace(found, without_filler=shortened, expansions=expansions)
+
+
+def bound_explanation(found: Explanation, refusals: Refusals) -> Explanation:
+    """Return the evidence without blocked words, and with no score or relation for a refused pair."""
+    if not refusals:
+        return found
+    a, b, blocks = found.a, found.b, refusals.blocklist.blocks
+    refused = refusals.refuses(a, b)
+
+    def scores(placings: list[Placing]) -> list[Placing]:
+        return [Placing(each.method, None, None) for each in placings] if refused else placings
+
+    def reasons(sentences: list[str]) -> list[str]:
+        if refused:
+            cause = "rejected this pair" if refusals.rejects(a, b) else "blocked one of these words"
+            return [f"A reviewer has {cause}, so neither is offered for the other."]
+        return [each for each in sentences if not _quotes_refused(each, refusals)]
+
+    def overlap(shared: Overlap) -> Overlap:
+        kept = [each for each in shared.strongest if not blocks(each.name)]
+        return replace(shared, strongest=[replace(each, title=_title(each.title, refusals)) for each in kept])
+
+    queries, terms = found.queries, found.terms
+    if queries and (entities := queries.entities):
+        of_a, of_b = (
+            [link for link in links if not any(map(blocks, (link.id, link.name, link.alias)))]
+            for links in (entities.a, entities.b)
+        )
+        shared = [entity for entity in entities.shared if not blocks(entity)]
+        queries = replace(queries, entities=replace(entities, a=of_a, b=of_b, shared=shared))
+    if queries:
+        queries = replace(
+            queries,
+            scores=scores(queries.scores),
+            clicks=overlap(queries.clicks),
+            through=[q for q in queries.through if not (refusals.refuses(a, q) or refusals.refuses(b, q))],
+            reasons=reasons(queries.reasons),
+        )
+    if terms:
+        terms = replace(
+            terms,
+            scores=scores(terms.scores),
+            resources=overlap(terms.resources),
+            companions=overlap(terms.companions),
+            reasons=reasons(terms.reasons),
+        )
+    return replace(found, queries=queries, terms=terms)
+
+
+def _quotes_refused(sentence: str, refusals: Refusals) -> bool:
+    """Only what a sentence quotes comes from the log. Its other words are querykin's own."""
+    quoted = _QUOTED.findall(sentence)
+    return any(map(refusals.blocklist.blocks, quoted)) or any(map(refusals.rejects, quoted, quoted[1:]))
+
+
+def _title(title: str | None, refusals: Refusals) -> str | None:
+    return None if title and refusals.blocklist.blocks(title) else title
+
+
+def bound_neighborhood(found: "Neighborhood", refusals: Refusals) -> "Neighborhood":
+    """Return a part of the click graph without the titles that hold a blocked word."""
+    return replace(found, results=[replace(r, title=_title(r.title, refusals)) for r in found.results])
+
+
+def bound_overview(found: dict[str, Any], refusals: Refusals) -> dict[str, Any]:
+    """Return the overview without the examples that hold a blocked word."""
+    blocks, unclicked = refusals.blocklist.blocks, found["unclicked"]
+    return found | {
+        "busiest": {level: [t for t in texts if not blocks(t)] for level, texts in found["busiest"].items()},
+        "unclicked": unclicked and [row for row in unclicked if not blocks(row["query"])],
+    }

@@ -1,0 +1,152 @@
+"""No answer offers a blocked word or a rejected pair, from the moment that it is decided."""
+
+import json
+import random
+import subprocess
+import sys
+from dataclasses import asdict
+
+import pyarrow as pa
+import pytest
+
+import querykin
+from querykin import Decision, Link
+from querykin.rules.blocklist import Blocklist, Refusals
+from querykin.rules.decisions import DEFAULT_NAME, DecisionsFile, blocking
+from querykin.rules.export.pairs import without_refused
+from tests.support import crowd, log_of
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("QUERYKIN_DECISIONS", raising=False)
+    return DecisionsFile(tmp_path / DEFAULT_NAME)
+
+
+@pytest.fixture
+def model(demo_folder, file):
+    return querykin.load(demo_folder)
+
+
+def rejecting(*terms):
+    return Decision("reject", Link.of(*terms))
+
+
+def targets(neighbors):
+    return [neighbor.target for neighbor in neighbors]
+
+
+def hints(model, text):
+    with pytest.raises(querykin.UnknownItemError) as raised:
+        model.similar(text, "cosine")
+    return str(raised.value), raised.value.nearest
+
+
+ANSWERS = {
+    "similar": lambda model: targets(model.similar("sofa")),
+    "another method": lambda model: targets(model.similar("sofa", "cosine")),
+    "unseen": lambda model: [each.target for each in model.similar("soffa please")],
+    "related": lambda model: targets(model.related("sofa")),
+    "rewrite": lambda model: asdict(model.rewrite("grey sofa")),
+    "explain": lambda model: asdict(model.explain("sofa", "leather sofa")),
+    "hints": lambda model: hints(model, "couchh"),
+    "overview": lambda model: model.overview(),
+    "graph": lambda model: asdict(model.neighborhood("sofa", 8)),
+    "pairs": lambda model: model.pairs().to_pydict(),
+}
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_block_holds_at_once_and_so_does_its_undoing(model, file, name):
+    def words():
+        return json.dumps(ANSWERS[name](model)).lower().replace("couchh", "").replace("couches", "")
+
+    before = words()
+    undo = file.record([blocking("Couch"), blocking("leather" if name == "explain" else "damn")])
+    if name == "explain":  # the two texts that were asked about are repeated
+        evidence = model.explain("sofa", "leather sofa").queries
+        assert not any(placing.rank for placing in evidence.scores) and "blocked" in evidence.reasons[0]
+    else:
+        assert "couch" in before
+    assert "couch" not in words()
+    file.apply(undo)
+    assert words() == before
+
+
+def test_a_rejection_takes_out_that_pair_alone_before_the_list_is_cut(model, file):
+    before = targets(model.similar("sofa"))
+    file.record([rejecting(before[0], "sofa")])
+    assert targets(model.similar("sofa")) == before[1:]
+    assert [(each.rank, each.target) for each in model.similar("sofa", top=1)] == [(1, before[1])]
+    assert "sofa" not in targets(model.similar(before[0]))
+    assert not any(placing.rank for placing in model.explain("sofa", before[0]).queries.scores)
+
+
+def test_rewrite_makes_no_rejected_swap_and_no_blocked_phrase(model, file):
+    assert model.rewrite("cheap portible ac").without_filler == "portable ac"
+    assert "grey couch" in [each.text for each in model.rewrite("grey sofa").expansions]
+    assert model.rewrite("leather soffa").corrected == "leather sofa"
+    file.record([rejecting("portable", "portible"), rejecting("cheap", "", "drop")])
+    file.record([rejecting("couch", "sofa"), blocking("leather sofa")])
+    assert model.rewrite("cheap portible ac").without_filler == "cheap portible ac"
+    assert "grey couch" not in [each.text for each in model.rewrite("grey sofa").expansions]
+    assert model.rewrite("leather soffa").corrected == "leather soffa"
+
+
+def test_a_model_in_memory_obeys_its_review_and_hands_it_on(file):
+    log = log_of("user query resource", crowd("sofa", "p1") + crowd("couch", "p1"))
+    model = querykin.mine(log, methods="cosine", quiet=True)
+    assert model.similar("sofa")
+    model.review("team.jsonl").file.record([blocking("couch")])
+    model.save("saved")
+    assert model.similar("sofa") == querykin.load("saved").similar("sofa") == []
+
+
+def test_a_named_file_must_exist(demo_folder, file):
+    with pytest.raises(querykin.QuerykinError, match="no decisions file"):
+        querykin.load(demo_folder, decisions="mistyped.jsonl").similar("sofa")
+
+
+@pytest.mark.parametrize(
+    ("word", "blocked", "free"),
+    [
+        ("damn", ["damn's", "Oh, DAMN!", "damn-it", "#damn"], ["damnation", "goddamn"]),
+        ("t-shirt", ["red t shirt", "t.shirt", "t+shirt"], ["shirt", "t red shirt"]),
+        ("c++", ["c++ book", "learn c++,"], ["c book", "c#"]),
+        (".net", ["learn .net"], ["fishing net"]),
+        ("土豆", ["炒土豆丝"], ["土", "豆土"]),
+        ("कम", ["कम दाम"], ["कमी", "कमल"]),
+        ("---", ["---"], ["a-b"]),
+    ],
+)
+def test_a_block_is_of_whole_words(word, blocked, free):
+    found = Blocklist([blocking(word)]).blocked(blocked + free)
+    assert found == [True] * len(blocked) + [False] * len(free)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_table_of_pairs_refuses_what_a_look_up_does(seed):
+    pick = random.Random(seed)
+    pieces = ["a", "b", "é", "土", "7", "ि", " ", " ", "-", "+", ".", "'", "("]
+    texts = list(
+        {querykin.Link.of("x" * 9, "a" + "".join(pick.choices(pieces, k=2))).source for _ in range(60)}
+    )
+    texts += ["土", "b a", "+", "b.a"]
+    decisions = [rejecting(*pick.sample(texts, 2)) for _ in range(40)] + [
+        *map(blocking, pick.sample(texts, 2))
+    ]
+    rows = [{"source": source, "target": target} for source in texts for target in texts]
+    kept = without_refused(pa.Table.from_pylist(rows).to_reader(), decisions).read_all().to_pylist()
+    refusals = Refusals(decisions)
+    assert kept == [row for row in rows if not refusals.refuses(*row.values())] != rows
+
+
+def test_a_look_up_under_decisions_loads_nothing_heavy(demo_folder, file):
+    file.record([blocking("t-shirt"), rejecting("couch", "sofa")])
+    script = (
+        "import sys, querykin.cli.app; model = querykin.load(sys.argv[1])\n"
+        "model.similar('sofa'), model.similar('lether sofa'), model.related('sofa'), model.rewrite('soffa')\n"
+        "print(*{'pyarrow', 'scipy', 'numba', 'duckdb', 'filelock'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", script, demo_folder]).strip()
