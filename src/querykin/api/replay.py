@@ -13,6 +13,7 @@ from querykin.graphs.privacy import looks_personal, vocabulary_of
 from querykin.logs.catalog import read_catalog
 from querykin.logs.engine import open_engine
 from querykin.logs.reader import read_log
+from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist
 from querykin.rules.log_stats import CatalogTitles
 from querykin.rules.replay.run import Replay, Replayer, Score
@@ -20,13 +21,37 @@ from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator, by_title
 from querykin.text.standard_analyzer import tokenize
 
-__all__ = ["Replay", "Score", "read_searches"]
+__all__ = ["Replay", "Score", "read_searches", "replay_options"]
+
+_NOT_INHERITED = ("since", "until", "engine", "master", "memory_limit", "temp_dir", "threads")
+"""A replay is of another period than the mined one, and may run on another machine."""
+
+
+def replay_options(store: Store, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that a model was mined with, overruled by the given ones that are not None.
+
+    Given columns and exclusions are added to the mined ones, which keep a person's searches out of reports.
+    """
+    mined = {
+        name: value
+        for name, value in store.settings_from_here().as_dict().items()
+        if name not in _NOT_INHERITED
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    asked = Settings.from_options(**given)
+    if asked.catalog not in (
+        None,
+        mined["catalog"],
+    ):  # how to read the mined catalogue says nothing of another
+        mined = {name: value for name, value in mined.items() if not name.startswith("catalog")}
+    exclude = tuple(dict.fromkeys([*mined["exclude"], *asked.exclude]))
+    return mined | given | {"columns": {**mined["columns"], **asked.columns}, "exclude": exclude}
 
 
 def read_searches(
     sources: list[Any], settings: Settings, blocklist: Blocklist, progress: Progress
 ) -> Replayer:
-    """Unlike mining, a replay counts every click, a user's repeats too."""
+    """Read a log and a catalogue into a `Replayer`. Unlike mining, it counts a user's repeated clicks."""
     if not settings.catalog:
         raise QuerykinError("A replay needs the titles to search. Give them with --catalog FILE.")
     catalog = read_catalog(settings.catalog, settings)

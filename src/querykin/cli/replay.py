@@ -45,12 +45,17 @@ def replay(
     keep_bots: options.KeepBots = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a log's searches against a catalogue, with and without the rules."""
+    """Run a log's searches against a catalogue, with and without the rules.
+
+    The log is read as the mined one was, apart from --since and --until.
+    """
+    from querykin.api.replay import replay_options
     from querykin.api.review import Choice
 
     review = querykin.load(model).review(decisions)
     choice = Choice(accepted_only, narrower, not no_stop_filter)
-    found = review.replay(logs, choice, top=top, catalog=catalog, **options.options(context))
+    given = options.options(context) | {"catalog": catalog, "keep_bots": keep_bots or None}
+    found = review.replay(logs, choice, top=top, **replay_options(review.store, given))
     name_decisions(review.file)
     if as_json:
         say_json(found)
