@@ -23,8 +23,8 @@ from querykin.text.standard_analyzer import tokenize
 
 __all__ = ["Replay", "Score", "read_searches", "replay_options"]
 
-_NOT_INHERITED = ("since", "until", "engine", "master", "memory_limit", "temp_dir", "threads")
-"""A replay is of another period than the mined one, and may run on another machine."""
+_NOT_INHERITED = ("since", "until", "top", "engine", "master", "memory_limit", "temp_dir", "threads")
+"""A replay is of another period, has a `top` of its own, and may run on another machine."""
 
 
 def replay_options(store: Store, given: dict[str, Any]) -> dict[str, Any]:
