@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 import querykin
 from querykin.core.progress import Progress
 from querykin.study.benz.compute import frequency_ranks, ground, mean_overlap, random_partners, rank_profile
-from querykin.study.benz.results import MEASURES
+from querykin.study.benz.results import MEASURES, Comparison, Leader
 from querykin.study.rankings import ABSENT, Rankings, leading
 from querykin.text.wordnet.similarity import Grounding
 from tests.study.conftest import BROADER, PLANTED, SIBLINGS, SYNONYMS, tagging_log
@@ -128,8 +129,8 @@ def test_another_language_gets_no_empty_charts(planted):
     assert "17% of the 6" in alone.data_sets[0].ungrounded_because
     assert alone.data_sets[0].grounded == {}
     assert [section.plot.name for section in alone.page().sections if section.plot] == ["figure-2-ranks"]
-    assert "share 1 term, too few" in beside.html()
-    assert "Figure 6" in beside.html()
+    assert "share 1 term, too few" in findings(beside, "Figure 1")
+    assert findings(beside, "Figure 6")
     json.dumps(beside.as_dict(), allow_nan=False)
 
 
@@ -146,7 +147,7 @@ def test_a_log_without_users_skips_user_context():
     model = mine(log_of("query url clicks", [("red sofa", "r1", 5), ("red couch", "r1", 5)]))
     found = model.study(quiet=True)
     assert list(found.data_sets[0].skipped) == ["user-context"]
-    assert "There is no user-context" in found.html()
+    assert "There is no user-context" in findings(found, "Table 1")
 
 
 def test_refusals(planted):
@@ -174,4 +175,57 @@ def test_real_tags_and_real_clicks_side_by_side(shared):
         assert found_by.path_length.value < by_chance.path_length.value
         assert found_by.relations["synonyms"] > by_chance.relations["synonyms"]
     assert found.comparison.shared_terms > 20
-    assert found.html().count("<svg") == 6
+    assert found.html().count("<figure") == 6
+
+
+def findings(study, title):
+    [section] = [section for section in study.page().sections if section.title.startswith(title)]
+    return " ".join(section.findings)
+
+
+@pytest.mark.parametrize(
+    ("folkrank", "cooccurrence", "expected"),
+    [
+        (2.0, 0.1, "Under no measure do the two agree more"),
+        (2.0, 0.6, "under cooccurrence: on 0.50 more"),
+        (3.5, 0.6, "under folkrank and cooccurrence: on 0.50 more"),
+    ],
+)
+def test_agreement_is_judged_against_chance(planted, folkrank, cooccurrence, expected):
+    study = planted.study(quiet=True)
+    overlap, chance = (
+        {"folkrank": folkrank, "cooccurrence": cooccurrence},
+        {"folkrank": 3.0, "cooccurrence": 0.1},
+    )
+    both = Comparison(3, 1.0, [[1, 1], [2, 2], [3, 3]], 1.0, overlap, chance)
+    assert expected in findings(replace(study, data_sets=study.data_sets * 2, comparison=both), "Overlap")
+
+
+def with_the_same_results(study, name, rivals):
+    """The study as if `name` had found just what resource context did."""
+    [data] = study.data_sets
+    found = data.grounded["resource-context"]
+    data = replace(
+        data,
+        grounded=data.grounded | {name: found},
+        ranks=dict.fromkeys(["folkrank", "resource-context"], data.ranks["resource-context"]),
+        overlap={a: dict.fromkeys(row, 1.0) for a, row in data.overlap.items()},
+        leaders={kind: Leader("resource-context", count, rivals) for kind, count in found.relations.items()},
+    )
+    return replace(study, data_sets=[data])
+
+
+def test_a_tie_has_no_single_winner(planted):
+    study = with_the_same_results(planted.study(quiet=True), "folkrank", ["folkrank"])
+    assert "Most synonyms: folkrank and resource-context, with 10 each." in findings(study, "In short")
+    assert findings(study, "Table 3") == "Every two measures share 1.00 terms of ten."
+    for figure in "Figure 2", "Figure 3", "Figure 4":
+        assert "folkrank and resource-context" in findings(study, figure)
+    assert "rarest" not in findings(study, "Figure 2")
+
+
+def test_nothing_wins_that_does_no_better_than_chance(planted):
+    study = with_the_same_results(planted.study(quiet=True), "random", ["random"])
+    assert "synonyms: no measure gave more than the 10 of random partners" in findings(study, "In short")
+    for figure in "Figure 3", "Figure 4":
+        assert findings(study, figure).startswith("No measure")

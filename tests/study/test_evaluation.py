@@ -42,13 +42,20 @@ def test_the_toy(model):
     assert [found.score("toy", figure, 5).count for figure in FIGURES] == [2, 4, 3, 4, 3]
 
 
+def test_systems_that_score_alike_are_said_to_tie(model):
+    lists = log_of("source target rank", TOY_LISTS)
+    found = model.evaluate(log_of(PAIRS, TOY_JUDGMENTS), baselines={"one": lists, "two": lists}, quiet=True)
+    strict = found.page().sections[0].findings[1]
+    assert strict == "Strict precision at 1: one and two tie at 50.0%, not clearly ahead of cosine."
+
+
 def test_groups_and_means_over_no_queries(model):
     rows = [(*row, "Easy" if row[0] == "i" else "hard") for row in TOY_JUDGMENTS]
     found = toy(model, log_of(f"{PAIRS} difficulty", rows))
     assert found.groups == {"all": 4, "head": 1, "tail": 3, "difficulty: easy": 1, "difficulty: hard": 3}
     assert figures(found, 5, group="head") == pytest.approx([0.5, 1 / 3, 0.5, 1, 2 / 3])
     assert figures(found, 5, group="difficulty: easy") == [None, 0, None, 1, 0]
-    assert "n/a" in found.html()
+    assert "n/a" in str(found.page())
 
 
 @pytest.mark.parametrize(

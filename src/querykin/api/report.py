@@ -1,7 +1,6 @@
 """Writing the results of a study or an evaluation as JSON, a web page or plot files."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from dataclasses import Field, asdict
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, ClassVar
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home, writing
-from querykin.study.report.page import Page, Plot
+from querykin.study.report.page import Page
 
 PLOT_FORMATS = ("svg", "pdf")
 
@@ -31,6 +30,8 @@ class Report(ABC):
         """Return a web page that needs no other file, no script and no network."""
         from jinja2 import Environment, PackageLoader, StrictUndefined
 
+        from querykin.study.report.plots import inline_svg
+
         pages = Environment(
             loader=PackageLoader("querykin.study.report", "."),
             autoescape=True,
@@ -38,7 +39,7 @@ class Report(ABC):
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        return pages.get_template("page.html").render(page=self.page(), svg=_inline_svg)
+        return pages.get_template("page.html").render(page=self.page(), svg=inline_svg)
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         check_page_path(Path(path))
@@ -72,11 +73,3 @@ def check_page_path(path: Path) -> None:
         raise QuerykinError(f"{path} exists and would be replaced by a web page. Name a .html file instead.")
     if not path.parent.is_dir():
         raise QuerykinError(f"Cannot write {path}: there is no folder {path.parent}.")
-
-
-def _inline_svg(plot: Plot) -> str:
-    from querykin.study.report.plots import render
-
-    svg = render(plot, "svg").decode()
-    # Every plot numbers its groups from 1, and ids must differ within a page.
-    return re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])

@@ -16,7 +16,9 @@ from querykin.study.report.page import (
     Section,
     Table,
     counted,
+    highest,
     in_words,
+    lowest,
     number,
     with_interval,
 )
@@ -63,11 +65,17 @@ def _leader_sentence(data: DataSet, relation: str) -> str:
     leader = data.leaders[relation]
     if not leader.pairs:
         return "no measure gave any."
-    forms = data.grounded[leader.measure].same_base if relation == "synonyms" else 0
-    most = f"{leader.measure}, with {leader.pairs:,}" + (f" ({forms:,} only by inflection)" if forms else "")
+    counts = {name: found.relations[relation] for name, found in data.grounded.items()}
+    if (by_chance := counts.pop(RANDOM)) >= leader.pairs:
+        return f"no measure gave more than the {by_chance:,} of random partners."
+    best = highest(counts)
+    most = f"{in_words(best)}, with {leader.pairs:,}{' each' if len(best) > 1 else ''}"
+    if relation == "synonyms" and len(best) == 1 and (forms := data.grounded[leader.measure].same_base):
+        most += f" ({forms:,} only by inflection)"
     if RANDOM in leader.rivals:
         return f"{most}, but random partners do about as well."
-    return f"{most}, but not clearly ahead of {in_words(leader.rivals)}." if leader.rivals else f"{most}."
+    rivals = [name for name in leader.rivals if name not in best]
+    return f"{most}, but not clearly ahead of {in_words(rivals)}." if rivals else f"{most}."
 
 
 def _counts(data: DataSet, caption: str) -> Table:
@@ -164,15 +172,22 @@ class _WordNetFigures:
     def _distances(self) -> Section:
         def say(measured: dict[str, Grounded], chance: Grounded) -> str:
             means = {name: found.path_length for name, found in measured.items()}
-            nearest = min(means, key=lambda name: means[name].value or 0)
-            other = min(measured, key=lambda name: measured[name].jiang_conrath.value or 0)
-            upper_end = means[nearest].high or inf
-            close = [name for name, mean in means.items() if name != nearest and (mean.low or 0) <= upper_end]
+            nearest = lowest({name: mean.value or 0 for name, mean in means.items()})
+            best, by_chance = means[nearest[0]], chance.path_length.value
+            if round(best.value or 0, 2) >= round(inf if by_chance is None else by_chance, 2):
+                return f"No measure leads closer than a random partner, which is {by_chance:.2f} edges away."
+            others = lowest({name: found.jiang_conrath.value or 0 for name, found in measured.items()})
+            reach = best.high or inf
+            close = [name for name, mean in means.items() if name not in nearest and (mean.low or 0) <= reach]
             return (
-                f"The first neighbours of {nearest} are closest, {means[nearest].value:.2f} edges away on "
-                f"average, against {number(chance.path_length.value, '.2f')} for a random partner. "
-                + (f"Its interval overlaps with {in_words(close)}. " if close else "")
-                + f"Jiang-Conrath distance {'agrees' if other == nearest else f'puts {other} first'}."
+                f"The first neighbours of {in_words(nearest)} are closest, {best.value:.2f} edges away on "
+                f"average, against {number(by_chance, '.2f')} for a random partner. "
+                + (f"That interval overlaps with {in_words(close)}. " if close else "")
+                + (
+                    "Jiang-Conrath agrees."
+                    if others == nearest
+                    else f"Jiang-Conrath favours {in_words(others)}."
+                )
             )
 
         def panel(data: DataSet, label: str, field: str) -> Bars:
@@ -197,14 +212,15 @@ class _WordNetFigures:
 
     def _lengths(self) -> Section:
         def say(measured: dict[str, Grounded], chance: Grounded) -> str:
-            name = max(measured, key=lambda name: measured[name].lengths.get(0, 0))
-            found = measured[name]
-            if not found.relations["synonyms"]:
-                return "No measure gives a path of length 0, which would be a synonym."
+            best = highest({name: found.lengths.get(0, 0) for name, found in measured.items()}, 3)
+            share, by_chance = measured[best[0]].lengths.get(0, 0), chance.lengths.get(0, 0)
+            if round(share, 3) <= round(by_chance, 3):
+                return f"No measure has a larger share of length 0 than random partners, at {by_chance:.1%}."
             return (
-                f"The share of length 0 is largest for {name}: {found.lengths[0]:.1%}, against "
-                f"{chance.lengths.get(0, 0):.1%} by chance. Two forms of one word account for "
-                f"{found.same_base:,} of those {found.relations['synonyms']:,} pairs."
+                f"The share of length 0 is largest for {in_words(best)}: {share:.1%}, against "
+                f"{by_chance:.1%} by chance. Two forms of one word account for "
+                f"{sum(measured[name].same_base for name in best):,} of those "
+                f"{sum(measured[name].relations['synonyms'] for name in best):,} pairs."
             )
 
         def cells(_: str, found: Grounded) -> list[Cell | str]:
@@ -361,14 +377,16 @@ def _shared_terms(sets: list[DataSet], both: Comparison) -> list[Section]:
         f"{shared}, {both.in_wordnet:.0%} of them in WordNet. Their frequency ranks correlate at "
         f"{both.rank_correlation:.2f} (Spearman), where 1 is the same order and 0 no relation."
     )
-    most = max(both.overlap, key=both.overlap.__getitem__)
-    agreement = (
-        f"The two agree most under {most}, on {both.overlap[most]:.2f} terms of ten, where random lists of "
-        f"the same lengths would agree on {both.overlap_by_chance[most]:.2f}."
-    )
-    rows = [
-        [name, f"{value:.2f}", f"{both.overlap_by_chance[name]:.2f}"] for name, value in both.overlap.items()
-    ]
+    chance = both.overlap_by_chance
+    gains = {name: round(value, 2) - round(chance[name], 2) for name, value in both.overlap.items()}
+    best = highest(gains)
+    agreement = "Under no measure do the two agree more than random lists of the same lengths would."
+    if gains[best[0]] > 0:
+        agreement = (
+            f"The two agree most beyond chance under {in_words(best)}: on {gains[best[0]]:.2f} more terms of "
+            "ten than random lists of the same lengths would."
+        )
+    rows = [[name, f"{value:.2f}", f"{chance[name]:.2f}"] for name, value in both.overlap.items()]
     return [
         Section(title, [finding], Plot("figure-1-shared-terms", [[panel]]), paper=paper.SHARED),
         Section(
@@ -383,10 +401,14 @@ def _shared_terms(sets: list[DataSet], both: Comparison) -> list[Section]:
 
 def _overlap(sets: list[DataSet]) -> Section:
     def finding(data: DataSet) -> str:
-        ranked = sorted((data.overlap[a][b], f"{a} and {b}") for a, b in combinations(data.overlap, 2))
-        (least, apart), (most, alike) = ranked[0], ranked[-1]
+        overlaps = {f"{a} and {b}": data.overlap[a][b] for a, b in combinations(data.overlap, 2)}
+        most, least = highest(overlaps), lowest(overlaps)
+        if most == least:
+            return f"Every two measures share {overlaps[most[0]]:.2f} terms of ten."
+        alike, apart = (f"{len(tied)} pairs in a tie" if tied[1:] else tied[0] for tied in (most, least))
         return (
-            f"The most alike are {alike}, with {most:.2f} terms of ten; the least, {apart}, with {least:.2f}."
+            f"The most alike are {alike}, with {overlaps[most[0]]:.2f} terms of ten; "
+            f"the least, {apart}, with {overlaps[least[0]]:.2f}."
         )
 
     rows = [
@@ -403,15 +425,16 @@ def _overlap(sets: list[DataSet]) -> Section:
 
 def _ranks(sets: list[DataSet]) -> Section:
     def finding(data: DataSet) -> str:
-        ranked = sorted(
-            (ranks.rest.mean_rank, name) for name, ranks in data.ranks.items() if ranks.rest.mean_rank
-        )
-        if not ranked:
+        means = {name: ranks.rest.mean_rank for name, ranks in data.ranks.items() if ranks.rest.mean_rank}
+        if not means:
             return "Hardly any term has a list."
-        (low, frequent), (high, rare) = ranked[0], ranked[-1]
+        frequent, rare = lowest(means, 0), highest(means, 0)
+        start, low, high = "From the rarer four fifths of the terms", means[frequent[0]], means[rare[0]]
+        if frequent == rare:
+            return f"{start}, the mean rank is {low:,.0f} under {in_words(frequent)}."
         return (
-            f"From the rarer four fifths of the terms, {frequent} leads to the most frequent ones (mean rank "
-            f"{low:,.0f}) and {rare} to the rarest ({high:,.0f})."
+            f"{start}, the most frequent ones come from {in_words(frequent)} (mean rank {low:,.0f}) and the "
+            f"rarest from {in_words(rare)} ({high:,.0f})."
         )
 
     def panel(data: DataSet) -> Curves:

@@ -18,6 +18,7 @@ from querykin.study.report.page import (
     Section,
     Table,
     counted,
+    highest,
     in_words,
     number,
     with_interval,
@@ -105,13 +106,14 @@ class _EvaluationPage:
         what = _figure_name(figure, k) + ("" if group == ALL else f" ({group.removeprefix(DIFFICULTY)})")
         if not ranked:
             return f"{what} is not available, as no query counts towards it."
-        best, *others = ranked
-        reached = f"{what}: {best.system} reaches {best.value:.1%}"
+        tied = highest({score.system: score.value or 0 for score in ranked if score.near_best}, 3)
+        others, value = [score for score in ranked if score.system not in tied], ranked[0].value
+        reached = f"{what}: {in_words(tied)} {'tie at' if len(tied) > 1 else 'reaches'} {value:.1%}"
         if not others:
             return f"{reached}."
         if rivals := [score.system for score in others if score.near_best]:
-            return f"{reached}, the most, but is not clearly ahead of {in_words(rivals)}."
-        return f"{reached} and is clearly best; {others[0].system} follows at {others[0].value:.1%}."
+            return f"{reached}, not clearly ahead of {in_words(rivals)}."
+        return f"{reached}, clearly ahead of {others[0].system}, which follows at {others[0].value:.1%}."
 
     def _rows(self, group: str, columns: list[tuple[str, int]]) -> list[list[Cell | str]]:
         """Return a table row for each system. Each of `columns` is a figure and a cut-off."""

@@ -1,7 +1,7 @@
 """The content of a report (sentences, tables and plots), which a browser, a file or a terminal can show."""
 
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -121,6 +121,16 @@ def counted(count: int, one: str, many: str = "") -> str:
 def in_words(names: Sequence[str]) -> str:
     """Join names as in a sentence: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def highest(values: Mapping[str, float], digits: int = 2) -> list[str]:
+    """Return every name whose value is the highest when rounded to the digits that a reader is shown."""
+    most = round(max(values.values()), digits)
+    return [name for name, value in values.items() if round(value, digits) == most]
+
+
+def lowest(values: Mapping[str, float], digits: int = 2) -> list[str]:
+    return highest({name: -value for name, value in values.items()}, digits)
 
 
 def _wrapped(text: str) -> str:
