@@ -18,7 +18,7 @@ from querykin.core.files import writing
 from querykin.model.store import Store
 from querykin.model.writer import writing_model
 from tests.faults.support import contents, mine, mine_arguments, neighbor_in
-from tests.support import run
+from tests.support import run, wait_for
 
 # For each step number that it reads, a child saves the model and is killed before that file operation.
 KILLED_SAVES = """
@@ -164,3 +164,14 @@ def test_what_a_killed_export_left_is_private_and_goes_with_the_next_write(folde
         first.write(b"whole")
     assert sorted(path.name for path in folder.parent.iterdir()) == ["other.csv", "pairs.csv"]
     assert pairs.read_text() == "whole"
+
+
+def test_a_closed_terminal_leaves_nothing(folder):
+    command = [sys.executable, "-m", "querykin", "mine", "-", "-o", folder]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL), **pipes
+    ) as process:
+        wait_for(lambda: list(folder.parent.glob("*/content/*")))
+        process.send_signal(signal.SIGHUP)
+    assert (process.returncode, list(folder.parent.iterdir())) == (130, [])
