@@ -65,7 +65,7 @@ def summary(facts: dict[str, Any]) -> str:
 
 
 def _distributions(facts: dict[str, Any]) -> str:
-    """In bins that double, as the tails are long."""
+    """Return a table of degrees and component sizes, in bins that double because the tails are long."""
     binned: dict[str, Counter[int]] = {name: Counter() for name in _DISTRIBUTIONS}
     for name, counts in binned.items():
         for value, count in facts[name]:

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -18,12 +17,12 @@ def warn(text: str) -> None:
     print(_inert(text, sys.stderr.encoding), file=sys.stderr, flush=True)
 
 
-def say_json(value: Any) -> None:
+def say_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=asdict))
 
 
 def table(rows: Iterable[Sequence[object]], align: str, indent: int = 2) -> str:
-    """Rows as columns of text. `align` has a `<` or `>` for each column."""
+    """Lay rows out as columns of text. `align` has a `<` or `>` for each column."""
     cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(map("{:{}{}}".format, row, align, widths)) for row in cells)

@@ -1,15 +1,18 @@
 """A model's entities, for `explain` and `export --to entities`."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from querykin.core.results import EntityEvidence, EntityLink
 from querykin.entities.ontology import CHOICES, LIST_FIELDS, MATCHES, SEPARATOR, LinkedEntities
 from querykin.measures.simrank.evidence import entity_evidence
 from querykin.model.store import Store
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 
 def explain_entities(store: Store, a: int, b: int) -> EntityEvidence | None:
-    """For two queries; None if the model has no entities."""
+    """Return the entities that two queries name and share, or None if the model has no entities."""
     if (entities := store.part("entities", LinkedEntities)) is None:
         return None
     links_a, links_b = links_of(entities, a), links_of(entities, b)
@@ -32,8 +35,8 @@ def links_of(entities: LinkedEntities, query: int) -> list[EntityLink]:
     ]
 
 
-def entity_table(store: Store) -> Any:
-    """The ontology as an Arrow table that `--entities` reads back, those that most queries name first.
+def entity_table(store: Store) -> "pa.Table":
+    """Return the ontology as a table that `--entities` reads back, those that most queries name first.
 
     `queries` counts the offered ones alone, so that it tells nothing about the rare ones.
     """

@@ -28,7 +28,7 @@ class _Candidates(NamedTuple):
 
 
 class DidYouMean:
-    """In a large model, searches the busiest items and those that start as the text does."""
+    """Finds near spellings. In a large model it tries the busiest items and those that start as the text does."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
@@ -39,6 +39,7 @@ class DidYouMean:
         self._busiest = _Candidates.of(vocabulary, busiest)
 
     def nearest(self, text: str) -> list[str]:
+        """Return up to `HINTS` items above the privacy floor, the most similar in spelling first."""
         from rapidfuzz import fuzz, process
 
         vocabulary, groups = self._vocabulary, [self._busiest]

@@ -12,7 +12,7 @@ _STORED_AS = {"reformulations": "retypes", "catalog_titles": "shelf"}
 
 
 def leaves_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """The arrays and plain values in a dataclass or named tuple, under dotted names."""
+    """Yield the arrays and plain values in a dataclass or named tuple, under dotted names."""
     if is_dataclass(value) or hasattr(value, "_fields"):
         for field in get_type_hints(type(value)):
             yield from leaves_of(_leaf_name(name, field), getattr(value, field))
@@ -21,7 +21,7 @@ def leaves_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def assemble(name: str, kind: type[T], leaves: Mapping[str, Any]) -> T | None:
-    """The reverse of `leaves_of`; None if no leaf has that name."""
+    """Rebuild the record that `leaves_of` took apart, or return None if no leaf has that name."""
     if name in leaves:
         leaf: T = leaves[name]
         return leaf

@@ -1,4 +1,4 @@
-"""Computing from a stored model's matrices what its lists lack."""
+"""Computing, from a stored model's matrices, the methods that were not mined."""
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from querykin.ranking.methods import FusingMeasurer
 
 
 def measurer_of(store: Store, workers: Workers | None = None) -> FusingMeasurer:
-    """Kernels check no index, so the arrays are checked here; and copied, or numba would compile anew."""
+    """Return a measurer over copies of a model's matrices, as numba would compile anew for read-only ones.
+
+    Kernels check no index, so the matrices are checked here.
+    """
     leaves = {
         name: np.array(leaf) if isinstance(leaf, np.ndarray) and not name.endswith(".utf8") else leaf
         for name, leaf in store.leaves.items()

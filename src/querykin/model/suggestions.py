@@ -9,6 +9,7 @@ from querykin.model.store import Store
 
 
 def suggestions_of(store: Store, method: str) -> Suggestions:
+    """Return the model's showable lists, which only `fused` has."""
     if method != "fused":
         raise QuerykinError(f"Only fused can tell which queries are fit to show, and {method} was asked for.")
     if not store.suggestions:
@@ -17,7 +18,7 @@ def suggestions_of(store: Store, method: str) -> Suggestions:
 
 
 def showable_lists(store: Store, method: str, sources: Bools) -> Lists:
-    """The suggestions of the chosen queries."""
+    """Return the showable lists of the chosen queries. Where none is stored, the plain list is showable."""
     suggestions, plain = suggestions_of(store, method), store.lists(method)
     parts = [(plain, sources & ~suggestions.replaced), (suggestions.lists, sources & suggestions.replaced)]
     sizes = sum(np.diff(lists.offsets) * chosen for lists, chosen in parts)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -36,8 +36,8 @@ def pair_stream(
     min_score: float | None,
     include_rare: bool,
     showable: bool,
-) -> Any:
-    """An Arrow stream, in text order and then by rank."""
+) -> pa.RecordBatchReader:
+    """Return a method's lists as rows of `SCHEMA`, in text order and then by rank. No decision applies."""
     level = store.choose_level(level, method)
     method = store.choose_method(level, method)
     if top is not None:
@@ -50,10 +50,12 @@ def pair_stream(
     return _batches(lists, items.texts, sources, top, min_score)
 
 
-def _batches(lists: Lists, texts: Texts, sources: Bools, top: int | None, min_score: float | None) -> Any:
+def _batches(
+    lists: Lists, texts: Texts, sources: Bools, top: int | None, min_score: float | None
+) -> pa.RecordBatchReader:
     strings, relations = texts.arrow(), pa.array([relation for relation, _ in RELATIONS])
 
-    def batches() -> Iterator[Any]:
+    def batches() -> Iterator[pa.RecordBatch]:
         for start in range(0, len(lists.targets), _PAIRS_PER_BATCH):
             stop = min(start + _PAIRS_PER_BATCH, len(lists.targets))
             first, last = np.searchsorted(lists.offsets, [start, stop - 1], side="right") - 1
@@ -85,7 +87,7 @@ def _batches(lists: Lists, texts: Texts, sources: Bools, top: int | None, min_sc
 _CSV_OPTIONS = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
 
 
-def write_table(table: Any, destination: Destination, bom: bool = False) -> None:
+def write_table(table: pa.Table | pa.RecordBatchReader, destination: Destination, bom: bool = False) -> None:
     """Write an Arrow table or stream. Excel needs `bom` to see that a CSV file is UTF-8."""
     stream = table.to_reader() if isinstance(table, pa.Table) else table
     with writing(destination) as file:
@@ -93,28 +95,28 @@ def write_table(table: Any, destination: Destination, bom: bool = False) -> None
             _write_parquet(stream, file)
         else:
             file.write((",".join(stream.schema.names) + "\n").encode("utf-8-sig" if bom else "utf-8"))
-            for batch in _one_ahead(map(_defused, stream)):
+            for batch in _prefetched(map(_without_formulas, stream)):
                 pyarrow.csv.write_csv(batch, file, _CSV_OPTIONS)
 
 
-def _defused(batch: Any) -> Any:
+def _without_formulas(batch: pa.RecordBatch) -> pa.RecordBatch:
     texts = (pa.string(), pa.large_string())
     columns = [with_formula_guard(column) if column.type in texts else column for column in batch.columns]
     return pa.record_batch(columns, schema=batch.schema)
 
 
-def _write_parquet(stream: Any, file: IO[bytes]) -> None:
+def _write_parquet(stream: pa.RecordBatchReader, file: IO[bytes]) -> None:
     import pyarrow.parquet
 
     # Scores and targets seldom repeat, so a dictionary of them costs time and saves no space.
     repeating = [name for name in stream.schema.names if name not in ("score", "target")]
     with pyarrow.parquet.ParquetWriter(file, stream.schema, use_dictionary=repeating) as writer:
-        for batch in _one_ahead(iter(stream)):
+        for batch in _prefetched(iter(stream)):
             writer.write_batch(batch)
 
 
-def _one_ahead(batches: Iterator[Any]) -> Iterator[Any]:
-    """Makes the next batch on another core while this one is written."""
+def _prefetched(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Make the next batch on another core while this one is written."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)
         while (batch := coming.result()) is not None:

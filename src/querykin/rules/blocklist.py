@@ -63,8 +63,9 @@ class Blocklist:
         self.runs = {comparable(each.link.source) for each in decisions if each.verdict == "block"}
         self._first_words = {run.split()[0] for run in self.runs}
         self._longest = max((run.count(" ") + 1 for run in self.runs), default=0)
+        self.blocks = lru_cache(_CACHED_TEXTS)(self._blocks)
 
-    def blocks(self, text: str) -> bool:
+    def _blocks(self, text: str) -> bool:
         words = comparable(text).split()
         if self._first_words.isdisjoint(words):
             return False
@@ -74,7 +75,7 @@ class Blocklist:
         )
 
     def blocked(self, texts: list[str]) -> list[bool]:
-        return list(map(self.blocks, texts)) if self.runs else [False] * len(texts)
+        return list(map(self._blocks, texts)) if self.runs else [False] * len(texts)
 
 
 class Refusals:
