@@ -28,7 +28,7 @@ class _Candidates(NamedTuple):
 
 
 class DidYouMean:
-    """Finds near spellings. In a large model it tries the busiest items and those that start as the text does."""
+    """Finds near spellings. A large model has only its busiest items tried, and those that start alike."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
