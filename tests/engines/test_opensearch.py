@@ -37,7 +37,7 @@ def analysis_for(review, to):
     rules = (
         text.splitlines() if to == "solr" else [rule["synonyms"] for rule in json.loads(text)["synonyms_set"]]
     )
-    return with_files(rules, ["_english_", *review.export("stopwords").content.decode().splitlines()])
+    return with_files(rules, review.export("stopwords").content.decode().splitlines())
 
 
 @pytest.mark.parametrize("to", ["opensearch", "solr", "elasticsearch"])
@@ -52,6 +52,14 @@ def test_each_rule_loads_and_finds_both_documents(server, review, to):
 def test_a_rule_that_is_left_out_would_have_broken_the_index(server, rule):
     with pytest.raises(servers.RefusedError, match="Failed to build"):
         indexed(server, ["title"], with_files([rule], ["_english_"]))
+
+
+def test_own_rules_load_whatever_their_symbols(server):
+    settings = json.loads(
+        written("opensearch", [], own=["[&, and, plus]", "E-Bike <=> pedelec", "& =>> n"])[0]
+    )
+    index = indexed(server, ["salt plus pepper", "red pedelec"], settings)
+    assert search(server, index, ["salt and pepper", "e-bike"]) == {"salt and pepper": [0], "e-bike": [1]}
 
 
 def test_an_export_with_no_rules_loads(server):
@@ -135,6 +143,23 @@ def test_check_against_the_standard_analyser_keeps_stop_words_but_not_symbols(se
     assert "lord of the rings => lord of the rings, lotr" in rules
     assert {Link.parse("c++ <=> cpp"), Link.parse("& <=> and")} <= dict(export.left_out).keys()
     indexed(server, ["title"], with_files(rules))
+
+
+def test_check_passes_over_an_analyser_for_autocomplete(server, reviews):
+    review, index = reviews("awkward"), next(_NAMES)
+    analysis = {
+        "tokenizer": {"prefixes": {"type": "edge_ngram", "min_gram": 1, "max_gram": 3}},
+        "analyzer": {"autocomplete": {"tokenizer": "prefixes", "filter": ["lowercase"]}},
+    }
+    title = {"type": "text", "fields": {"suggest": {"type": "text", "analyzer": "autocomplete"}}}
+    server.call(
+        "PUT", f"/{index}", {"settings": {"analysis": analysis}, "mappings": {"properties": {"title": title}}}
+    )
+    usual = review.export("elasticsearch", check=server.url, index=indexed(server, ["title"]))
+    assert review.export("elasticsearch", check=server.url, index=index).content == usual.content
+    assert usual.written >= 15
+    with pytest.raises(QuerykinError, match="as one for autocomplete"):
+        review.export("elasticsearch", check=server.url, index=index, analyzer="autocomplete")
 
 
 def test_check_names_an_index_that_is_not_there(server, reviews):

@@ -16,6 +16,7 @@ def merge_opposite_decisions(folder):
     file = DecisionsFile(folder / DEFAULT_NAME)
     for name, verdict, day in (("base", None, 1), ("theirs", "reject", 3), ("ours", "accept", 2)):
         link = Link.of("couch", "sofa")
+        file.path.unlink(missing_ok=True)
         file.apply({link.id: verdict and Decision(verdict, link, name, f"2026-03-0{day}T09:00:00Z")})
         shutil.copy(file.path, folder / name)
     subprocess.run(["git", "merge-file", "--diff3", file.path, "base", "theirs"], cwd=folder, check=False)

@@ -1,9 +1,15 @@
 """A small shop whose titles and searches are awkward on purpose."""
 
+from pathlib import Path
+
 import querykin
 from querykin.rules.export.formats import FORMATS, prepare
+from querykin.rules.imports import read_decisions
 from querykin.rules.rule import Decision, Link
 from tests.support import log_of, write_csv
+
+OWN_FILES = sorted((Path(__file__).parent / "synonyms").glob("*.txt"))
+"""Synonym files in the styles of real sites."""
 
 AWKWARD_PAIRS = [
     ("c++", "cpp"),
@@ -92,7 +98,12 @@ def mine_awkward(folder):
     review = querykin.mine(log_from(searches), folder / "awkward", quiet=True).review(
         folder / "awkward.jsonl"
     )
-    review.file.record(Decision("add", link) for link in awkward_links())
+    review.file.record(Decision("accept", link) for link in awkward_links())
+    return review
+
+
+def import_file(review, path, **options):
+    review.file.record(read_decisions(path, review.file.read(), **options)[0])
     return review
 
 
@@ -100,7 +111,8 @@ def awkward_links():
     return [Link.of(*pair, ("both", "one-way")[n % 2]) for n, pair in enumerate(AWKWARD_PAIRS)]
 
 
-def written(to, rules, **options):
-    """The file for some rules, and the reason for each one left out."""
-    batch = prepare(to, [Link.parse(rule) if isinstance(rule, str) else rule for rule in rules], **options)
+def written(to, rules, own=(), **options):
+    """The file for some mined rules and some of a team's own, and the reason for each one left out."""
+    mined, own = ([Link.parse(r) if isinstance(r, str) else r for r in each] for each in (rules, own))
+    batch = prepare(to, mined + own, set(own), **options)
     return FORMATS[to].write(batch), {str(link): reason for link, reason in batch.left_out}

@@ -33,7 +33,11 @@ def server():
         running.shutdown()
 
 
-TWO_ANALYSERS = {"products": {"settings": {"index": {"analysis": {"analyzer": {"one": {}, "two": {}}}}}}}
+ANALYSIS = {
+    "analyzer": {"one": {"filter": ["rules"]}, "two": {"filter": "lowercase, rules"}},
+    "filter": {"rules": {"type": "synonym_graph"}},
+}
+TWO_ANALYSERS = {"products": {"settings": {"index": {"analysis": ANALYSIS}}}}
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,16 @@ import numpy as np
 import pytest
 
 from querykin import QuerykinError
-from querykin.rules.decisions import DEFAULT_NAME, DecisionsFile, blocking, editing
+from querykin.rules.decisions import (
+    DEFAULT_NAME,
+    DecisionsFile,
+    UnseenDecisionError,
+    blocking,
+    editing,
+    new_step,
+)
 from querykin.rules.location import find_decisions
 from querykin.rules.rule import Decision, Link
-from querykin.rules.synonyms_file import read_synonyms
 from tests.rules.support import awkward_links
 
 
@@ -32,12 +38,19 @@ def test_an_id_ignores_direction_case_and_spacing():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_notation_reads_back(seed):
-    random, pieces = np.random.default_rng(seed), ["a", "b ", "=", ">", "<", "\\", "=>", "(nothing)", ","]
+    random, pieces = (
+        np.random.default_rng(seed),
+        ["a", "b ", "=", ">", "<", "\\", "=>", "(nothing)", ",", "[", "]"],
+    )
     for _ in range(300):
         source, target = ("".join(random.choice(pieces, random.integers(1, 4))) for _ in range(2))
         if source.strip() != target.strip():
-            link = Link.of(source, target, random.choice(["both", "one-way", "replace"]))
-            assert Link.parse(str(link)) == link
+            direction = random.choice(["both", "one-way", "replace"])
+            for link in (
+                Link.between(source, target, direction),
+                Link.group([source, "Z"], [target], direction),
+            ):
+                assert Link.parse(str(link)) == link
 
 
 @pytest.mark.parametrize("text", ["sofa", "a => b => c", "=> b", "a =>", "a => A"])
@@ -58,11 +71,73 @@ def test_decisions_read_back_signed_and_sorted(file):
 
 def test_undo_restores_the_decision_before(file):
     file.record([accept("a1 => b1")])
-    before = file.path.read_bytes()
+    before = file.read()
     undo = file.record(editing(Link.parse("a1 => b1"), Link.parse("a1 => c1")))
     assert sorted(d.verdict for d in file.read().values()) == ["add", "reject"]
     file.apply(undo)
+    assert file.read() == before
+
+
+def test_earlier_verdicts_are_kept_with_their_authors(file):
+    link = Link.of("couch", "sofa")
+    file.record([Decision("accept", link)], "ann")
+    file.record([Decision("reject", link)], "bo")
+    file.apply({link.id: None}, "cy")
+    assert file.read() == {}
+    assert [(d.verdict, d.who) for d in file.history()[link.id]] == [
+        ("accept", "ann"),
+        ("reject", "bo"),
+        ("clear", "cy"),
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_steps_are_undone_in_turn_from_the_file_alone(file, seed):
+    random, links = np.random.default_rng(seed), [Link.of("a", "b"), Link.group(["A"], ["b", "c"])]
+    choices = [Decision(verdict, link) for verdict in ("add", "reject", "note") for link in links]
+    choices.append(blocking("darn"))
+    steps = []
+    for _ in range(8):
+        steps.append((new_step(), file.read()))
+        chosen = [choices[n] for n in random.integers(0, len(choices), 2)]
+        if random.random() < 0.3:
+            file.apply(dict.fromkeys(decision.key for decision in chosen), step=steps[-1][0])
+        else:
+            file.record(chosen, step=steps[-1][0])
+    for step, before in reversed(steps):
+        DecisionsFile(file.path).undo(step)
+        assert file.read() == before
+
+
+def test_an_undo_leaves_what_a_colleague_has_decided_since(file):
+    file.record([accept("a1 => b1"), accept("c1 => d1")], "ann", step="first")
+    file.record([Decision("reject", Link.parse("a1 => b1"))], "bo")
+    assert file.undo("first") == [Link.parse("c1 => d1").id]
+    assert [(d.verdict, d.who) for d in file.read().values()] == [("reject", "bo")]
+
+
+def test_a_decision_that_its_author_has_not_seen_is_not_replaced(file):
+    file.record([Decision("reject", Link.parse("a1 => b1"))], "bo", seen={})
+    before = file.path.read_bytes()
+    with pytest.raises(UnseenDecisionError, match="bo has decided on a1 => b1"):
+        file.record([accept("c1 => d1"), accept("a1 => b1")], seen={})
     assert file.path.read_bytes() == before
+    file.record([accept("a1 => b1")], seen={key: d.version for key, d in file.read().items()})
+    assert [d.verdict for d in file.read().values()] == ["accept"]
+
+
+def test_a_new_decision_holds_though_a_colleague_s_clock_runs_fast(file):
+    future = Decision("reject", Link.parse("a1 => b1"), when="2999-01-01T00:00:00Z")
+    file.apply({future.key: future})
+    file.record([accept("a1 => b1")])
+    assert [d.verdict for d in file.read().values()] == ["accept"]
+
+
+def test_an_own_rule_keeps_its_spelling_through_a_review(file):
+    file.record([Decision("add", Link.of("Pedelec", "E-Bike"))])
+    file.record([Decision("reject", Link.of("e-bike", "pedelec"))])
+    file.record([accept("e-bike => pedelec")])
+    assert [(d.verdict, d.link.sides) for d in file.read().values()] == [("add", (("E-Bike",), ("Pedelec",)))]
 
 
 def test_threads_and_processes_lose_no_decision(file):
@@ -81,7 +156,7 @@ def test_threads_and_processes_lose_no_decision(file):
     ("line", "cause"),
     [
         ("<<<<<<< HEAD", "merge conflict"),
-        ('{"format": "querykin-decisions", "version": 2}', "Upgrade"),
+        ('{"format": "querykin-decisions", "version": 3}', "Upgrade"),
         ('{"verdict": "accept", "source": "a", "taget": "b"}', "taget"),
         ('{"verdict": "maybe", "source": "a", "target": "b"}', "maybe"),
         ('{"verdict": "accept", "source": "a", "tar', "not a JSON object"),
@@ -110,27 +185,3 @@ def test_the_usual_file_is_found_beside_the_model_but_two_are_refused(tmp_path):
     (tmp_path / DEFAULT_NAME).touch()
     with pytest.raises(QuerykinError, match="Name one with --decisions"):
         find_decisions(None, model)
-
-
-def test_a_synonyms_file_keeps_its_meaning(tmp_path):
-    lines = [
-        "# note",
-        "",
-        "Sofa, couch, settee, ",
-        "tv => tv, telly",
-        "teh, hte => the",
-        r"a\,b, c\=>d",
-        "solo",
-    ]
-    (path := tmp_path / "synonyms.txt").write_text("\r\n".join(lines), "utf-8-sig", newline="")
-    assert set(map(str, read_synonyms(path))) == {
-        *("couch <=> sofa", "settee <=> sofa", "couch <=> settee", "tv => telly"),
-        *("teh =>> the", "hte =>> the", r"a,b <=> c=\>d"),
-    }
-
-
-@pytest.mark.parametrize("line", ["a => b => c", "a =>", "a\tb"])
-def test_a_bad_synonyms_line_is_named(tmp_path, line):
-    (path := tmp_path / "synonyms.txt").write_text(f"x, y\n{line}\n")
-    with pytest.raises(QuerykinError, match=r"synonyms\.txt, line 2"):
-        read_synonyms(path)

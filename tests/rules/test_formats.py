@@ -48,8 +48,9 @@ def test_what_an_analyser_would_change_is_left_out(to, rule):
 @pytest.mark.parametrize("to", ["solr", "elasticsearch", "opensearch"])
 def test_stop_words_in_a_rule(to):
     rules = ["retinol <=> vitamin a", "lotr => lord of the rings"]
-    assert list(written(to, rules)[1]) == rules
-    assert written(to, rules, stop_filter=False)[1] == {}
+    assert written(to, rules)[1] == {}
+    assert list(written(to, rules, stop_filter=True)[1]) == rules
+    assert written(to, [], own=rules, stop_filter=True) == written(to, rules)
     assert list(written(to, ["acme => (nothing)", "acme mug <=> cup"])[1]) == ["acme mug <=> cup"]
 
 
@@ -93,17 +94,54 @@ def test_algolia_and_typesense_shapes():
         )
     for item in json.loads(written("typesense", awkward_links())[0])["items"]:
         assert item.keys() - {"root"} == {"id", "synonyms"}
-        assert len(item["synonyms"]) == 2 - ("root" in item)
+        assert len(item["synonyms"]) >= 2 - ("root" in item)
 
 
 def test_querqy_grammar():
     assert written("querqy", RULES[1::2])[0] == (
-        "acme =>\n  DELETE\n\ncouch =>\n  SYNONYM: sofa\n\nsofa =>\n  SYNONYM: couch\n"
+        "acme =>\n  DELETE\n  UP(0.1): acme\n\ncouch =>\n  SYNONYM: sofa\n\nsofa =>\n  SYNONYM: couch\n"
     )
     text, left_out = written("querqy", awkward_links())
     term = r"""[^\s\\*#":$@=][^\n\\*#":$=]*"""
     assert re.fullmatch(rf"(?:{term} =>\n(?:  SYNONYM: {term}\n)+\n?){{10,}}", text)
     assert "colon" in left_out["facet <=> field:value"]
+
+
+def test_querqy_escapes_own_terms_and_loses_only_those_that_it_cannot_hold():
+    text, left_out = written("querqy", [], own=['[c#, 16:9, 55" x*]'])
+    assert text == '55\\" x\\* =>\n  SYNONYM: c\\#\n\nc\\# =>\n  SYNONYM: 55\\" x\\*\n'
+    assert next(iter(left_out.values())).startswith("only '16:9'")
+
+
+def test_engines_that_keep_hyphens_get_the_forms_that_people_use():
+    rule, texts = ["tee => t shirt"], [Texts.of(["red t-shirt", "t shirt", "x-ray"])]
+    item = json.loads(written("typesense", rule, texts=texts)[0])["items"][0]
+    assert (item["root"], item["synonyms"]) == ("tee", ["t shirt", "t-shirt"])
+    text = written("querqy", ["t shirt => tee"], texts=texts)[0]
+    assert text == "t shirt =>\n  SYNONYM: tee\n\nt-shirt =>\n  SYNONYM: tee\n"
+    assert "t-shirt =>" in written("querqy", ["t-shirt => tee"])[0]
+
+
+def test_a_group_is_one_record_where_the_engine_has_such():
+    group, terms = ["[TV, C++, e-bike, 土豆]"], ["TV", "C++", "e-bike", "土豆"]
+
+    def parsed(to):
+        return json.loads(written(to, [], own=group)[0])
+
+    assert written("solr", [], own=group) == ("TV, C++, e-bike, 土豆\n", {})
+    assert [rule["synonyms"] for rule in parsed("elasticsearch")["synonyms_set"]] == [", ".join(terms)]
+    assert parsed("opensearch")["analysis"]["filter"]["querykin_synonyms"]["synonyms"] == [", ".join(terms)]
+    assert [record["synonyms"] for record in parsed("algolia")] == [terms]
+    assert [(i["synonyms"], i["symbols_to_index"]) for i in parsed("typesense")["items"]] == [(terms, ["+"])]
+    assert parsed("meilisearch") == {term: sorted(set(terms) - {term}) for term in terms}
+
+
+def test_mined_rules_give_way_to_own_ones():
+    mined, own = ["acme => (nothing)", "teh => tea"], ["acme mug <=> cup", "teh =>> the"]
+    assert written("solr", mined, own)[0] == "acme mug, cup\nteh => the\n"
+    assert written("stopwords", mined, own) == ("", {"acme => (nothing)": "a rule of your own holds it"})
+    crowd = [Link(f"a{n}", f"b{n}", "both") for n in range(10_000)]
+    assert list(written("algolia", crowd, ["y <=> z"])[1]) == ["a9999 <=> b9999"]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 from querykin import QuerykinError
+from querykin.api.decide import Decider
 from querykin.api.review import FORMATS
-from querykin.cli.decide import named_links
 from querykin.rules.decisions import blocking
 from querykin.rules.export.pairs import without_refused
 from querykin.rules.imports import read_decisions
@@ -119,7 +119,7 @@ def test_a_rejection_holds_in_the_table_of_pairs_whatever_the_punctuation():
 @pytest.mark.parametrize("words", [["couch, sofa"], ["couch -> sofa"], ["couch / sofa"], ["r1f0c2a9b77d"]])
 def test_a_mistyped_rule_is_not_taken_for_a_filler_word(shop, words):
     with pytest.raises(QuerykinError):
-        named_links(words, None, shop.review().file)
+        Decider(None, None).named_links(words)
 
 
 def test_the_sheet_is_safe_and_reads_back(shop, tmp_path):
@@ -186,9 +186,10 @@ def test_the_command_line_decides(shop):
     assert run("export", folder, "--to", "stopwords").stdout == "gamebox\n"
     result = run("export", folder, "--to", "solr", "--accepted-only")
     assert (
-        result.stdout == "2 => 2, ii\nmage => mage, wizard\nscuba => scuba, diver\ntycon => tycon, tycoon\n"
+        result.stdout
+        == "2 => 2, ii\nmage => mage, wizard\nscuba => scuba, diver, c++\ntycon => tycon, tycoon\n"
     )
-    assert "scuba => c++" in result.stderr
+    assert "would drop a symbol" in result.stderr
     assert "querykin-decisions.jsonl" in result.stderr
     assert "no decision" in run("decide", "undo", "gamebox", status=2).stderr
 

@@ -1,4 +1,4 @@
-"""`export`: which writer takes which format, and which options go with it."""
+"""`export`: writing rules or a table to a file, and refusing the options that do not go with a format."""
 
 import os
 import sys
@@ -6,14 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from pyarrow import RecordBatchReader
+
+from querykin.api.review import FORMATS, Choice, Export, Review
 from querykin.core.errors import QuerykinError
 from querykin.core.files import Destination, writing
 from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.store import Store
-from querykin.rules.choice import Choice
 from querykin.rules.decisions import DecisionsFile
-from querykin.rules.export.destination import require_expendable
-from querykin.rules.export.formats import FORMATS, Export
+from querykin.rules.export.destination import remember_output, require_expendable, require_unprotected
 from querykin.rules.location import find_decisions
 
 _TABLES = ("pairs", "entities")
@@ -23,22 +24,41 @@ def export(
     store: Store,
     to: str,
     output: Destination | None,
-    pair_stream: Callable[[], Any],
+    pair_stream: Callable[[], RecordBatchReader],
     *,
     method: str | None,
     include_rare: bool,
     decisions: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Export | None:
+    """Write one format. The option `force` replaces a file even if something in it would be lost."""
+    force = options.pop("force", False)
     if to not in (*FORMATS, *_TABLES):
         raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join([*FORMATS, *_TABLES])}.")
     file = find_decisions(decisions, store.folder).required()
-    if isinstance(output, str | os.PathLike):
-        require_expendable(Path(output), store, file)
+    path = Path(output) if isinstance(output, str | os.PathLike) else None
+    if path:
+        require_unprotected(path, store, file)
     if to in _TABLES:
         _refuse_rule_options(to, options)
-        _write_table(store, to, output or sys.stdout.buffer, pair_stream, file)
-        return None
+        result = None
+    else:
+        _refuse_table_options(method, include_rare)
+        result = Review(store, file).export(to, **options)
+    if path and not force:
+        require_expendable(path, file, result.content if result else None)
+    destination = path or output or sys.stdout.buffer
+    if result:
+        with writing(destination) as target:
+            target.write(result.content)
+    else:
+        _write_table(store, to, destination, pair_stream, file)
+    if path:
+        remember_output(path)
+    return result
+
+
+def _refuse_table_options(method: str | None, include_rare: bool) -> None:
     if include_rare:
         raise QuerykinError(
             "--include-rare goes with --to pairs. No rule holds what is under the privacy floor."
@@ -48,22 +68,20 @@ def export(
             f"{method} does not say which pairs mean the same, so no rule can rest on it. "
             "Leave out --method, or export --to pairs."
         )
-    from querykin.api.review import Review
-
-    result = Review(store, file).export(to, **options)
-    with writing(output or sys.stdout.buffer) as target:
-        target.write(result.content)
-    return result
 
 
 def _refuse_rule_options(to: str, options: dict[str, Any]) -> None:
     for name, value in options.items():
-        if name not in ("level", "top", "min_score") and value != getattr(Choice, name, None):
+        if name not in ("level", "top", "min_score") and value not in (None, getattr(Choice, name, None)):
             raise QuerykinError(f"The option {name.replace('_', '-')} is for rules, not for --to {to}.")
 
 
 def _write_table(
-    store: Store, to: str, output: Destination, pair_stream: Callable[[], Any], file: DecisionsFile
+    store: Store,
+    to: str,
+    output: Destination,
+    pair_stream: Callable[[], RecordBatchReader],
+    file: DecisionsFile,
 ) -> None:
     from querykin.lookup.entities import entity_table
     from querykin.model.tables import write_table

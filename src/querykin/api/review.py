@@ -1,37 +1,44 @@
 """A model's rules with a decisions file: listing, exporting, comparing and replaying them."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from querykin.api.inputs import one_or_many
+from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings, require_count
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist
-from querykin.rules.choice import Choice
 from querykin.rules.decisions import DecisionsFile
-from querykin.rules.diff import RuleDiff, diff_rules
 from querykin.rules.export.formats import FORMATS, Export, prepare
 from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos
 from querykin.rules.location import find_decisions
 from querykin.rules.replay.run import Replay
-from querykin.rules.rule import CONFIDENT, Rule
-from querykin.rules.ruleset import RuleSet
+from querykin.rules.rule import CONFIDENT, Link, Rule
+from querykin.rules.ruleset import Choice, RuleDiff, RuleSet, diff_rules
 from querykin.rules.sheet import sheet_of
 from querykin.rules.stored import default_lists
+from querykin.text.normalize import fold_all
 
 if TYPE_CHECKING:
-    from querykin.api.model import Model
-    from querykin.rules.export.safety import Analyser
+    from querykin.rules.export.screening import Analyser
 
-__all__ = ["FORMATS", "Choice", "Review"]
+__all__ = ["FORMATS", "Choice", "Export", "Review"]
+
+
+class _Model(Protocol):
+    """A `querykin.Model`, whose module imports this one."""
+
+    @property
+    def store(self) -> Store: ...
 
 
 class Review:
-    """Safe to share among threads. Each call reads the decisions file anew."""
+    """A model's rules under a decisions file, which each call reads anew. Threads may share one."""
 
     def __init__(self, store: Store, decisions: str | os.PathLike[str] | DecisionsFile | None = None) -> None:
         self.store, self._rule_set = store, RuleSet(store)
@@ -43,6 +50,13 @@ class Review:
         """Every rule, whatever its status, most searches first."""
         return self._rule_set.rules(self.file.read(), narrower)
 
+    def direction_of(self, link: Link) -> Link | None:
+        """Return a pair in the direction in which it is accepted or proposed, or None if it is neither."""
+        decision = self.file.read().get(link.id)
+        if decision and decision.verdict != "reject" and not decision.as_proposed:
+            return decision.link
+        return self._rule_set.proposed_direction(link)
+
     def export(
         self,
         to: str,
@@ -52,7 +66,10 @@ class Review:
         analyzer: str | None = None,
         **choice: Any,
     ) -> Export:
-        """Takes the fields of `Choice`. `check` is the URL of an index whose `analyzer` judges the rules."""
+        """Return the rules as a file in one of `FORMATS`. `choice` takes the fields of `Choice`.
+
+        `check` is the URL of an index whose `analyzer` judges the rules.
+        """
         if to not in FORMATS:
             raise QuerykinError(f"There is no format {to!r} for rules. Choose from: {', '.join(FORMATS)}.")
         self._rule_set.require_proposals()
@@ -61,11 +78,23 @@ class Review:
         rules = self._rule_set.rules(decisions, chosen.narrower)
         names = form.file_name, form.media_type
         if form.write:
-            links = [rule.link for rule in chosen.narrow(rules, CONFIDENT)]
-            batch = prepare(to, links, chosen.stop_filter, analyser)
+            shipped = chosen.narrow(rules, CONFIDENT)
+            links, own = [rule.link for rule in shipped], {rule.link for rule in shipped if rule.is_own}
+            batch = prepare(
+                to, links, own, stop_filter=chosen.stop_filter, analyser=analyser, texts=self._texts()
+            )
+            if analyser and batch.left_out and not any(link.target for link in batch.entries):
+                link, reason = batch.left_out[0]
+                raise QuerykinError(
+                    f"--check leaves out every rule (as for {link}, {reason}), and loading that would remove "
+                    "the live ones. Name the analyser that searches use with --analyzer."
+                )
             content = form.write(batch).encode()
             apart = 0 if form.stop_words else sum(not link.target for link in links)
-            flagged = [(r.link, ", ".join(r.flags)) for r in rules if r.flags and r.link in batch.entries]
+            doubts = (
+                (r.link, ", ".join(filter(None, [*r.flags, batch.warnings.get(r.link)]))) for r in shipped
+            )
+            flagged = [(link, doubt) for link, doubt in doubts if doubt and link in batch.entries]
             return Export(content, *names, len(batch.entries), batch.left_out, flagged, apart)
         if to == "csv":
             listed = chosen.narrow(rules, 0)
@@ -78,7 +107,14 @@ class Review:
         )
         return Export(text.encode(), *names, len(synonyms))
 
-    def since(self, old: "Model", narrower: bool = False) -> RuleDiff:
+    def _texts(self) -> Iterator[Texts]:
+        """Yield the busiest searches above the privacy floor, and the folded titles."""
+        if searches := self._rule_set.searches:
+            yield Texts.of(searches.texts.arrow().filter(searches.graph.queries.offered[searches.head]))
+            if searches.catalog_titles:
+                yield Texts.of(fold_all(searches.catalog_titles.titles.arrow()))
+
+    def since(self, old: _Model, narrower: bool = False) -> RuleDiff:
         """What there is to review in this model, for someone who has reviewed the `old` one."""
         decisions, sets = self.file.required().read(), (RuleSet(old.store), self._rule_set)
         for rule_set in sets:
@@ -101,8 +137,7 @@ class Review:
             replayer = read_searches(one_or_many(logs), settings, Blocklist(decisions.values()), progress)
         with progress.stage("replay"):
             rules = self._rule_set.rules(decisions, choice.narrower)
-            shipped = [rule.link for rule in choice.narrow(rules, CONFIDENT)]
-            return replayer.replay(rules, shipped, choice.stop_filter, top)
+            return replayer.replay(rules, choice.narrow(rules, CONFIDENT), choice.stop_filter, top)
 
 
 def _index_analyser(to: str, url: str | None, index: str | None, name: str | None) -> "Analyser | None":

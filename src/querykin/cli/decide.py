@@ -1,67 +1,23 @@
 """`querykin decide`."""
 
-import re
-from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-import querykin
-from querykin.cli.options import AsJson, DecisionsPath, rule_table
+from querykin.cli.options import AsJson, DecisionsPath, Encoding, rule_table
 from querykin.cli.output import say, say_json, table, warn
-from querykin.core.errors import QuerykinError
 
 if TYPE_CHECKING:
-    from querykin.rules.decisions import DecisionsFile
-    from querykin.rules.rule import Link
-
-RULE_ID = re.compile(r"r[0-9a-f]{12}")
-_PART_OF_AN_ID = re.compile(r"r(?=.*\d)[0-9a-f]{8,}")
-_TWO_TERMS = re.compile(r"\D,|,\D|[=<>|→↔⇒⇔]| / ")
-
-
-def known_links(model: Path | None, file: "DecisionsFile") -> "dict[str, Link]":
-    if model is None:
-        return {decision.link.id: decision.link for decision in file.read().values()}
-    return {rule.id: rule.link for rule in querykin.load(model).review(file.path).rules(narrower=True)}
-
-
-def named_links(
-    words: list[str], model: Path | None, file: "DecisionsFile", one_way: bool = False
-) -> "list[Link]":
-    from querykin.rules.rule import Link
-
-    if all(map(RULE_ID.fullmatch, words)):
-        known = known_links(model, file)
-        if unknown := [word for word in words if word not in known]:
-            raise QuerykinError(
-                f"No rule has the id {unknown[0]}. Name the model that proposes it with --model."
-            )
-        return [known[word] for word in words]
-    if ids := [word for word in words if _PART_OF_AN_ID.fullmatch(word)]:
-        raise QuerykinError(
-            f"Cannot use {ids[-1]}: an id is r and 12 more characters, and goes with other ids only."
-        )
-    if len(words) == 1 and "=>" not in words[0] and _TWO_TERMS.search(words[0]):
-        raise QuerykinError(f"{words[0]!r} is not a rule. Give its terms as two arguments, or as 'a => b'.")
-    if len(words) > 2:
-        raise QuerykinError("Name a rule by its two terms, and put quotes round a term of several words.")
-    if len(words) == 2:
-        return [Link.of(words[0], words[1], "one-way" if one_way else "both")]
-    return [Link.parse(words[0]) if "=>" in words[0] else Link.of(words[0], "", "drop")]
-
-
-if TYPE_CHECKING:
-    from querykin.rules.decisions import DecisionsFile
-    from querykin.rules.rule import Decision
+    from querykin import Decision
+    from querykin.api.decide import Decider
 
 decide = Typer(name="decide", help="Record decisions on rules.", no_args_is_help=True, rich_markup_mode=None)
 
 Named = Annotated[
     list[str],
     Argument(
-        metavar="RULE", help="Two terms, one filler word, a rule such as 'a => b', or ids with --model."
+        metavar="RULE", help="Two terms, one filler word, a rule such as 'a => b' or '[a, b, c]', or ids."
     ),
 ]
 ModelOption = Annotated[Path | None, Option("--model", metavar="MODEL", help="The model under review.")]
@@ -82,17 +38,8 @@ def accept(
     note: Note = "",
 ) -> None:
     """Export a rule from now on, even if its evidence fades."""
-    from querykin.rules.rule import Decision
-
-    file = _file(decisions, model)
-    links = named_links(rule, model, file, one_way)
-    undirected = len(rule) == 2 and not (one_way or RULE_ID.fullmatch(rule[0]))
-    known = known_links(model, file) if undirected and model else {}
-    accepted = [
-        Decision("accept", known.get(link.id, link), as_proposed=undirected and link.id not in known)
-        for link in links
-    ]
-    _record(file, accepted, who, note)
+    decider = _decider(decisions, model)
+    _record(decider, decider.accepting(rule, one_way), who, note)
 
 
 @decide.command()
@@ -100,10 +47,8 @@ def reject(
     rule: Named, model: ModelOption = None, decisions: DecisionsPath = None, who: Who = None, note: Note = ""
 ) -> None:
     """Never export a pair, in either direction."""
-    from querykin.rules.rule import Decision
-
-    file = _file(decisions, model)
-    _record(file, [Decision("reject", link) for link in named_links(rule, model, file)], who, note)
+    decider = _decider(decisions, model)
+    _record(decider, decider.rejecting(rule), who, note)
 
 
 @decide.command()
@@ -116,18 +61,9 @@ def add(
     who: Who = None,
     note: Note = "",
 ) -> None:
-    """Add a rule of your own."""
-    from querykin.rules.rule import Decision, Link
-
-    if filler:
-        links = [Link.of(term, "", "drop") for term in terms]
-    elif len(terms) == 1:
-        links = [Link.parse(terms[0])]
-    elif one_way:
-        links = [Link.of(terms[0], term, "one-way") for term in terms[1:]]
-    else:
-        links = [Link.of(*pair) for pair in combinations(terms, 2)]
-    _record(_file(decisions, model), [Decision("add", link) for link in links], who, note)
+    """Add a rule of your own. It is exported as you spell it."""
+    decider = _decider(decisions, model)
+    _record(decider, decider.adding(terms, one_way, filler), who, note)
 
 
 @decide.command()
@@ -140,11 +76,8 @@ def edit(
     note: Note = "",
 ) -> None:
     """Accept a rule with other words or in another direction."""
-    from querykin.rules.decisions import editing
-    from querykin.rules.rule import Link
-
-    file, new = _file(decisions, model), Link.parse(into)
-    _record(file, [entry for old in named_links(rule, model, file) for entry in editing(old, new)], who, note)
+    decider = _decider(decisions, model)
+    _record(decider, decider.editing(rule, into), who, note)
 
 
 @decide.command()
@@ -156,22 +89,15 @@ def block(
     note: Note = "",
 ) -> None:
     """Keep a word or phrase out of every rule, example and exported pair."""
-    from querykin.rules.decisions import blocking
-
-    _record(_file(decisions, model), [blocking(word) for word in words], who, note)
+    decider = _decider(decisions, model)
+    _record(decider, decider.blocking(words), who, note)
 
 
 @decide.command()
-def undo(rule: Named, model: ModelOption = None, decisions: DecisionsPath = None) -> None:
+def undo(rule: Named, model: ModelOption = None, decisions: DecisionsPath = None, who: Who = None) -> None:
     """Take back the decision on a rule, or unblock a word."""
-    from querykin.rules.decisions import keys_about
-
-    file = _file(decisions, model)
-    links, made = named_links(rule, None, file), file.read()
-    if not (found := [key for link in links for key in keys_about(link) if key in made]):
-        raise QuerykinError(f"{file.path} has no decision on that. `querykin decide list` shows what it has.")
-    file.apply(dict.fromkeys(found))
-    say(f"Took back {len(found):,} in {file.path}.")
+    decider = _decider(decisions, model)
+    say(f"Took back {decider.withdraw(rule, who):,} in {decider.file.path}.")
 
 
 @decide.command("import")
@@ -182,22 +108,20 @@ def import_file(
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="List the rules that its clicks contradict.")
     ] = None,
-    encoding: Annotated[str | None, Option(metavar="E", help="The file's encoding.")] = None,
+    encoding: Encoding = None,
+    filler: Annotated[bool, Option("--filler", help="The file has a stop word on each line.")] = False,
     decisions: DecisionsPath = None,
     who: Who = None,
     note: Note = "",
 ) -> None:
     """Read decisions from a reviewed sheet, or accept the rules of a synonyms file."""
-    from querykin.rules.imports import read_decisions
-
-    file = _file(decisions, model)
-    review = querykin.load(model).review(file.path) if model else None
-    found, passed_over = read_decisions(path, file.read(), encoding)
-    _record(file, found, who, note)
+    decider = _decider(decisions, model)
+    found, passed_over = decider.importing(path, encoding, filler)
+    _record(decider, found, who, note)
     if passed_over:
-        warn(f"{passed_over:,} of its pairs had a decision already, which stands.")
-    if review:
-        doubted = [rule for rule in review.rules() if "contradicted" in rule.flags]
+        warn(f"You have rejected {passed_over:,} of its rules, and that stands.")
+    if model:
+        doubted = [rule for rule in decider.rules() if "contradicted" in rule.flags]
         say(f"The clicks contradict {len(doubted):,} of your rules.")
         if doubted:
             say(rule_table(doubted, [rule.evidence.reason for rule in doubted]))
@@ -208,8 +132,8 @@ def list_decisions(
     model: ModelOption = None, decisions: DecisionsPath = None, as_json: AsJson = False
 ) -> None:
     """Show the decisions; with a model, also which have faded or are contradicted."""
-    file = _file(decisions, model).required()
-    rules = querykin.load(model).review(file.path).rules() if model else []
+    decider = _decider(decisions, model)
+    file, rules = decider.file.required(), decider.rules()
     flags = {rule.decision.key: rule.flags for rule in rules if rule.decision and rule.flags}
     rows = [
         {"verdict": d.verdict, "rule": _text(d), "who": d.who, "when": d.when, "note": d.note}
@@ -225,10 +149,10 @@ def list_decisions(
         )
 
 
-def _file(decisions: Path | None, model: Path | None = None) -> "DecisionsFile":
-    from querykin.rules.location import find_decisions
+def _decider(decisions: Path | None, model: Path | None) -> "Decider":
+    from querykin.api.decide import Decider
 
-    return find_decisions(decisions, model)
+    return Decider(decisions, model)
 
 
 def _text(decision: "Decision") -> str:
@@ -237,7 +161,8 @@ def _text(decision: "Decision") -> str:
     return " / ".join(decision.link.pair) if decision.as_proposed else str(decision.link)
 
 
-def _record(file: "DecisionsFile", decisions: "list[Decision]", who: str | None, note: str) -> None:
+def _record(decider: "Decider", decisions: "list[Decision]", who: str | None, note: str) -> None:
+    file = decider.file
     is_new = not file.path.exists()
     file.record(decisions, who, note)
     if 0 < len(decisions) <= 10:

@@ -12,15 +12,15 @@ from querykin.cli.options import (
     MethodName,
     ModelPath,
     Narrower,
-    NoStopFilter,
     Showable,
+    StopFilter,
     name_decisions,
 )
 from querykin.cli.output import table, warn
 from querykin.core.settings import Level
 
 if TYPE_CHECKING:
-    from querykin.rules.export.formats import Export
+    from querykin.api.review import Export
 
 _FORMATS = (
     "Rules for solr, elasticsearch, opensearch, querqy, algolia, typesense or meilisearch; stopwords; "
@@ -35,6 +35,9 @@ def export(
         Path | None,
         Option("-o", "--output", metavar="FILE", help="A table is Parquet if it ends so. [default: stdout]"),
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Replace FILE even if it holds something that is kept nowhere else.")
+    ] = False,
     method: MethodName = None,
     level: Annotated[Level | None, Option(help="[default: for pairs the method's, for rules both]")] = None,
     top: Annotated[
@@ -51,7 +54,7 @@ def export(
     decisions: DecisionsPath = None,
     accepted_only: AcceptedOnly = False,
     narrower: Narrower = False,
-    no_stop_filter: NoStopFilter = False,
+    stop_filter: StopFilter = False,
     check: Annotated[
         str | None,
         Option(
@@ -68,6 +71,7 @@ def export(
     result = opened.export(
         to,
         output,
+        force=force,
         method=method,
         level=level,
         top=top,
@@ -77,14 +81,14 @@ def export(
         decisions=decisions,
         accepted_only=accepted_only,
         narrower=narrower,
-        stop_filter=not no_stop_filter,
+        stop_filter=stop_filter,
         check=check,
         index=index,
         analyzer=analyzer,
     )
-    from querykin.rules.location import find_decisions
+    from querykin.api.decide import Decider
 
-    file = find_decisions(decisions, model)
+    file = Decider(decisions, model).file
     if result or (to == "pairs" and file.path.exists()):
         name_decisions(file)
     if result:

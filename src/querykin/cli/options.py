@@ -96,10 +96,11 @@ DecisionsPath = Annotated[
 ]
 AcceptedOnly = Annotated[bool, Option("--accepted-only", help="Leave out every undecided rule.")]
 Narrower = Annotated[bool, Option("--narrower", help="Let a broader term also find its narrower ones.")]
-NoStopFilter = Annotated[
+StopFilter = Annotated[
     bool,
     Option(
-        "--no-stop-filter", help="Your analyser keeps words such as 'of' and 'the', so rules may hold them."
+        "--stop-filter/--no-stop-filter",
+        help="Whether your analyser drops words such as 'of' and 'the' before it applies synonyms.",
     ),
 ]
 

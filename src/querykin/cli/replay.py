@@ -12,7 +12,7 @@ from querykin.cli.options import (
     DecisionsPath,
     ModelPath,
     Narrower,
-    NoStopFilter,
+    StopFilter,
     name_decisions,
 )
 from querykin.cli.output import say, say_json, table
@@ -31,7 +31,7 @@ def replay(
     decisions: DecisionsPath = None,
     accepted_only: AcceptedOnly = False,
     narrower: Narrower = False,
-    no_stop_filter: NoStopFilter = False,
+    stop_filter: StopFilter = False,
     top: Annotated[int, Option(metavar="K", help="How many rules and failing searches to show.")] = 20,
     column: options.Columns = None,
     layout: options.Layout = None,
@@ -53,7 +53,7 @@ def replay(
     from querykin.api.review import Choice
 
     review = querykin.load(model).review(decisions)
-    choice = Choice(accepted_only, narrower, not no_stop_filter)
+    choice = Choice(accepted_only, narrower, stop_filter)
     given = options.options(context) | {"catalog": catalog, "keep_bots": keep_bots or None}
     found = review.replay(logs, choice, top=top, **replay_options(review.store, given))
     name_decisions(review.file)

@@ -1,5 +1,6 @@
 """Writing files safely: whole or not at all, and with no cell that a spreadsheet would run."""
 
+import io
 import os
 import secrets
 import shutil
@@ -7,9 +8,12 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 from querykin.core.errors import QuerykinError
+
+if TYPE_CHECKING:
+    from pyarrow import Array
 
 Destination = str | Path | IO[bytes]
 
@@ -27,12 +31,15 @@ def with_home(path: str | os.PathLike[str]) -> Path:
 
 @contextmanager
 def writing(destination: Destination) -> Iterator[IO[bytes]]:
-    if not isinstance(destination, str | Path):
-        yield destination
-        return
-    target = Path(destination)
+    """Open a path or take a binary file. A failed write raises, and leaves a path's old content whole."""
     try:
-        if target.exists() and not target.is_file():  # a pipe or device must not be replaced
+        if isinstance(destination, io.FileIO):  # unbuffered, it may write only a part and raise nothing
+            with os.fdopen(destination.fileno(), "wb", closefd=False) as file:
+                yield file
+        elif not isinstance(destination, str | Path):
+            yield destination
+            destination.flush()
+        elif (target := Path(destination)).exists() and not target.is_file():  # a pipe or a device
             with target.open("wb") as file:
                 yield file
         else:
@@ -41,7 +48,8 @@ def writing(destination: Destination) -> Iterator[IO[bytes]]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise QuerykinError(f"Cannot write {target}: {error.strerror or error}.") from None
+        name = destination if isinstance(destination, str | Path) else "the output"
+        raise QuerykinError(f"Cannot write {name}: {error.strerror or error}.") from None
 
 
 @contextmanager
@@ -99,7 +107,7 @@ def clear_abandoned(parent: Path, pattern: str) -> None:
 _FORMULA_START = "'*[=+\\-@＝＋－＠\t\r\n]"
 
 
-def with_formula_guard(texts: Any) -> Any:
+def with_formula_guard(texts: "Array") -> "Array":
     """Put an apostrophe before each would-be formula in an Arrow array of strings."""
     import pyarrow.compute as pc  # a look-up imports this module, and starts without Arrow
 
@@ -108,7 +116,8 @@ def with_formula_guard(texts: Any) -> Any:
     return pc.replace_substring_regex(texts, f"^({_FORMULA_START})", "'\\1")
 
 
-def without_formula_guard(texts: Any) -> Any:
+def without_formula_guard(texts: "Array") -> "Array":
+    """Undo `with_formula_guard`."""
     import pyarrow.compute as pc
 
     return pc.replace_substring_regex(texts, f"^'({_FORMULA_START})", "\\1")

@@ -1,12 +1,14 @@
-"""The rule set: a model's proposals, with a user's decisions laid over them."""
+"""The rule set: a model's proposals under a user's decisions, which of them to export, and how two differ."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import get_args
 
 from querykin.core.errors import QuerykinError
-from querykin.core.settings import Level
+from querykin.core.settings import Level, require_count
 from querykin.lexicon.structures import SIBLING
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
@@ -14,19 +16,25 @@ from querykin.rules.blocklist import Blocklist, with_blocks
 from querykin.rules.log_stats import ENOUGH_CHANCES
 from querykin.rules.rule import Decision, Evidence, Link, Rule
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
+from querykin.text.normalize import fold
 from querykin.text.standard_analyzer import differing, plain
 
 _UNLIKE = 0.2
 _COVERED = 0.5
+"""A pair is contradicted if its clicks are less alike, and neither side's cover this share of the other's."""
+_BUSIEST_IN_GROUP = 8
+"""Only so many terms of a group are compared with each other. Rarer ones have too few clicks to tell."""
+
+Pair = frozenset[str]
 
 
 class RuleSet:
-    """Keep one for each open model: it remembers what it has looked up."""
+    """A model's rules. Keep one for each open model, as it remembers what it has looked up in the log."""
 
     def __init__(self, store: Store) -> None:
         store.verify()
         self.store, self.searches = store, offered_searches(store)
-        self._own: dict[Link, Rule] = {}
+        self._looked_up: dict[Link, Rule] = {}
 
     @cached_property
     def proposed(self) -> list[Rule]:
@@ -38,8 +46,11 @@ class RuleSet:
             raise QuerykinError(f"Rules rest on the default methods. {self.store.lacks('fused')}")
 
     def rules(self, decisions: Mapping[str, Decision], narrower: bool = False) -> list[Rule]:
-        """Most searches first. Undecided rules to narrower terms are listed only on request."""
+        """Return every rule, most searches first. Undecided rules to narrower terms need `narrower`."""
         verdicts = [decision for decision in decisions.values() if decision.verdict not in ("block", "note")]
+        on_groups = [decision for decision in verdicts if decision.link.is_group]
+        verdicts = [decision for decision in verdicts if not decision.link.is_group]
+        groups_with = self._groups_by_term(on_groups)
         forms = self._forms([decision.link for decision in verdicts])
         standing = _not_overruled(list(zip(forms, verdicts, strict=True)))
         by_form, by_id = dict(standing), {decision.key: decision for _, decision in standing}
@@ -52,30 +63,78 @@ class RuleSet:
                 rules.append(self._decided(rule, decision))
             elif by_core and (decision := by_core.get(_core(form))):
                 rules.append(replace(rule, status="rejected", decision=decision))
+            elif groups_with[rule.link.source] & groups_with[rule.link.target]:
+                continue  # a group of the team's own has settled how these two relate
             elif narrower or rule.kind != "narrower":
                 rules.append(rule)
         rules += self._unproposed([decision for key, decision in by_id.items() if key not in met])
+        blocklist, rejected = Blocklist(decisions.values()), {f for f, d in standing if d.verdict == "reject"}
+        groups = [
+            part
+            for rule in self._unproposed(on_groups)
+            for part in self._allowed(rule, blocklist, rejected, decisions)
+        ]
+        rules = with_blocks(rules, blocklist)
+        # `_allowed` has set the groups' status term by term, so they need only their examples cleaned.
+        rules += [
+            replace(rule, evidence=clean.evidence)
+            for rule, clean in zip(groups, with_blocks(groups, blocklist), strict=True)
+        ]
         notes = {
             decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
         }
         rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
-        rules = with_blocks(rules, Blocklist(decisions.values()))
         return sorted(rules, key=lambda rule: (-rule.searches, -rule.confidence, rule.link.pair))
 
-    def _forms(self, links: list[Link]) -> list[frozenset[str]]:
-        """Pairs as the proposals write them, so that a decision on `x-men` holds for `x men`."""
-        terms = [term for link in links for term in link.pair]
-        terms = terms if self.store.facts["tagging"] else plain(terms)
+    def proposed_direction(self, link: Link) -> Link | None:
+        """Return a pair in the direction in which it is proposed in any punctuation, or None if it is not."""
+        form = self._forms([link])[0]
+        proposal = next(
+            (rule.link for rule in self.proposed if rule.id == link.id or {*rule.link.pair} == form), None
+        )
+        return _directed_as(link, proposal) if proposal else None
+
+    def _as_proposed(self, terms: list[str]) -> list[str]:
+        """Return terms as the proposals write them, so that a decision on `x-men` holds for `x men`."""
+        folded = list(map(fold, terms))
+        return folded if self.store.facts["tagging"] else plain(folded)
+
+    def _forms(self, links: list[Link]) -> list[Pair]:
+        terms = self._as_proposed([term for link in links for term in link.pair])
         return [frozenset(terms[n : n + 2]) for n in range(0, len(terms), 2)]
+
+    def _groups_by_term(self, decisions: list[Decision]) -> defaultdict[str, set[str]]:
+        members = [(term, d.key) for d in decisions if d.verdict != "reject" for term in d.link.terms]
+        groups = defaultdict(set)
+        for form, (_, key) in zip(self._as_proposed([term for term, _ in members]), members, strict=True):
+            groups[form].add(key)
+        return groups
+
+    def _allowed(
+        self, rule: Rule, blocklist: Blocklist, rejected: set[Pair], decisions: Mapping[str, Decision]
+    ) -> list[Rule]:
+        """Return a group and, if it holds a blocked word or a rejected pair, what is left of it."""
+        if rule.status == "rejected" or not (blocklist.runs or rejected):
+            return [rule]
+        terms = list(rule.link.terms)
+        blocked = {
+            t for t, barred in zip(terms, blocklist.blocked(list(map(fold, terms))), strict=True) if barred
+        }
+        forms = dict(zip(terms, self._as_proposed(terms), strict=True))
+        inside = set(forms.values())
+        rest = rule.link.without(blocked) if blocked else rule.link
+        parts = _without_pairs(rest, forms, {pair for pair in rejected if pair <= inside}) if rest else []
+        if parts == [rule.link]:
+            return [rule]
+        # A part that has a decision of its own is listed under that.
+        remains = [replace(rule, link=part) for part in parts if part.id not in decisions]
+        return [replace(rule, status="blocked" if blocked else "rejected", flags=()), *remains]
 
     def _decided(self, rule: Rule, decision: Decision) -> Rule:
         if decision.verdict == "reject":
             link = rule.link if decision.key == rule.id else decision.link
             return replace(rule, link=link, status="rejected", decision=decision)
-        link = rule.link if decision.as_proposed and decision.key == rule.id else decision.link
-        if decision.as_proposed and decision.key != rule.id and rule.link.direction != "both":
-            forwards = plain([link.source]) == [rule.link.source]
-            link = Link(*(link.pair if forwards else link.pair[::-1]), rule.link.direction)
+        link = _directed_as(decision.link, rule.link) if decision.as_proposed else decision.link
         evidence = rule.evidence
         if link != rule.link:
             turned = evidence.products and link.source == rule.link.target
@@ -85,11 +144,18 @@ class RuleSet:
         return replace(rule, link=link, evidence=evidence, status="accepted", decision=decision, flags=flags)
 
     def _unproposed(self, decisions: list[Decision]) -> list[Rule]:
-        if links := [decision.link for decision in decisions if decision.link not in self._own]:
-            self._own.update(zip(links, self._look_up(links), strict=True))
+        """Return the rules of decisions on what this model does not propose."""
+        links = [self._one_way(d.link) if d.as_proposed else d.link for d in decisions]
+        new = [link for link in links if link not in self._looked_up]
+        self._looked_up.update(
+            (rule.link, rule) for rule in self._look_up([x for x in new if not x.is_group])
+        )
+        self._looked_up.update(
+            (rule.link, rule) for rule in self._look_up_groups([x for x in new if x.is_group])
+        )
         rules = []
-        for decision in decisions:
-            rule = replace(self._own[decision.link], decision=decision)
+        for link, decision in zip(links, decisions, strict=True):
+            rule = replace(self._looked_up[link], link=link, decision=decision)
             if decision.verdict == "reject":
                 rules.append(replace(rule, status="rejected", flags=()))
             else:
@@ -97,9 +163,49 @@ class RuleSet:
                 rules.append(replace(rule, status="accepted", flags=flags))
         return rules
 
+    def _one_way(self, link: Link) -> Link:
+        """Return a rule whose direction was never recorded, leading from the rarer term to the commoner.
+
+        That is how proposals for misspellings and abbreviations point, and it is never more than was accepted
+        of a two-way rule.
+        """
+        terms = list(map(fold, link.terms))
+        counts = self._searches_for(terms)
+        source, target = sorted(terms, key=counts.__getitem__)
+        return Link(source, target, "one-way")
+
+    def _searches_for(self, terms: list[str]) -> dict[str, int]:
+        if not (self.searches and terms):
+            return dict.fromkeys(terms, 0)
+        counts = self.searches.touched_by([Link(term, "", "drop") for term in terms])
+        return dict(zip(terms, counts.tolist(), strict=True))
+
+    def _look_up_groups(self, groups: list[Link]) -> list[Rule]:
+        """Return groups with the evidence of a pair of their busiest terms: a contradicted one, if any is."""
+        counts = self._searches_for(sorted({fold(term) for group in groups for term in group.terms}))
+        pairs_of = {}
+        for group in groups:
+            terms = sorted(dict.fromkeys(map(fold, group.terms)), key=lambda term: -counts[term])
+            busiest = [term for term in terms[:_BUSIEST_IN_GROUP] if counts[term]]
+            sides = [set(terms)] * 2 if group.direction == "both" else [{*map(fold, s)} for s in group.sides]
+            pairs_of[group] = (
+                sides[0],
+                [Link(a, b, "both") for a, b in combinations(busiest, 2) if all({a, b} & s for s in sides)],
+            )
+        found = {rule.link: rule for rule in self._look_up([p for _, ps in pairs_of.values() for p in ps])}
+        rules = []
+        for group, (sources, pairs) in pairs_of.items():
+            rule = Rule(group, "manual", 0, sum(counts[source] for source in sources))
+            if doubted := next((found[pair] for pair in pairs if "contradicted" in found[pair].flags), None):
+                reason = f"{doubted.link}: {doubted.evidence.reason}"
+                evidence = replace(doubted.evidence, reason=reason, products=None)
+                rule = replace(rule, evidence=evidence, flags=("contradicted",))
+            rules.append(rule)
+        return rules
+
     def _look_up(self, links: list[Link]) -> list[Rule]:
-        """What the log says of rules that it did not propose. Of a rare term it says nothing."""
-        if not self.searches:
+        """Return pairs with what the log says of them. It says nothing of a term under the privacy floor."""
+        if not (self.searches and links):
             return [Rule(link, "manual", 0, 0) for link in links]
         agreement = self.searches.agreement([link.pair for link in links])
         apart = (agreement.chances >= ENOUGH_CHANCES) & (agreement.likeness < _UNLIKE)
@@ -126,14 +232,42 @@ class RuleSet:
         return ""
 
 
-def _not_overruled(verdicts: list[tuple[frozenset[str], Decision]]) -> list[tuple[frozenset[str], Decision]]:
+def _directed_as(link: Link, proposal: Link) -> Link:
+    """Return a two-way link in the direction of a proposal whose terms may be punctuated otherwise."""
+    if link.id == proposal.id:
+        return proposal
+    if proposal.direction == "both":
+        return link
+    forwards = plain([link.source]) == [proposal.source]
+    return Link(*(link.pair if forwards else link.pair[::-1]), proposal.direction)
+
+
+def _without_pairs(group: Link, forms: dict[str, str], rejected: set[Pair]) -> list[Link]:
+    """Return the rules that do all that a group does, except between the terms of a rejected pair."""
+    sources, targets = (group.terms, group.terms) if group.direction == "both" else group.sides
+    sources_by_targets = defaultdict(list)
+    for source in sources if rejected else ():
+        allowed = (t for t in targets if t == source or Pair((forms[source], forms[t])) not in rejected)
+        sources_by_targets[tuple(allowed)].append(source)
+    if sources_by_targets.keys() <= {targets}:
+        return [group]
+    # A mutual group's sources are among its targets, so replacing them keeps them.
+    direction = "one-way" if group.direction == "one-way" else "replace"
+    return [
+        Link.group(some, allowed, direction)
+        for allowed, some in sources_by_targets.items()
+        if allowed and len({*some, *allowed}) > 1
+    ]
+
+
+def _not_overruled(verdicts: list[tuple[Pair, Decision]]) -> list[tuple[Pair, Decision]]:
     """A rejection also ends an earlier acceptance of the pair in other punctuation."""
     in_time = sorted(verdicts, key=lambda entry: entry[1].when)
     rejected = {form: decision.when for form, decision in in_time if decision.verdict == "reject"}
     return [(form, d) for form, d in in_time if d.verdict == "reject" or d.when >= rejected.get(form, "")]
 
 
-def _core(form: frozenset[str]) -> frozenset[str]:
+def _core(form: Pair) -> Pair:
     """The words in which a pair differs: a rejected pair must not return with other words around it."""
     core = frozenset(differing(min(form), max(form)))
     return form if "" in core else core
@@ -144,3 +278,77 @@ def _product_flags(link: Link, evidence: Evidence) -> tuple[str, ...]:
         return ()
     found = sum(evidence.products) if link.direction == "both" else evidence.products[1]
     return () if found else ("finds nothing",)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which rules go out. Accepted ones always do."""
+
+    accepted_only: bool = False
+    narrower: bool = False
+    """Let a broader term also find its narrower ones."""
+    stop_filter: bool = False
+    """Allow for a filter of English stop words before the synonyms."""
+    min_score: float | None = None
+    """The confidence that an undecided rule needs."""
+    top: int | None = None
+    """At most this many undecided rules, the busiest."""
+    level: Level | None = None
+
+    def narrow(self, rules: list[Rule], least: float) -> list[Rule]:
+        """Return the chosen rules. `least` is the confidence that is needed if `min_score` is not set."""
+        if self.top is not None:
+            require_count("top", self.top)
+        least = least if self.min_score is None else self.min_score
+        undecided = [r for r in rules if r.status == "undecided" and r.ships(self.accepted_only, least)]
+        chosen = {rule.id for rule in [r for r in undecided if self.level in (None, r.level)][: self.top]}
+        return [rule for rule in rules if rule.status == "accepted" or rule.id in chosen]
+
+
+@dataclass(frozen=True)
+class Changed:
+    """A rule that two models both have, and in words what differs."""
+
+    old: Rule
+    new: Rule
+    what: str
+
+
+@dataclass(frozen=True)
+class RuleDiff:
+    """Each list has the most searches first. A rule with a decision is listed only if it needs a new one."""
+
+    gained: list[Rule]
+    lost: list[Rule]
+    changed: list[Changed]
+
+    def as_dict(self) -> dict[str, object]:
+        return {
+            "gained": [rule.as_dict() for rule in self.gained],
+            "lost": [rule.as_dict() for rule in self.lost],
+            "changed": [
+                {"what": c.what, "old": c.old.as_dict(), "new": c.new.as_dict()} for c in self.changed
+            ],
+        }
+
+
+def diff_rules(old: list[Rule], new: list[Rule]) -> RuleDiff:
+    """Return how two models' rules differ. Both must be under the same decisions."""
+    before, after = {rule.id: rule for rule in old}, {rule.id: rule for rule in new}
+    both = [(before[rule.id], rule) for rule in new if rule.id in before]
+    return RuleDiff(
+        [rule for rule in new if rule.id not in before and rule.status == "undecided"],
+        [rule for rule in old if rule.id not in after and rule.status == "undecided"],
+        [Changed(*pair, what) for pair in both if (what := _change(*pair))],
+    )
+
+
+def _change(old: Rule, new: Rule) -> str:
+    if new.status not in ("accepted", "undecided"):
+        return ""
+    changes = [f"accepted, but now: {flag}" for flag in new.flags if flag not in old.flags]
+    if old.link != new.link:
+        changes.append(f"was {old.link}")
+    if old.ships() != new.ships():
+        changes.append("now confident" if new.ships() else "no longer confident")
+    return "; ".join(changes)

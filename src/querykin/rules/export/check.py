@@ -5,17 +5,22 @@ import json
 import os
 from base64 import b64encode
 from bisect import bisect_right
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from querykin.core.errors import QuerykinError
-from querykin.rules.export.safety import Reading
+from querykin.rules.export.screening import Reading
 from querykin.text.standard_analyzer import loses_meaning
 
 _TERMS_PER_REQUEST = 40  # an index analyses at most 10,000 tokens at once
 _TIMEOUT_SECONDS = 30
-_USUAL_NAMES = ("default_search", "default")
+_DEFAULT_ANALYSERS = ("default_search", "default")
+_ORDINARY_TERM = "leather sofa"
+_TEXT_FIELDS = ("text", "match_only_text")
+
+Json = dict[str, Any]
 
 
 class IndexAnalyser:
@@ -43,8 +48,14 @@ class IndexAnalyser:
         self.analyzer = analyzer
 
     def __call__(self, terms: list[str]) -> list[Reading]:
+        """Return what the index's analyser makes of each term."""
         try:
             chain = self._chain()
+            if fault := self._read(chain, [_ORDINARY_TERM])[0].fault:
+                raise QuerykinError(
+                    f"No rule can work in {self.name}. Even for {_ORDINARY_TERM!r}, {fault}, "
+                    "as one for autocomplete does. Name the one that searches use with --analyzer."
+                )
             batches = (terms[n : n + _TERMS_PER_REQUEST] for n in range(0, len(terms), _TERMS_PER_REQUEST))
             return [reading for batch in batches for reading in self._read(chain, batch)]
         except (LookupError, TypeError, AttributeError):
@@ -52,8 +63,8 @@ class IndexAnalyser:
                 f"{self.name} does not answer as an OpenSearch or Elasticsearch index."
             ) from None
 
-    def _chain(self) -> dict[str, Any]:
-        """The part of the analyser that a rule passes through: all that comes before the synonyms."""
+    def _chain(self) -> Json:
+        """Return the part of the search analyser that a rule passes through."""
         indices = self._ask("GET", "_settings")
         if len(indices) != 1:
             raise QuerykinError(f"{self.name} stands for {len(indices)} indices. Name one of them.")
@@ -61,35 +72,34 @@ class IndexAnalyser:
         analysers, filters = analysis.get("analyzer", {}), analysis.get("filter", {})
         synonyms = {name for name, entry in filters.items() if entry.get("type", "").startswith("synonym")}
         with_synonyms = [name for name, entry in analysers.items() if synonyms & {*_listed(entry, "filter")}]
-        choices = with_synonyms or [name for name in _USUAL_NAMES if name in analysers][:1] or list(analysers)
-        name = self.analyzer or (choices[0] if len(choices) == 1 else None if choices else self._mapped())
-        if name is None:
+        default = next((name for name in _DEFAULT_ANALYSERS if name in analysers), "standard")
+        choices = [self.analyzer] if self.analyzer else with_synonyms or self._in_use(default)
+        if len(choices) > 1:
             raise QuerykinError(
                 f"{self.name} has the analysers {', '.join(choices)}. Name one with --analyzer."
             )
-        if name not in with_synonyms:
-            return {"analyzer": name}
-        entry, steps = analysers[name], _listed(analysers[name], "filter")
-        before = steps[: next(n for n, step in enumerate(steps) if step in synonyms)]
+        entry = analysers.get(choices[0], {})
+        if "tokenizer" not in entry:  # one of the built-in kinds
+            return {"analyzer": choices[0]}
+        steps = _listed(entry, "filter")
+        # Where there are no synonyms yet, docs/engines.md puts them after `lowercase`.
+        end = steps.index("lowercase") + 1 if "lowercase" in steps else len(steps)
+        end = next((n for n, step in enumerate(steps) if step in synonyms), end)
         return {
             "tokenizer": entry["tokenizer"],
             "char_filter": _listed(entry, "char_filter"),
-            "filter": before,
+            "filter": steps[:end],
         }
 
-    def _mapped(self) -> str:
-        """The built-in analyser that the index's fields name."""
-        names = sorted(set(_analysers_in(self._ask("GET", "_mapping")))) or ["standard"]
-        if len(names) > 1:
-            raise QuerykinError(
-                f"{self.name} uses the analysers {', '.join(names)}. Name one with --analyzer."
-            )
-        return names[0]
+    def _in_use(self, default: str) -> list[str]:
+        """Return the analysers with which the index's text fields are searched."""
+        mappings = next(iter(self._ask("GET", "_mapping").values()))["mappings"]
+        return sorted(set(_search_analysers(mappings, default))) or [default]
 
-    def _read(self, chain: dict[str, Any], terms: list[str]) -> list[Reading]:
+    def _read(self, chain: Json, terms: list[str]) -> list[Reading]:
         # Offsets count UTF-16 units, and run on from one text to the next with a gap of one.
         starts = [0, *accumulate(len(term.encode("utf-16-le")) // 2 + 1 for term in terms)]
-        found: list[list[Any]] = [[] for _ in terms]
+        found: list[list[Json]] = [[] for _ in terms]
         for token in self._ask("POST", "_analyze", chain | {"text": terms})["tokens"]:
             found[bisect_right(starts, token["start_offset"]) - 1].append(token)
         return list(map(_reading, terms, found, starts, loses_meaning(terms)))
@@ -123,7 +133,7 @@ class IndexAnalyser:
             return None
 
 
-def _reading(term: str, tokens: list[Any], start: int, has_symbol: bool) -> Reading:
+def _reading(term: str, tokens: list[Json], start: int, has_symbol: bool) -> Reading:
     texts = tuple(token["token"] for token in tokens)
     units = bytearray(term.encode("utf-16-le"))
     for token in tokens:
@@ -132,27 +142,26 @@ def _reading(term: str, tokens: list[Any], start: int, has_symbol: bool) -> Read
     lost = units.decode("utf-16-le", "replace")
     symbols = {mark for mark in term if not (mark.isalnum() or mark.isspace())} - set("".join(texts))
     positions = [token["position"] for token in tokens]
-    fault = ""
     if not tokens or any(map(str.isalnum, lost)):
-        fault = "your analyser drops a word of it"
-    elif has_symbol and symbols:
-        fault = "your analyser drops a symbol of it"
-    elif positions != list(range(positions[0], positions[0] + len(positions))):
-        fault = "your analyser gives it tokens that overlap or leave a gap"
-    return Reading(term, texts, fault)
+        return Reading(term, texts, "your analyser drops a word of it", fails_to_load=True)
+    if positions != list(range(positions[0], positions[0] + len(positions))):
+        return Reading(
+            term, texts, "your analyser makes tokens that overlap or leave a gap", fails_to_load=True
+        )
+    return Reading(term, texts, "your analyser drops a symbol of it" if has_symbol and symbols else "")
 
 
-def _listed(analyser: dict[str, Any], key: str) -> list[str]:
+def _listed(analyser: Json, key: str) -> list[str]:
     value = analyser.get(key, [])
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else list(value)
 
 
-def _analysers_in(mapping: Any) -> list[str]:
-    if not isinstance(mapping, dict):
-        return []
-    own = mapping.get("search_analyzer") or mapping.get("analyzer")
-    inner = [name for part in mapping.values() for name in _analysers_in(part)]
-    return [own, *inner] if isinstance(own, str) else inner
+def _search_analysers(mapping: Json, default: str) -> Iterator[str]:
+    """Subfields are passed over: they serve autocomplete or sorting, and not the search itself."""
+    for field in mapping.get("properties", {}).values():
+        if field.get("type") in _TEXT_FIELDS:
+            yield field.get("search_analyzer") or field.get("analyzer") or default
+        yield from _search_analysers(field, default)
 
 
 def _way_out(status: int, content: bytes) -> str:

@@ -1,5 +1,6 @@
 """A SKOS vocabulary in Turtle: rules give a concept its labels, and the lists link concepts."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -8,10 +9,10 @@ from urllib.parse import quote
 from querykin.core.arrays import Lists
 from querykin.graphs.structures import Vocabulary
 from querykin.lexicon.structures import BROADER, NARROWER, SPELLING
-from querykin.rules.export.layout import as_json, lines
 from querykin.rules.export.rejections import Rejections
 from querykin.rules.log_stats import busiest
-from querykin.rules.rule import Rule
+from querykin.rules.rule import Link, Rule
+from querykin.text.normalize import fold
 from querykin.text.standard_analyzer import plain
 
 _MOST_CONCEPTS = 10_000
@@ -76,9 +77,9 @@ def skos(
     lists: Lists,
     blocked: Callable[[list[str]], list[bool]],
 ) -> str:
-    """`rules` are those to write, most searches first."""
+    """Return the vocabulary. `rules` are those to write, most searches first."""
     listed = list(_listed_links(items, lists))
-    pairs = [link[:2] for link in listed] + [rule.link.pair for rule in rules]
+    pairs = [link[:2] for link in listed] + [_labels_of(rule.link) for rule in rules]
     terms = sorted({term for pair in pairs for term in pair})
     scheme = _Scheme(rejected, dict(zip(terms, plain(terms), strict=True)))
 
@@ -88,10 +89,12 @@ def skos(
 
     labelling = []
     for rule in rules:
-        variant, preferred = (
-            sorted(rule.link.pair, key=uses) if rule.link.direction == "both" else rule.link.pair
-        )
-        labelling.append((variant, preferred, rule.kind))
+        labels = _labels_of(rule.link)
+        if rule.link.direction == "both":
+            *variants, preferred = sorted(labels, key=uses)
+            labelling += [(variant, preferred, rule.kind) for variant in variants]
+        else:
+            labelling += [(*arrow, rule.kind) for arrow in rule.link.arrows if arrow[0] != arrow[1]]
     for variant, preferred, kind in sorted(labelling, key=lambda entry: -uses(entry[1])):
         if kind != "narrower":
             scheme.add_label(variant, preferred, "hiddenLabel" if kind == "spelling" else "altLabel")
@@ -101,7 +104,12 @@ def skos(
     for term, other, is_broader in links:
         if barred.isdisjoint((term, other)):
             scheme.link(term, other, is_broader)
-    return lines([*_HEAD, *_turtle(scheme)])
+    return "\n".join([*_HEAD, *_turtle(scheme), ""])
+
+
+def _labels_of(link: Link) -> tuple[str, ...]:
+    """Labels are folded, so that a rule's terms join the concepts of the model's lists."""
+    return tuple(dict.fromkeys(map(fold, link.terms))) if link.is_group else link.pair
 
 
 def _listed_links(items: Vocabulary, lists: Lists) -> Iterator[tuple[str, str, bool]]:
@@ -128,10 +136,14 @@ def _turtle(scheme: _Scheme) -> Iterator[str]:
             links[other].append(("related", one))
     for concept, labels in sorted(scheme.labels.items()):
         facts = [f"{iris[concept]} a skos:Concept", "skos:inScheme <urn:querykin:scheme>"]
-        facts.append(f"skos:prefLabel {as_json(concept)}")
-        facts += sorted(f"skos:{role} {as_json(label)}" for label, role in labels.items())
+        facts.append(f"skos:prefLabel {_literal(concept)}")
+        facts += sorted(f"skos:{role} {_literal(label)}" for label, role in labels.items())
         facts += [f"skos:{name} {iris[other]}" for name, other in sorted(links[concept])]
         yield "\n" + " ;\n    ".join(facts) + " ."
+
+
+def _literal(label: str) -> str:
+    return json.dumps(label, ensure_ascii=False)  # Turtle escapes strings as JSON does
 
 
 def _iri(concept: str) -> str:

@@ -1,6 +1,7 @@
 """A log's searches, run with and without the rules."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from querykin.rules.blocklist import Blocklist
 from querykin.rules.export.formats import prepare
 from querykin.rules.log_stats import busiest
 from querykin.rules.replay.fixes import Fixer
-from querykin.rules.rule import Link, Rule
+from querykin.rules.rule import Rule
 from querykin.rules.simulator.bm25 import Outcome
 from querykin.rules.simulator.effects import SearchSimulator
 
 
 @dataclass(frozen=True)
 class Score:
+    """How well searches do under one setup."""
+
     no_result: float
     """The share of searches that find nothing."""
     mean_reciprocal_rank: float
@@ -40,6 +43,8 @@ class RuleEffect:
 
 @dataclass(frozen=True)
 class Failure:
+    """A search that still fails with the rules."""
+
     query: str
     searches: int
     problem: str
@@ -50,6 +55,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class Replay:
+    """The outcome of a replay."""
+
     searches: int
     """Each click on a product of the catalogue, and each search with no click."""
     clicks: int
@@ -69,19 +76,24 @@ _MOSTLY = 0.8
 
 @dataclass(frozen=True)
 class Replayer:
+    """A log and a catalogue, ready to be searched under any rules."""
+
     simulator: SearchSimulator
     queries: Vocabulary
     """Their frequency is all of their clicks, on products of the catalogue or not."""
     unclicked: Longs
     blocklist: Blocklist
 
-    def replay(self, rules: list[Rule], shipped: list[Link], stop_filter: bool, top: int) -> Replay:
-        simulator, batch = self.simulator, prepare("opensearch", shipped, stop_filter)
+    def replay(self, rules: list[Rule], shipped: list[Rule], stop_filter: bool, top: int) -> Replay:
+        """Return what the `shipped` rules do. Fixes for failing searches are drawn from all `rules`."""
+        own = {rule.link for rule in shipped if rule.is_own}
+        exported = partial(prepare, links=[rule.link for rule in shipped], own=own, stop_filter=stop_filter)
+        simulator, batch = self.simulator, exported("opensearch")
         applied = list(batch.entries.values())
         plain, ruled = simulator.run([]), simulator.run(applied)
         stopped = None
         if batch.stop_words():
-            files = (prepare(to, shipped, stop_filter).entries.values() for to in ("solr", "stopwords"))
+            files = (exported(to).entries.values() for to in ("solr", "stopwords"))
             links = [link for links in files for link in links if link.target or " " not in link.source]
             stopped = self._score(simulator.run(links, keep_one=False), plain)
         touched, gained, broke, _ = simulator.effects(applied)
@@ -91,7 +103,8 @@ class Replayer:
         ]
         open_rules = [rule.link for rule in rules if rule.status in ("undecided", "accepted")]
         barred = {rule.id for rule in rules} - {link.id for link in open_rules}
-        fixer = Fixer(simulator, applied, [link for link in open_rules if link not in batch.entries], barred)
+        unused = [link for link in open_rules if link not in batch.entries and not link.is_group]
+        fixer = Fixer(simulator, applied, unused, barred)
         clicks = int(simulator.clicks.sum())
         return Replay(
             int(self._volumes().sum()),

@@ -2,12 +2,13 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Doubles, Longs, Texts, offsets_of, ranges
+from querykin.core.arrays import Bools, Doubles, Longs, Texts, offsets_of, ranges
 from querykin.text.normalize import fold_all
 from querykin.text.phrase_match import count_phrases, look_up
 from querykin.text.standard_analyzer import tokenize
@@ -23,14 +24,16 @@ class Clauses(NamedTuple):
     offsets: Longs
     clauses: Longs
     phrases: Texts
-    alternatives: Any
+    alternatives: csr_array
     """A sparse matrix of clauses by phrases."""
 
 
 class Outcome(NamedTuple):
+    """The results of a run of searches."""
+
     results: Longs
     """How many titles each search finds."""
-    ranks: Any
+    ranks: csr_array
     """A sparse matrix of searches by titles, laid out as the wanted ones were: from 1, and 0 if not found."""
 
     def reciprocal_ranks(self) -> Doubles:
@@ -39,7 +42,7 @@ class Outcome(NamedTuple):
 
 
 class TitleIndex:
-    """Titles with equal scores rank in the order given."""
+    """An inverted index of titles. Titles with equal scores rank in the order given."""
 
     def __init__(self, titles: Texts) -> None:
         self.titles = titles
@@ -48,7 +51,7 @@ class TitleIndex:
     def words(self) -> Words:
         return tokenize(Texts.of(fold_all(self.titles.arrow())))
 
-    def holding(self, phrases: list[str]) -> Any:
+    def holding(self, phrases: list[str]) -> csr_array:
         """A sparse matrix of phrases by titles, 1 where the title has the phrase."""
         return count_phrases(tokenize(Texts.of(phrases)), self.words).sign()
 
@@ -61,8 +64,8 @@ class TitleIndex:
         """With a last 0, for a token of no title."""
         return np.bincount(self.words.counts().indices, minlength=len(self.words.vocabulary) + 1)
 
-    def search(self, searches: Clauses, wanted: Any) -> Outcome:
-        """`wanted` is a sparse matrix of searches by titles: the titles whose rank is of interest."""
+    def search(self, searches: Clauses, wanted: csr_array) -> Outcome:
+        """Run the searches. `wanted` is a sparse matrix of searches by the titles whose rank is needed."""
         scores, width = self._clause_scores(searches), len(self.titles)
         sizes, lengths = np.diff(scores.indptr), np.diff(searches.offsets)
         keys = np.repeat(np.arange(len(sizes)) * width, sizes) + scores.indices
@@ -94,7 +97,7 @@ class TitleIndex:
             ranks[span][found] = rank[places[found]]
         return Outcome(results, csr_array((ranks, wanted.indices, wanted.indptr), shape=wanted.shape))
 
-    def _clause_scores(self, searches: Clauses) -> Any:
+    def _clause_scores(self, searches: Clauses) -> csr_array:
         """Clauses by titles. Single words score as one word, the commonest; with a phrase, scores add up."""
         phrases, options = tokenize(searches.phrases), searches.alternatives
         counts = count_phrases(phrases, self.words)
@@ -108,14 +111,14 @@ class TitleIndex:
         scores.sort_indices()
         return scores
 
-    def _weighed(self, counts: Any, idf: Any) -> Any:
+    def _weighed(self, counts: csr_array, idf: NDArray[np.number]) -> csr_array:
         lengths = np.diff(self.words.offsets)
         norms = _K1 * (1 - _B + _B * lengths * np.count_nonzero(lengths) / max(lengths.sum(), 1))
         weights = np.repeat(idf, np.diff(counts.indptr)) * counts.data / (counts.data + norms[counts.indices])
         return csr_array((weights, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def _rows_where(matrix: Any, kept: Any) -> Any:
+def _rows_where(matrix: csr_array, kept: Bools) -> csr_array:
     rows = csr_array(matrix.multiply(kept[:, None]))
     rows.eliminate_zeros()
     return rows

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Doubles, Ids, Longs
+from querykin.core.arrays import Bools, Doubles, Ids, Longs
 from querykin.rules.rule import Link
 from querykin.rules.simulator.bm25 import Outcome, TitleIndex
 from querykin.rules.simulator.synonym_graph import Rewriter
@@ -31,15 +31,19 @@ class Effects(NamedTuple):
 
 @dataclass(frozen=True)
 class SearchSimulator:
+    """Runs a log's queries against a catalogue's titles."""
+
     index: TitleIndex
     queries: Words
-    clicks: Any
+    clicks: csr_array
     """A sparse matrix of queries by titles."""
 
     def run(self, links: Sequence[Link], keep_one: bool = True) -> Outcome:
+        """Return the results of every query under these rules."""
         return self.index.search(Rewriter(links, keep_one).rewrite(self.queries), self.clicks)
 
     def effects(self, links: Sequence[Link], keep_one: bool = True) -> Effects:
+        """Return each rule's effect, by running the queries that it touches with and without it."""
         rewriter = Rewriter(links, keep_one)
         rules, queries = rewriter.touched(self.queries)
         distinct, repeats = np.unique(queries, return_inverse=True)
@@ -48,7 +52,7 @@ class SearchSimulator:
         change = with_all.reciprocal_ranks() - self.rerun(rewriter, queries, rules).reciprocal_ranks()
         clicks = self.clicks[queries]
         owners = np.repeat(rules, np.diff(clicks.indptr))
-        shares: list[Any] = [1, change > 0, change < 0, change]
+        shares: list[int | Bools | Doubles] = [1, change > 0, change < 0, change]
         return Effects(
             *(np.bincount(owners, clicks.data * share, len(links)).astype(float) for share in shares)
         )
@@ -62,12 +66,13 @@ class SearchSimulator:
         return SearchSimulator(self.index, select(self.queries, first), self.clicks[first])
 
     def rerun(self, rewriter: Rewriter, queries: Longs, without: Longs | None) -> Outcome:
+        """Return the results of some queries, each without the rule that `without` names for it."""
         return self.index.search(
             rewriter.rewrite(select(self.queries, queries), without), self.clicks[queries]
         )
 
 
-def by_title(clicks: Any, rows: Ids, titles: int) -> Any:
+def by_title(clicks: csr_array, rows: Ids, titles: int) -> csr_array:
     """Clicks on resources as clicks on titles; `rows` has each resource's title, or -1."""
     listed = np.flatnonzero(rows >= 0)
     matrix = clicks @ csr_array((np.ones(len(listed)), (listed, rows[listed])), shape=(len(rows), titles))

@@ -1,7 +1,6 @@
 """What rules make of searches: a stop filter, then `synonym_graph`, which takes the longest match first."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +17,8 @@ _NO_RULE = -1
 
 
 class Rewriter:
+    """Turns searches into the clauses that an engine with these rules would look for."""
+
     def __init__(self, links: Sequence[Link], keep_one: bool = True) -> None:
         """With `keep_one`, a search that is all filler keeps its first word; a stop filter empties it."""
         self.links, self.keep_one = links, keep_one
@@ -26,14 +27,14 @@ class Rewriter:
         self.stops: dict[str, int] = {}
         self.targets: dict[str, list[tuple[int, str]]] = {}
         for rule, source, target in zip(rules, analysed(sources), analysed(targets), strict=True):
-            if links[rule].direction == "drop":
+            if source and links[rule].direction == "drop":
                 self.stops[source] = rule
-            else:
+            elif source and target:  # a lenient filter skips a term that has no tokens
                 self.targets.setdefault(source, []).append((rule, target))
         self.sources = list(self.targets)
 
     def touched(self, searches: Words) -> tuple[Longs, Longs]:
-        """Each rule with each search that holds its source."""
+        """Return the numbers of rules and of searches, for each search that holds a source of a rule."""
         arrows = [(rule, source) for source, targets in self.targets.items() for rule, _ in targets]
         arrows += [(rule, word) for word, rule in self.stops.items()]
         rules = np.array([rule for rule, _ in arrows], np.int64)
@@ -46,11 +47,11 @@ class Rewriter:
         return np.divmod(np.unique(rules[holding.row] * width + holding.col), width)
 
     def rewrite(self, searches: Words, without: Longs | None = None) -> Clauses:
-        """`without` names a rule for each search to go without."""
+        """Return the searches' clauses. `without` has, for each search, one rule that is not applied."""
         without = _all_rules(searches) if without is None else without
         searches = self._stopped(searches, without)
         only_rules = np.array(
-            [t[0][0] if len(t) == 1 else len(self.links) for t in self.targets.values()], int
+            [t[0][0] if t[0][0] == t[-1][0] else len(self.links) for t in self.targets.values()], int
         )
         phrases = tokenize(Texts.of(self.sources))
         places, sources, lengths = _longest_matches(phrases, only_rules, searches, without)
@@ -105,8 +106,8 @@ def _all_rules(searches: Words) -> Longs:
     return np.full(len(searches.offsets) - 1, _NO_RULE)
 
 
-def _alternatives(words: Texts, added: list[list[str]]) -> tuple[Texts, Any]:
-    """Phrases, and clauses by phrases: a clause for each word, and then the added ones."""
+def _alternatives(words: Texts, added: list[list[str]]) -> tuple[Texts, csr_array]:
+    """Return phrases, and a matrix of clauses by phrases: a clause for each word, and then the added ones."""
     phrases = pa.array([phrase for options in added for phrase in options], pa.large_string())
     texts = Texts.of(pa.concat_arrays([words.arrow(), phrases]))
     sizes = np.concatenate([np.ones(len(words)), list(map(len, added))]).astype(np.int64)
@@ -117,7 +118,10 @@ def _alternatives(words: Texts, added: list[list[str]]) -> tuple[Texts, Any]:
 def _longest_matches(
     phrases: Words, only_rules: Longs, searches: Words, without: Longs
 ) -> tuple[Longs, Longs, Longs]:
-    """Places, phrases and lengths. A phrase does not match in a search that lacks its only rule."""
+    """Return the place, phrase and length of the longest match at each place.
+
+    A phrase does not match in a search that goes without the phrase's only rule.
+    """
     hits = find_phrases(phrases, searches)
     active = only_rules[hits.phrases] != without[owners_of(searches, hits.places)]
     # Hits come shortest first, so the last at each place is the longest.
