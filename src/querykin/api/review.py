@@ -124,15 +124,13 @@ class Review:
     def replay(
         self, logs: Any, choice: Choice | None = None, *, top: int = 20, quiet: bool = False, **options: Any
     ) -> Replay:
-        """Search a `catalog` for a log's queries. `options` are those of `mine` for reading a log."""
-        from querykin.api.replay import read_searches
+        """Search a `catalog` for a log's queries. `options` overrule those that the model was mined with."""
+        from querykin.api.replay import read_searches, replay_options
 
         self._rule_set.require_proposals()
         require_count("top", top)
-        choice, decisions, mined = choice or Choice(), self.file.required().read(), self.store.settings
-        inherited = {"catalog": mined.catalog, "hosts": mined.hosts, "min_users": mined.min_users}
-        given = {name: value for name, value in options.items() if value is not None}
-        settings, progress = Settings.from_options(**inherited | given), Progress(quiet)
+        choice, decisions = choice or Choice(), self.file.required().read()
+        settings, progress = Settings.from_options(**replay_options(self.store, options)), Progress(quiet)
         with progress.stage("read"):
             replayer = read_searches(one_or_many(logs), settings, Blocklist(decisions.values()), progress)
         with progress.stage("replay"):

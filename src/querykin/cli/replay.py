@@ -49,13 +49,12 @@ def replay(
 
     The log is read as the mined one was, apart from --since and --until.
     """
-    from querykin.api.replay import replay_options
     from querykin.api.review import Choice
 
     review = querykin.load(model).review(decisions)
     choice = Choice(accepted_only, narrower, stop_filter)
     given = options.options(context) | {"catalog": catalog, "keep_bots": keep_bots or None}
-    found = review.replay(logs, choice, top=top, **replay_options(review.store, given))
+    found = review.replay(logs, choice, top=top, **given)
     name_decisions(review.file)
     if as_json:
         say_json(found)
