@@ -95,9 +95,7 @@ def test_a_team_s_file_comes_back_with_the_same_meaning(server, reviews, tmp_pat
 def test_the_guide(server, follow_guide):
     load(server, demo_titles())
     assert search(server, "couch") == []
-    assert (
-        "Sofa"
-        in follow_guide("From log to rules", "Solr", URL=server.url, CONF=str(conf_of(server))).split(
-            "numFound"
-        )[-1]
-    )
+    output = follow_guide("From log to rules", "Solr", URL=server.url, CONF=str(conf_of(server)))
+    assert "Sofa" in output.split("numFound")[-1]
+    load(server, ["red sofa", "acme mug"], stop_words=b"acme\n")
+    assert (search(server, "acme sofa"), search(server, "acme")) == ([0], [1])

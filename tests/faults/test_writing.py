@@ -141,8 +141,8 @@ def test_a_write_that_the_system_cuts_short_is_named_and_changes_nothing(folder,
     before = contents(folder.parent)
     for target, arguments in {
         folder: mine_arguments(folder, "settee"),
-        pairs: ["export", demo_folder, "--to", "pairs", "-o", pairs],
-        decisions: ["decide", "add", *"abcdefghij", "--decisions", decisions],
+        pairs: ["export", demo_folder, "--to", "pairs", "-o", pairs, "--force"],
+        decisions: ["decide", "block", *"abcdefghijklmnopqrst", "--decisions", decisions],
     }.items():
         ended = run(
             *arguments, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))

@@ -42,7 +42,7 @@ def test_a_failed_export_keeps_the_file_before_it(model, tmp_path, monkeypatch):
     target.write_text("last month")
     monkeypatch.setattr(pa.csv, "write_csv", full_disk)
     with pytest.raises(querykin.QuerykinError, match="No space"):
-        model.export("pairs", target)
+        model.export("pairs", target, force=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["last month"]
 
 

@@ -238,6 +238,12 @@ def test_replay_counts_gains_breaks_and_failures(shop):
     assert "secret" not in repr(found)
 
 
+def test_replay_counts_a_group_as_one_rule(shop):
+    decide(shop, "add", "[Diver, frogman, scuba man, &]")
+    found = shop.review().replay(log_from([("deep frogman", "p9", 4), ("scuba man", "p9", 3)]), quiet=True)
+    assert [(e.rule, e.gained) for e in found.rules if e.touched] == [("[Diver, frogman, scuba man, &]", 7)]
+
+
 def test_replay_keeps_each_click_with_its_own_rank(shop):
     found = shop.review().replay(
         log_from([("galaxy raiders", p, n) for p, n in (("p1", 6), ("p2", 2), ("p3", 2))])

@@ -50,7 +50,12 @@ class RuleSet:
         verdicts = [decision for decision in decisions.values() if decision.verdict not in ("block", "note")]
         on_groups = [decision for decision in verdicts if decision.link.is_group]
         verdicts = [decision for decision in verdicts if not decision.link.is_group]
-        groups_with = self._groups_by_term(on_groups)
+        members = [term for decision in on_groups for term in decision.link.terms]
+        member_forms = dict(zip(members, self._as_proposed(members), strict=True))
+        groups_with = defaultdict(set)
+        for group in (decision.link for decision in on_groups if decision.verdict != "reject"):
+            for term in group.terms:
+                groups_with[member_forms[term]].add(group.id)
         forms = self._forms([decision.link for decision in verdicts])
         standing = _not_overruled(list(zip(forms, verdicts, strict=True)))
         by_form, by_id = dict(standing), {decision.key: decision for _, decision in standing}
@@ -72,7 +77,8 @@ class RuleSet:
         groups = [
             part
             for rule in self._unproposed(on_groups)
-            for part in self._allowed(rule, blocklist, rejected, decisions)
+            for part in _allowed(rule, member_forms, blocklist, rejected)
+            if part.id == rule.id or part.id not in decisions  # else it is listed under its own decision
         ]
         rules = with_blocks(rules, blocklist)
         # `_allowed` has set the groups' status term by term, so they need only their examples cleaned.
@@ -102,33 +108,6 @@ class RuleSet:
     def _forms(self, links: list[Link]) -> list[Pair]:
         terms = self._as_proposed([term for link in links for term in link.pair])
         return [frozenset(terms[n : n + 2]) for n in range(0, len(terms), 2)]
-
-    def _groups_by_term(self, decisions: list[Decision]) -> defaultdict[str, set[str]]:
-        members = [(term, d.key) for d in decisions if d.verdict != "reject" for term in d.link.terms]
-        groups = defaultdict(set)
-        for form, (_, key) in zip(self._as_proposed([term for term, _ in members]), members, strict=True):
-            groups[form].add(key)
-        return groups
-
-    def _allowed(
-        self, rule: Rule, blocklist: Blocklist, rejected: set[Pair], decisions: Mapping[str, Decision]
-    ) -> list[Rule]:
-        """Return a group and, if it holds a blocked word or a rejected pair, what is left of it."""
-        if rule.status == "rejected" or not (blocklist.runs or rejected):
-            return [rule]
-        terms = list(rule.link.terms)
-        blocked = {
-            t for t, barred in zip(terms, blocklist.blocked(list(map(fold, terms))), strict=True) if barred
-        }
-        forms = dict(zip(terms, self._as_proposed(terms), strict=True))
-        inside = set(forms.values())
-        rest = rule.link.without(blocked) if blocked else rule.link
-        parts = _without_pairs(rest, forms, {pair for pair in rejected if pair <= inside}) if rest else []
-        if parts == [rule.link]:
-            return [rule]
-        # A part that has a decision of its own is listed under that.
-        remains = [replace(rule, link=part) for part in parts if part.id not in decisions]
-        return [replace(rule, status="blocked" if blocked else "rejected", flags=()), *remains]
 
     def _decided(self, rule: Rule, decision: Decision) -> Rule:
         if decision.verdict == "reject":
@@ -240,6 +219,19 @@ def _directed_as(link: Link, proposal: Link) -> Link:
         return link
     forwards = plain([link.source]) == [proposal.source]
     return Link(*(link.pair if forwards else link.pair[::-1]), proposal.direction)
+
+
+def _allowed(rule: Rule, forms: dict[str, str], blocklist: Blocklist, rejected: set[Pair]) -> list[Rule]:
+    """Return a group and, if it holds a blocked word or a rejected pair, what is left of it."""
+    if rule.status == "rejected":
+        return [rule]
+    blocked = set(filter(blocklist.blocks, rule.link.terms))
+    rest = rule.link.without(blocked) if blocked else rule.link
+    parts = _without_pairs(rest, forms, rejected) if rest else []
+    if parts == [rule.link]:
+        return [rule]
+    whole = replace(rule, status="blocked" if blocked else "rejected", flags=())
+    return [whole, *(replace(rule, link=part) for part in parts)]
 
 
 def _without_pairs(group: Link, forms: dict[str, str], rejected: set[Pair]) -> list[Link]:
