@@ -27,7 +27,7 @@ from querykin.text.normalize import fold_all
 if TYPE_CHECKING:
     from querykin.rules.export.screening import Analyser
 
-__all__ = ["FORMATS", "Choice", "Export", "Review"]
+__all__ = ["FORMATS", "Choice", "DecisionsFile", "Export", "Review"]
 
 
 class _Model(Protocol):

@@ -85,8 +85,8 @@ def _roles(assignments: list[str]) -> dict[str, str]:
 
 
 if TYPE_CHECKING:
-    from querykin.rules.decisions import DecisionsFile
-    from querykin.rules.rule import Rule
+    from querykin import Rule
+    from querykin.api.review import DecisionsFile
 
 DecisionsPath = Annotated[
     Path | None,
