@@ -4,7 +4,6 @@ import csv
 import json
 import subprocess
 import sys
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,7 +26,7 @@ from querykin.logs.engine import open_engine
 from querykin.measures.job import QueryLinks
 from querykin.measures.simrank.methods import e_simrank, w_simrank
 from querykin.model.tables import write_table
-from querykin.text.normalize import fold
+from querykin.text.normalize import fold, strip_accents
 from scripts.convert_zerozero import convert
 
 LEAST_GAINS = {"with the catalogue": 0.13, "from the log alone": 0.07}
@@ -56,7 +55,7 @@ def zerozero_shares(shared: Path, folder: Path) -> dict[str, float]:
     words, by_alias = tokenize_folded(graph.queries.texts), {}
     for entity in range(len(ontology.ids)):
         for alias in ontology.aliases.of(entity):
-            by_alias.setdefault(_without_accents(alias), ontology.ids[entity])
+            by_alias.setdefault(strip_accents(fold(alias)), ontology.ids[entity])
 
     grades = defaultdict(dict)
     with (folder / "grades.csv").open(encoding="utf-8") as file:
@@ -70,15 +69,12 @@ def zerozero_shares(shared: Path, folder: Path) -> dict[str, float]:
         others.eliminate_zeros()
         links = link(ontology, replace(graph, clicks=Csr.of(others)), words, Workers(1)).links
         hits["linker"].append([ontology.ids[entity] for entity in links.row(query)[0]] in best)
-        hits["look-up"].append([by_alias.get(_without_accents(text))] in best)
+        hits["look-up"].append([by_alias.get(strip_accents(fold(text)))] in best)
     return {name: float(np.mean(found)) for name, found in hits.items()}
 
 
-def _without_accents(text: str) -> str:
-    return "".join(c for c in unicodedata.normalize("NFKD", fold(text)) if not unicodedata.combining(c))
-
-
 def quality(bench: Bench) -> Iterator[Row]:
+    """Score `e-simrank` on Best Buy, and the linker on zerozero against a plain look-up of aliases."""
     for source, least in LEAST_GAINS.items():
         run = timed(lambda source=source: best_buy_precisions(bench.shared, bench.folder, source))
         plain, ours = run.value["w-simrank"], run.value["e-simrank"]
@@ -119,6 +115,7 @@ def generated_ontology(bench: Bench) -> Path:
 
 
 def speed(bench: Bench) -> Iterator[Row]:
+    """Time deriving and linking on the generated `liu` log, and `e-simrank` against `w-simrank`."""
     path, workers = str(generated_ontology(bench)), Workers()
     # Large enough to compile every kernel.
     querykin.mine(bench.log("liu", 0.01), methods="w-simrank,e-simrank", min_users=1, quiet=True)

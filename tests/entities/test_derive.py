@@ -45,6 +45,19 @@ def test_synonyms_initials_and_typos_merge_but_versions_stay_apart():
     assert (ids["vitamin b12 price"], ids["vitamin b6 price"]) == ({"vitamin b12"}, {"vitamin b6"})
 
 
+@pytest.mark.parametrize(
+    ("name", "other", "merged"),
+    [("battery", "batteries", True), ("madden nfl 12", "madden 12", True), ("rocksmith", "rock", False)],
+)
+def test_a_fair_cosine_merges_only_names_that_are_alike(name, other, merged):
+    topics = ("", " dosage", " price")
+    rows = [(name + topic, "first", 20) for topic in topics]
+    rows += [(other + topic, page, 9) for topic in topics for page in ("first", "second")]
+    ids = ids_in(mine_rows(PHARMACY + rows))
+    assert ids[name] and ids[other]
+    assert (ids[name] == ids[other]) == merged
+
+
 def test_nothing_under_the_privacy_floor_becomes_an_entity(tmp_path):
     rare = [(f"jane roe {topic}", "clinic", 1) for topic in ("records", "address", "age")]
     personal = [(f"zed@mail.example {topic}", "inbox", 50) for topic in ("login", "reset")]

@@ -1,7 +1,5 @@
 """Small operations on scipy's sparse matrices."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -29,15 +27,6 @@ def row_norms(matrix: sp.csr_array) -> Floats:
     """Return the Euclidean length of each row."""
     squares = sp.csr_array((np.square(matrix.data), matrix.indices, matrix.indptr), shape=matrix.shape)
     return np.asarray(np.sqrt(squares.sum(axis=1)))
-
-
-def best_of_each(groups: Any, merits: Any, count: int) -> Longs:
-    """For each group, its last member with the highest merit; -1 if it has none."""
-    highest, best = np.full(count, -np.inf), np.full(count, -1)
-    np.maximum.at(highest, groups, merits)
-    leaders = np.flatnonzero(merits == highest[groups])
-    np.maximum.at(best, groups[leaders], leaders)
-    return best
 
 
 def roots(parents: Longs) -> Longs:

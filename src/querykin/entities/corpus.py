@@ -8,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Integers, Longs, Texts
+from querykin.core.grouping import top_k_per_group
 from querykin.core.jit import kernel
-from querykin.core.sparse import best_of_each, incidence, roots, row_norms, unit_rows
+from querykin.core.sparse import incidence, roots, row_norms, unit_rows
 from querykin.core.workers import Workers, spans, spans_by_cost
 from querykin.entities.mentions import same_first_letter, typo_pairs
 from querykin.graphs.structures import ClickGraph
@@ -156,8 +157,7 @@ class Corpus:
         profiles = self.click_profiles(self.membership(words.ids[uses], texts[uses], count))
         cosines = row_cosines(profiles, typed, meant, self.workers)
         agreeing = np.flatnonzero(cosines >= self.min_agreement)
-        best = best_of_each(typed[agreeing], cosines[agreeing], count)
-        best, corrections = agreeing[best[best >= 0]], np.arange(count)
+        best, corrections = agreeing[top_k_per_group(typed[agreeing], cosines[agreeing])], np.arange(count)
         corrections[typed[best]] = meant[best]
         return replace(self, words=words._replace(ids=roots(corrections).astype(np.int32)[words.ids]))
 

@@ -10,11 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
-from rapidfuzz.distance import Indel
-from rapidfuzz.process import cpdist
 
 from querykin.core.arrays import Bools, Csr, Floats, Ids, Integers, Longs, Texts
-from querykin.core.sparse import best_of_each, incidence, roots
+from querykin.core.grouping import top_k_per_group
+from querykin.core.sparse import incidence, roots
 from querykin.core.workers import Workers
 from querykin.entities.corpus import Corpus, row_cosines, row_dots
 from querykin.entities.extract import SurfaceForms, find_surface_forms
@@ -25,18 +24,23 @@ from querykin.graphs.structures import ClickGraph
 from querykin.logs.catalog import Catalog
 from querykin.measures.job import Job, QueryLinks, TopKSpec
 from querykin.measures.onehop.methods import cosine
+from querykin.text.language import Language
 from querykin.text.normalize import fold_all
+from querykin.text.variants import Spellings, Variant
 from querykin.text.words import Words, positions_in
 
 _FAIR_COSINE = 0.5
 _CLOSE_COSINE = 0.9
 _LEAST_LONE_WEIGHT = 4
 """The weight of queries that a form needs to be merged on clicks alone: one of 15 users, or two of 3."""
-_NEAR_SPELLING = 0.8
 _NEIGHBORS = 30
+_SAME_NAME = (Variant.SPACING, Variant.NUMBER, Variant.INFLECTION, Variant.TYPO, Variant.INITIALS)
+"""Clippings and contractions are left out, as they often name something else: "rock" and "rocksmith"."""
+_LEAST_SHARE_KEPT = 2 / 3
+"""A name may drop the rest of its letters and still be alike: "madden 12" for "madden nfl 12"."""
 
 
-def merge_forms(forms: SurfaceForms, corpus: Corpus, workers: Workers) -> Longs:
+def merge_forms(forms: SurfaceForms, corpus: Corpus, language: Language, workers: Workers) -> Longs:
     """Return, for each form, the canonical form of its entity.
 
     A given name is always canonical. Among other forms, the one that is most used on its own is.
@@ -55,18 +59,16 @@ def merge_forms(forms: SurfaceForms, corpus: Corpus, workers: Workers) -> Longs:
     kept = (forms.given[variant] < 0) & (priority[variant] < priority[target]) & (cosines >= _FAIR_COSINE)
     variant, target, cosines = variant[kept], target[kept], cosines[kept]
 
-    alike = _alike_in_text(forms, variant, target)
+    alike = _alike_in_text(forms, variant, target, language)
     close = row_cosines(corpus.click_profiles(lone_members), variant, target, workers) >= _CLOSE_COSINE
     close &= lone_weights[variant] >= _LEAST_LONE_WEIGHT
     close &= row_dots(incidence(used, texts, count, len(corpus.weights)), variant, target, workers) == 0
     close &= ~_nested(forms.words, variant, target, workers)
 
     def canonical_by(same: Bools) -> Longs:
-        best, canonical = (
-            best_of_each(variant[same], (cosines + alike)[same], count),
-            np.arange(count),
-        )
-        canonical[best >= 0] = target[same][best[best >= 0]]
+        best = np.flatnonzero(same)[top_k_per_group(variant[same], (cosines + alike)[same])]
+        canonical = np.arange(count)
+        canonical[variant[best]] = target[best]
         return roots(canonical)
 
     # "Folding stroller" must not reach "stroller" by way of "buggy" either.
@@ -98,17 +100,15 @@ def _nearest_by_clicks(
     return lists.sources(), lists.targets, lists.scores
 
 
-def _alike_in_text(forms: SurfaceForms, one: Ids, other: Ids) -> Bools:
-    """Return whether each pair of forms are parts of one name, a name and its initials, or near spellings."""
-    words = forms.words
-    spelled = words.vocabulary.arrow()
-    first_letters = pc.if_else(are_numbers(words.vocabulary), spelled, pc.utf8_slice_codeunits(spelled, 0, 1))
-    letters, initials = words.joined(""), words._replace(vocabulary=Texts.of(first_letters)).joined("")
-    alike: Bools = forms.families[one] == forms.families[other]
-    for short, long in ((one, other), (other, one)):
-        alike |= np.array(pc.equal(letters.take(short), initials.take(long)), np.bool_)
-    texts = letters.to_numpy(zero_copy_only=False)
-    return alike | (cpdist(texts[one], texts[other], scorer=Indel.normalized_similarity) >= _NEAR_SPELLING)
+def _alike_in_text(forms: SurfaceForms, one: Ids, other: Ids, language: Language) -> Bools:
+    """Return whether each pair of forms are parts of one name, variants, or the same but for a small word."""
+    involved, pairs = np.unique([one, other], return_inverse=True)
+    spellings = Spellings(forms.words.joined(" ").take(involved).to_pylist(), language)
+    found = spellings.compare(*pairs.reshape(2, -1))
+    shorter, longer = np.sort(spellings.lengths[pairs.reshape(2, -1)], axis=0)
+    alike: Bools = (found.common_letters == shorter) & (shorter >= _LEAST_SHARE_KEPT * longer)
+    alike |= (forms.families[one] == forms.families[other]) | np.isin(found.variant, _SAME_NAME)
+    return alike
 
 
 def _nested(words: Words, one: Ids, other: Integers, workers: Workers) -> Bools:
@@ -125,7 +125,9 @@ _NOTHING = Texts.of([])
 _NO_CATALOG = Catalog("", [_NOTHING], _NOTHING, _NOTHING, _NOTHING)
 
 
-def derive_ontology(graph: ClickGraph, words: Words, catalog: Catalog | None, workers: Workers) -> Ontology:
+def derive_ontology(
+    graph: ClickGraph, words: Words, catalog: Catalog | None, language: Language, workers: Workers
+) -> Ontology:
     """Return an entity for each group of merged forms, each brand and each category.
 
     `words` are the tokenised queries. A title is searched for names as a query is, and a title that has none
@@ -138,7 +140,7 @@ def derive_ontology(graph: ClickGraph, words: Words, catalog: Catalog | None, wo
     clicked = positions_in(products, graph.resources) if len(products) else np.empty(0, np.int32)
     corpus = Corpus.of(graph, words, tokenize(catalog.titles), clicked, workers)
     forms = find_surface_forms(corpus, given, workers)
-    canonical = merge_forms(forms, corpus, workers)
+    canonical = merge_forms(forms, corpus, language, workers)
 
     spelled, spellings = forms.spellings
     names = spellings.take(pc.index_in(np.arange(len(canonical)), value_set=pa.array(spelled)))

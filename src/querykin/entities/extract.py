@@ -15,7 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Doubles, Ids, Longs
-from querykin.core.sparse import best_of_each, roots
+from querykin.core.grouping import top_k_per_group
+from querykin.core.sparse import roots
 from querykin.core.workers import Workers
 from querykin.entities.corpus import Corpus
 from querykin.entities.mentions import (
@@ -183,9 +184,8 @@ def _full_names(phrases: _Phrases, holds_its_ends: Bools, ends_in_number: Bools)
     longer = own[phrases.lengths > 1]
     inner = np.concatenate([phrases.heads[longer], phrases.tails[longer]])
     longer = np.tile(longer, 2)
-    best = best_of_each(inner, phrases.weights[longer], len(own))
-    heaviest = own.copy()
-    heaviest[best >= 0] = longer[best[best >= 0]]
+    best, heaviest = top_k_per_group(inner, phrases.weights[longer]), own.copy()
+    heaviest[inner[best]] = longer[best]
 
     unversioned = roots(np.where(ends_in_number & (phrases.lengths > 1), phrases.heads, own))
     is_whole = holds_its_ends.copy()
@@ -239,7 +239,7 @@ def find_surface_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Surf
     public = corpus.offered[texts] | (texts >= len(corpus.queries))
     is_query = corpus.offered[texts] & (lengths == np.diff(words.offsets)[texts])
     scores = np.where(public, corpus.weights[texts] + _WHOLE_QUERY_BONUS * is_query, -1)
-    examples, places = best_of_each(forms, scores, len(form_keys)), places_of(given, form_keys)
+    examples, places = top_k_per_group(forms, scores), places_of(given, form_keys)
     members = corpus.membership(forms, texts, len(form_keys))
     scattered = corpus.click_agreement(members) < corpus.min_agreement
     if len(corpus.title_resources):
@@ -251,7 +251,7 @@ def find_surface_forms(typed: Corpus, given: KeyIndex, workers: Workers) -> Surf
     shown = used[public[used]]
     spellings, spelling_keys = _numbered(phrase_keys(typed.words, hashes, starts[shown], lengths[shown]))
     scores[shown] += 2 * _WHOLE_QUERY_BONUS * (spelling_keys[spellings] == form_keys[forms[shown]])
-    shown = shown[best_of_each(spellings, scores[shown], len(spelling_keys))]
+    shown = shown[top_k_per_group(spellings, scores[shown])]
     shown = shown[np.argsort(-scores[shown], kind="stable")]
     as_query = corpus.queries.arrow().take(pa.array(texts[shown], mask=~is_query[shown]))
     written = pc.coalesce(as_query, typed.words.runs(starts[shown], lengths[shown]).joined(" "))

@@ -16,10 +16,11 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Longs, Texts, offsets_of
+from querykin.core.grouping import top_k_per_group
 from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
-from querykin.core.sparse import best_of_each, incidence
+from querykin.core.sparse import incidence
 from querykin.core.workers import Workers, spans
 from querykin.entities.derive import derive_ontology
 from querykin.entities.mentions import (
@@ -52,6 +53,7 @@ from querykin.graphs.structures import ClickGraph
 from querykin.logs.catalog import Catalog
 from querykin.measures.entries import first_from, value_at
 from querykin.text.hashing import AHEAD, KeyIndex, Keys, places_of
+from querykin.text.language import Language, language_named
 from querykin.text.words import Words, positions_in
 
 
@@ -119,9 +121,9 @@ def _default_senses(senses: Senses, priors: Doubles, popularity: Doubles) -> Lon
     priority, count = np.empty(len(priors)), len(senses.lengths)
     priority[np.lexsort((-np.arange(len(priors)), popularity, priors))] = np.arange(len(priors))
     groups, scores = np.repeat(np.arange(count), np.diff(senses.offsets)), priority[senses.entities]
-    best = best_of_each(groups, scores, count)
+    best = top_k_per_group(groups, scores)
     scores[best] = -1
-    first, second = senses.entities[best], senses.entities[best_of_each(groups, scores, count)]
+    first, second = senses.entities[best], senses.entities[top_k_per_group(groups, scores)]
     differences = [priors[first] != priors[second], popularity[first] != popularity[second]]
     return np.stack([best, np.select(differences, [BY_PRIOR, BY_POPULARITY], BY_ID)], axis=1)
 
@@ -393,22 +395,25 @@ def find_entities(
     workers: Workers,
     progress: Progress,
     supplied: Ontology | None = None,
+    language: Language | None = None,
 ) -> LinkedEntities:
     """Link the queries to the ontology in `--entities`, or else to one derived from the log.
 
     Nothing is added to a supplied ontology, so that a corrected export stays corrected. `supplied` is that
-    ontology, if the caller has read it already.
+    ontology, if the caller has read it already. `language`, by default English, only serves to recognise the
+    inflections of derived names.
     """
     if settings.entities and not supplied:
         supplied = read_ontology(settings.entities, settings)
-    linked = workers.run(lambda: _derive_and_link(supplied, graph, catalog, workers))
+
+    def derive_and_link() -> LinkedEntities:
+        words = tokenize_folded(graph.queries.texts)
+        ontology = supplied or derive_ontology(
+            graph, words, catalog, language or language_named("en"), workers
+        )
+        return link(ontology, graph, words, workers)
+
+    linked = workers.run(derive_and_link)
     if supplied and not len(linked.links.indices):
         progress.note(f"No query names any of the {len(supplied.ids):,} entities in {settings.entities}.")
     return linked
-
-
-def _derive_and_link(
-    supplied: Ontology | None, graph: ClickGraph, catalog: Catalog | None, workers: Workers
-) -> LinkedEntities:
-    words = tokenize_folded(graph.queries.texts)
-    return link(supplied or derive_ontology(graph, words, catalog, workers), graph, words, workers)

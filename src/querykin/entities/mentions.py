@@ -13,14 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Bytes, Floats, Ids, Longs, Texts, offsets_of, ranges
+from querykin.core.grouping import top_k_per_group
 from querykin.core.jit import helper, kernel, prefetch
-from querykin.core.sparse import best_of_each
 from querykin.core.workers import Span, Workers, spans
 from querykin.entities.ontology import EXACT, TYPO
 from querykin.text.hashing import AHEAD, BASE, KeyIndex, Keys, key_of_hash, place_of, places_of
+from querykin.text.language import ROMAN
 from querykin.text.normalize import fold_all
-from querykin.text.numerals import ROMAN
 from querykin.text.symspell import near_spellings
+from querykin.text.variants import ONE_EDIT_FROM, TWO_EDITS_FROM
 from querykin.text.words import Words, plain_words, positions_in, split_words
 
 _BLOCK_TEXTS = 100_000
@@ -306,7 +307,6 @@ def _index_senses(
     return KeyIndex.of(distinct[specific]), senses
 
 
-_SHORTEST_TYPO = 4
 _SHORTEST_LONE_TYPO = 5
 _RARE_USES = 3
 """A word that is used no more often than this may be a typo even of a rarer word."""
@@ -324,7 +324,7 @@ def typo_pairs(
         np.flatnonzero(known_mask & ~are_numbers(known)),
     )
     chosen = Texts.of(typed.arrow().take(rows)), Texts.of(known.arrow().take(columns))
-    near = near_spellings(*chosen, workers, one_from=_SHORTEST_TYPO)
+    near = near_spellings(*chosen, workers, ONE_EDIT_FROM, TWO_EDITS_FROM)
     return np.repeat(rows, near.degrees()), columns[near.indices], near.values
 
 
@@ -348,9 +348,9 @@ def correct_typos(queries: Words, alias_words: Texts, workers: Workers) -> WordT
     everything = np.ones(len(alias_words), np.bool_)
     typed, meant, edits = typo_pairs(vocabulary, in_aliases < 0, alias_words, everything, workers)
     # Fewer edits count most, then more uses. The hash breaks ties whatever the order of the aliases.
-    scores = alias_uses[meant] - 2.0**32 * edits.astype(np.float64) + alias_hashes[meant, 0] % 999_983 / 1e6
-    best = best_of_each(typed, scores, len(vocabulary))
-    typed, meant = typed[best[best >= 0]], meant[best[best >= 0]]
+    preference = np.argsort(np.lexsort((alias_hashes[:, _HASH], alias_uses)))
+    best = top_k_per_group(typed, preference[meant] - len(preference) * edits)
+    typed, meant = typed[best], meant[best]
 
     valid_alone = same_first_letter(vocabulary, typed, alias_words, meant)
     valid_alone &= uses[typed] <= np.maximum(alias_uses[meant], _RARE_USES)

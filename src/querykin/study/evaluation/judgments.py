@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Bools, Doubles, Longs
 from querykin.core.errors import QuerykinError
+from querykin.core.grouping import find_sorted
 from querykin.logs.side_tables import find_column
 from querykin.study.evaluation.sheets import PAIR_COLUMNS, Sheet, TextIds, numbers, read_sheet
 from querykin.study.rankings import ABSENT
@@ -130,10 +131,9 @@ class Judgments:
     def verdicts(self, sources: Longs, targets: Longs) -> Longs:
         """Return GOOD, BAD or UNJUDGED for each pair. A target that is ABSENT is UNJUDGED."""
         verdicts = self._by_intent(sources, targets)
-        if len(self._keys):
-            keys = sources * self._text_ids.size + targets
-            places = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
-            verdicts = np.where(self._keys[places] == keys, self._verdicts[places], verdicts)
+        keys = sources * self._text_ids.size + targets
+        places = find_sorted(self._keys, keys.ravel()).reshape(keys.shape)
+        verdicts[places >= 0] = self._verdicts[places[places >= 0]]
         return np.where(targets == ABSENT, UNJUDGED, verdicts)
 
     def good_counts(self, among: Bools | None = None) -> Longs:

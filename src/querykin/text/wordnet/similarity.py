@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Bools, Doubles, Integers, Longs, offsets_of, ranges
+from querykin.core.grouping import find_sorted
 from querykin.text.wordnet.database import PARTS, ROOTS, VERB, WordNet, shipped_wordnet
 
 NONE = -1
@@ -81,8 +82,8 @@ def meet(left: Routes, right: Routes, first: Integers, second: Integers) -> Meet
             pair, here = members(offsets, first[block])
             owners = second[block].astype(np.int64) << _NODE_BITS
             wanted = owners[pair] | left.keys[here] & (1 << _NODE_BITS) - 1
-            there = np.minimum(np.searchsorted(right.keys, wanted), len(right.keys) - 1)
-            shared = np.flatnonzero(right.keys[there] == wanted)
+            there = find_sorted(right.keys, wanted)
+            shared = np.flatnonzero(there >= 0)
             best = shared[cheapest(pair[shared], left.costs[here[shared]] + right.costs[there[shared]])]
             blocks.append((block[pair[best]], here[best], there[best]))
     pairs, here, there = (np.concatenate(column) for column in zip(*blocks, strict=True))
