@@ -21,7 +21,7 @@ from querykin.text.hashing import AHEAD, BASE, KeyIndex, Keys, key_of_hash, plac
 from querykin.text.language import ROMAN
 from querykin.text.normalize import fold_all
 from querykin.text.symspell import near_spellings
-from querykin.text.variants import ONE_EDIT_FROM, TWO_EDITS_FROM
+from querykin.text.variants import ONE_EDIT_FROM
 from querykin.text.words import Words, plain_words, positions_in, split_words
 
 _BLOCK_TEXTS = 100_000
@@ -307,6 +307,9 @@ def _index_senses(
     return KeyIndex.of(distinct[specific]), senses
 
 
+_SEARCH_TWO_EDITS_FROM = 9
+"""Later than `text.variants` allows two edits, because this search covers a log's whole vocabulary, in which
+shorter words have so many neighbours at two edits that it would take several times as long."""
 _SHORTEST_LONE_TYPO = 5
 _RARE_USES = 3
 """A word that is used no more often than this may be a typo even of a rarer word."""
@@ -324,7 +327,7 @@ def typo_pairs(
         np.flatnonzero(known_mask & ~are_numbers(known)),
     )
     chosen = Texts.of(typed.arrow().take(rows)), Texts.of(known.arrow().take(columns))
-    near = near_spellings(*chosen, workers, ONE_EDIT_FROM, TWO_EDITS_FROM)
+    near = near_spellings(*chosen, workers, ONE_EDIT_FROM, _SEARCH_TWO_EDITS_FROM)
     return np.repeat(rows, near.degrees()), columns[near.indices], near.values
 
 
