@@ -97,10 +97,10 @@ def test_an_export_fed_back_gives_the_same_links(tmp_path, catalog, name):
 
 def test_corrections_hold_and_awkward_text_survives(tmp_path):
     path = saved(tmp_path, "id,name,aliases,resources\n=a|b,=aspirin,heparin|a;b,-1\n")
-    first = exported(mine_rows(PHARMACY, entities=path), path)
+    first = exported(mine_rows(PHARMACY, entities=path), path := tmp_path / "first.csv")
     assert first["'=a%7Cb"]["name"] == "'=aspirin"
     model = mine_rows(PHARMACY, entities=path)
-    assert exported(model, path) == first
+    assert exported(model, tmp_path / "second.csv") == first
     assert (ids_in(model)["heparin"], ids_in(model)["codeine"]) == ({"=a%7Cb"}, set())
 
 
