@@ -1,6 +1,10 @@
 import pytest
 
 import querykin
+from querykin.lookup.neighborhood import neighborhood
+from querykin.model.store import Store
+from querykin.rules.rule import Link
+from querykin.rules.stored import offered_searches
 from tests.support import crowd, log_of
 
 PERSONAL = [
@@ -61,9 +65,82 @@ def test_the_floor_comes_before_the_cut():
         assert [n.target for n in model.similar("sofa", method)] == ["couch"]
 
 
-def test_clicks_stand_in_for_missing_users():
-    model = mine([("sofa", "p1", 3), ("couch", "p1", 3), ("secret", "p1", 2)], "query resource clicks")
+def people(header, rows):
+    """The count that the floor is compared with, which must be the same for a query and for its word."""
+    store = mine(
+        [("x", "p1", *row) for row in rows], f"query resource {header}", methods="cosine,cooccurrence"
+    ).store
+    assert store.graph.queries.users.tolist() == store.logsonomy.terms.users.tolist()
+    return store.graph.queries.users[0]
+
+
+def at(hour, second=0):
+    return f"2025-01-05 {hour:02}:00:{second:02}"
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("clicks", [(8,)], 2),
+        ("clicks", [(9,)], 3),
+        ("time", [(at(10, second),) for second in range(20)], 1),
+        ("time", [(at(hour),) for hour in range(5)], 3),
+        ("time", [(at(0),)] * 41, 3),
+        ("time clicks", [(at(0), 9)], 3),
+        ("session", [("a",), ("b",), ("c",)] * 5, 2),
+        ("session", [(name,) for name in "abcde"], 3),
+        ("user session", [("ann", name) for name in "abcdefgh"], 1),
+        ("user session", [(None, "a"), ("ann", "a"), ("bo", "b")], 2),
+        ("user session", [(None, "a"), ("ann", "b"), ("bo", "c")], 2),
+        ("user session", [(None, "a"), ("ann", "b"), ("bo", "c"), ("cy", "d")], 3),
+        ("user", [("0",)] * 12 + [("ann",)], 4),
+    ],
+)
+def test_people_are_counted_or_else_visits_stand_in(header, rows, expected):
+    assert people(header, rows) == expected
+
+
+def test_a_word_of_several_rare_queries_stays_rare_without_users():
+    rows = [(f"secret {word}", "p1", 4) for word in ("sofa", "couch", "bed")] + [("red sofa", "p1", 9)]
+    terms = mine(rows, "query resource clicks", methods="cooccurrence").store.logsonomy.terms
+    assert terms.texts.arrow().filter(terms.offered).to_pylist() == ["red", "sofa"]
+
+
+def test_a_floor_of_one_offers_every_query_without_users():
+    model = mine([("sofa", "p1"), ("couch", "p1")], "query resource", min_users=1)
     assert everything_offered(model) == {"sofa", "couch"}
+
+
+def shown_results(model):
+    pairs = [model.explain(*pair) for pair in (("red sofa", "red couch"), ("sofa", "couch"))]
+    evidence = offered_searches(model.store).evidence([Link("sofa", "couch")])
+    return repr([pairs, evidence, neighborhood(model.store, ["red sofa", "red couch"])])
+
+
+def clicks_on(resource, users):
+    return crowd("red sofa", resource, users) + crowd("red couch", resource, users)
+
+
+def test_a_result_that_few_clicked_is_never_named():
+    spread = [("a", "red sofa", "spread"), ("b", "red couch", "spread"), ("c", "red bed", "spread")]
+    shown = shown_results(mine(clicks_on("usual", 3) + clicks_on("/order/secret", 2) * 9 + spread))
+    assert shown.count("usual") == shown.count("spread") == 4
+    assert "secret" not in shown
+
+
+@pytest.mark.parametrize("url", ["/p?to=jane@example.org", "/p?to=jane%40example.org"])
+def test_a_result_with_an_address_is_never_named(url):
+    shown = shown_results(mine(clicks_on("/logo@2x.png", 3) + clicks_on(url, 3), min_users=1))
+    assert "logo" in shown
+    assert "jane" not in shown
+
+
+def test_a_model_of_format_1_hides_rare_results_too():
+    model = mine(clicks_on("usual", 3) + clicks_on("/order/secret", 1))
+    leaves = {name: leaf for name, leaf in model.store.leaves.items() if "offered_resources" not in name}
+    shown = shown_results(querykin.Model(Store(model.store.facts, leaves)))
+    assert shown.count("usual") == 4
+    assert "secret" not in shown
 
 
 def test_addresses_and_numbers_are_never_offered_however_many_typed_them():

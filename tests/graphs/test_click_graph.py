@@ -80,3 +80,8 @@ def test_random_logs_match_a_plain_count(seed):
         users[query, resource].add(user)
     model = mine(log_of("user query resource", rows), min_clicks=2)
     assert edges(model) == {pair: len(people) for pair, people in users.items() if len(people) >= 2}
+
+
+def test_rows_without_a_user_count_by_their_clicks():
+    log = log_of("user query resource", [(None, "sofa", "p1")] * 4 + [("a", "sofa", "p1")] * 2)
+    assert edges(mine(log)) == {("sofa", "p1"): 5}

@@ -59,3 +59,10 @@ def test_the_cut_to_frequent_terms_matches_a_plain_count(seed):
     model = mine(log_of("user query resource", rows), max_terms=8)
     assert model.store.logsonomy.terms.texts.arrow().to_pylist() == sorted(kept)
     assert sizes(model) == [8, len({t[0] for t in left}), len({t[2] for t in left}), len(left)]
+
+
+def test_tags_without_users_occur_together_on_their_resource():
+    log = log_of(
+        "tag resource", [(tag, f"p{n}") for n in range(4) for tag in ("wifi", "router")] + [("ink", "q")]
+    )
+    assert [(n.target, n.score) for n in mine(log).related("wifi")] == [("router", 4)]

@@ -53,7 +53,7 @@ def test_resources_of_logs_and_catalogues_are_cleaned_alike(hosts):
 def test_the_session_stands_in_for_a_missing_user(save):
     found = read(save("user,session,query,sku\nu,s1,a,p\n,s2,b,p\nNULL,,c,p\n"))
     assert found.count("query user_id") == {("a", "u"): 1, ("b", "s2"): 1, ("c", ""): 1}
-    assert "one user between them: 1" in found.notes
+    assert "count by their clicks: 1" in found.notes
 
 
 def test_an_empty_column_of_users_plays_no_role(save):

@@ -4,6 +4,8 @@ from datetime import datetime
 
 import pytest
 
+from querykin.core.settings import Settings
+from querykin.logs.catalog import read_catalog
 from querykin.logs.textfile import BROKEN, read_text
 from tests.logs.support import EXPECTED, HEADER, ROWS, as_csv, read, refusal
 
@@ -219,4 +221,65 @@ def test_files_joined_with_their_columns_in_another_order(save, order):
 
 def test_a_json_number_with_a_point_is_the_whole_number(save):
     lines = '{"query": "a", "sku": 7, "user": "1.0"}\n{"query": "b", "sku": 7.0, "user": "1"}\n'
-    assert read(save(lines, "log.jsonl")).count("user_id resource") == {("1.0", "7"): 1, ("1", "7"): 1}
+    assert read(save(lines, "log.jsonl")).count("user_id resource") == {("1", "7"): 2}
+
+
+def test_ids_with_a_zero_fraction_are_the_whole_numbers(save):
+    found = read(save("user,query,sku\n7,a,1001\n7.0,a,1001.0\n7.00,a,1001.00\nv1.0,a,2.10\n"))
+    assert found.count("user_id resource") == {("7", "1001"): 3, ("v1.0", "2.10"): 1}
+
+
+@pytest.mark.parametrize("name", ["click", "is_clicked", "Was Clicked", "click_flag"])
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("TRUE", "FALSE"), ("yes", "no"), ("1.0", "0.0")])
+def test_a_result_that_was_only_shown_is_no_click(save, name, yes, no):
+    found = read(save(f"query,sku,{name}\nsofa,p1,{yes}\nsofa,p2,{no}\n"))
+    assert found.count("resource clicks") == {("p1", 1): 1, ("p2", 0): 1}
+
+
+JOINED = "user,query,sku\n" + "".join(f"u{n},sofa,p{n}\n" for n in range(200))
+
+
+@pytest.mark.parametrize(
+    "second",
+    ["user,sku,query", "Query, SKU, User", "user_id,product_id,search_term", "shop,sku,query"],
+)
+def test_a_second_header_in_another_order_is_refused(save, second):
+    assert "another order" in refusal(save(f"{JOINED}{second}\nu1,p1,couch\n"))
+
+
+def test_a_second_header_at_the_end_of_a_row(save):
+    assert "another order" in refusal(save(f"{JOINED.strip()}user,sku,query\nu1,p1,couch\n"))
+    assert "couch" in read(save(f"{JOINED.strip()}user,query,sku\nu1,couch,p1\n")).values("query")
+
+
+def test_a_second_header_spelt_otherwise_is_dropped(save):
+    found = read(save(f"{JOINED}User ID,Search Term,SKU\nu1,search,page\n"))
+    assert found.log.dropped == {"repeated header": 1}
+    assert "search" in found.values("query")
+
+
+@pytest.mark.parametrize(
+    ("usual", "late"),
+    [("2025-01-02", "31/01/2025"), ("2025-01-02", "Jan 31, 2025"), ("13/01/2025", "31/01/25")],
+)
+def test_a_spelling_of_dates_may_first_appear_far_down(save, usual, late):
+    found = read(save("query,sku,date\n" + f"sofa,p1,{usual}\n" * 1500 + f'couch,p1,"{late}"\n'))
+    assert [str(event["time"]) for event in found.events if event["query"] == "couch"] == [
+        "2025-01-31 00:00:00"
+    ]
+    assert (found.log.rows, found.notes) == (1501, "")
+
+
+def test_where_compares_dates_as_dates(save):
+    path = save("query,sku,day\nold,p1,31/12/2024\nnew,p1,02/01/2025\n")
+    assert read(path, where="day >= '2025-01-01'").values("query") == ["new"]
+    assert read(path, where="day LIKE '31/%'").values("query") == ["old"]
+    assert "--date-format" in refusal(save("query,sku,day\na,p1,02/01/2025\n"), where="day > '2025-01-15'")
+
+
+def test_a_broken_row_of_a_catalogue_costs_only_itself(save):
+    rows = "".join(f"p{n},Café chair {n}\n" for n in range(20))
+    path, notes = save(f"sku,title\n{rows}".encode() + b"p20,Caf\xc3 table\n"), []
+    catalog = read_catalog(path, Settings(), notes.append)
+    assert (len(catalog.titles), catalog.titles[0]) == (20, "Café chair 0")
+    assert "1 of 21 rows is malformed" in notes[0]

@@ -14,6 +14,7 @@ from querykin.model.store import Store
 
 
 def describe(graphs: Graphs, mined: Store, settings: Settings) -> dict[str, Any]:
+    """Returns the facts of a model: sizes, dropped rows and settings."""
     log, filtering = graphs.log, graphs.filtering
     sizes = statistics.sizes(graphs.clicks, graphs.logsonomy)
     unfiltered = {name: sizes[name] for name in ("queries", "resources", "edges")} if graphs.clicks else None
@@ -39,6 +40,7 @@ def _offered_pairs(mined: Store, method: str) -> int:
 
 
 def warn_of_rates(graphs: Graphs, progress: Progress) -> None:
+    """Says so if the log has impressions, but too few for simrank++ to use."""
     if (
         graphs.clicks
         and graphs.clicks.rates is None
@@ -52,11 +54,17 @@ def warn_of_rates(graphs: Graphs, progress: Progress) -> None:
 def warn_of_floor(
     graphs: Graphs, settings: Settings, pair_counts: dict[str, int], progress: Progress
 ) -> None:
+    """Says so if the privacy floor is off, cannot count users, or leaves a method without pairs."""
     floor = settings.privacy_floor(graphs.log.tagging)
     if settings.preset and floor == 1:
         progress.note(
             f"--preset {settings.preset} counts as its paper does and turns the privacy floor off: "
             "results can show what a single person typed. --min-users 3 turns it on."
+        )
+    if floor > 1 and not graphs.log.all_named:
+        progress.note(
+            "Some or all rows name no user, so the privacy floor counts two visits as one person there. "
+            "A column of users lets more queries pass it."
         )
     if empty := [method for method, count in pair_counts.items() if not count]:
         cause = "nothing in the log links two of them"

@@ -1,19 +1,33 @@
 """The stages of `mine` that run in the SQL engine: from the logs to the two graphs."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from querykin.api.run import Run
-from querykin.graphs.click_graph import Filtering, build_click_graph, count_pairs, read_reformulations
+from querykin.graphs.click_graph import (
+    Filtering,
+    build_click_graph,
+    count_pairs,
+    read_reformulations,
+    resources_above_floor,
+)
 from querykin.graphs.logsonomy import build_logsonomy, clicks_of
 from querykin.graphs.statistics import generous_extent, measured_extent, text_bytes
 from querykin.graphs.structures import ClickGraph, Logsonomy
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
 
+_Graph = TypeVar("_Graph", ClickGraph, Logsonomy)
+
 
 @dataclass
 class Graphs:
+    """A log and what was built from it. A graph is None if no method needs it."""
+
     log: Log
     clicks: ClickGraph | None = None
     filtering: Filtering | None = None
@@ -21,7 +35,7 @@ class Graphs:
 
 
 def build_graphs(sources: list[Any], run: Run) -> Graphs:
-    """Only what the plan's methods work on."""
+    """Reads the logs, and builds the graphs that the plan's methods work on."""
     levels, settings, stage = run.plan.levels, run.settings, run.stage
     with run.reading(sources) as (engine, log):
         graphs, pairs, clicks = Graphs(log), None, None
@@ -41,11 +55,21 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
         if "terms" in levels:
             with stage("logsonomy"):
                 graphs.logsonomy = build_logsonomy(engine, log, settings, clicks)
+        if (floor := settings.privacy_floor(log.tagging)) > 1:
+            with stage("graph" if graphs.clicks else "logsonomy"):
+                popular = resources_above_floor(engine, log, floor)
+                graphs.clicks = graphs.clicks and _offering(graphs.clicks, popular)
+                graphs.logsonomy = graphs.logsonomy and _offering(graphs.logsonomy, popular)
     return graphs
 
 
+def _offering(graph: _Graph, resources: pa.ChunkedArray) -> _Graph:
+    """Returns the graph with these resources marked as above the privacy floor."""
+    return replace(graph, offered_resources=np.array(pc.is_in(graph.resources.arrow(), resources)))
+
+
 def _surely_fits(engine: Engine, log: Log, run: Run) -> bool:
-    """The text is measured only if the number of rows does not settle it."""
+    """Whether the graphs would fit in memory even if no row were dropped or merged."""
     by_rows = run.budget.is_ample(generous_extent(log, run.plan.levels))
     return by_rows and run.budget.is_ample(generous_extent(log, run.plan.levels, text_bytes(engine)))
 

@@ -6,22 +6,39 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from querykin.core.arrays import Csr, Texts, offsets_of
+from querykin.core.arrays import Csr, Floats, Longs, Texts, offsets_of
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.graphs.hashes import Tally, survey
 from querykin.graphs.numbering import Numbered, fetch_columns, paired, side_by_side
-from querykin.graphs.privacy import personal_among, vocabulary_from
+from querykin.graphs.privacy import (
+    count_people,
+    counts_hours,
+    people_from_clicks,
+    personal_among,
+    vocabulary_from,
+)
 from querykin.graphs.string_sort import number_texts
 from querykin.graphs.structures import ClickGraph, Vocabulary
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
 from querykin.logs.sources import name_of
 
+VISIT_GAP_MINUTES = 30
+_PAIR = "query, resource"
+_SIDES = ("query", "resource")
+_MERGED = {
+    "position": "min(position)",
+    "impressions": "CAST(sum(impressions) AS BIGINT)",
+    "query_impressions": "max(query_impressions)",
+    "resource_impressions": "max(resource_impressions)",
+}
+
 
 def build_click_graph(engine: Engine, log: Log, settings: Settings, pairs: str = "pairs") -> ClickGraph:
-    """From the view that `count_pairs` defines, or a table of its rows."""
+    """Builds the graph from the view that `count_pairs` defines, or from a table of its rows."""
     numbers = fetch_columns(engine, f"FROM {engine.gathered(f'SELECT * FROM {pairs}')}")
     jobs = (partial(number_texts, numbers.pop(name)) for name in ("resource", "query"))
     resources, queries = (Numbered(*result) for result in side_by_side(jobs, engine.threads))
@@ -32,7 +49,8 @@ def build_click_graph(engine: Engine, log: Log, settings: Settings, pairs: str =
     return ClickGraph(vocabulary, resources.texts, clicks, unclicked, rates)
 
 
-def _edges(queries: Numbered, resources: Numbered, numbers: dict[str, Any]) -> tuple[Any, Any]:
+def _edges(queries: Numbered, resources: Numbered, numbers: dict[str, Any]) -> tuple[Csr, Floats | None]:
+    """Returns the matrix of clicks, and each edge's click rate if all are known."""
     kept = numbers.get("kept", slice(None))
     sources = queries.ids[kept]
     order = np.argsort(paired(sources, resources.ids))
@@ -45,35 +63,28 @@ def _edges(queries: Numbered, resources: Numbered, numbers: dict[str, Any]) -> t
 
 def _queries(
     queries: Numbered, numbers: dict[str, Any], log: Log, settings: Settings
-) -> tuple[Vocabulary, Any]:
+) -> tuple[Vocabulary, Longs]:
+    """Returns the queries, and each one's searches without a click."""
     count = len(queries.texts)
 
-    def total(values: Any) -> Any:
+    def total(values: NDArray[np.int64]) -> Longs:
         return np.bincount(queries.ids, values, count).astype(np.int64)
 
     frequency = clicks = total(numbers["clicks"])
     unclicked = np.zeros(count, np.int64)
     if "kept" in numbers:
         frequency, unclicked = total(numbers["clicks"] * numbers["kept"]), total(numbers["unclicked"])
-    users = np.maximum(clicks, 1)
+    users = people_from_clicks(clicks)
     if "users" in numbers:
         users[queries.ids] = numbers["users"]
     floor = settings.privacy_floor(log.tagging)
     return vocabulary_from(queries.texts, frequency, users, personal_among(queries.texts), floor), unclicked
 
 
-_PAIR = "query, resource"
-_SIDES = ("query", "resource")
-_MERGED = {
-    "position": "min(position)",
-    "impressions": "CAST(sum(impressions) AS BIGINT)",
-    "query_impressions": "max(query_impressions)",
-    "resource_impressions": "max(resource_impressions)",
-}
-
-
 @dataclass(frozen=True)
 class Filtering:
+    """What Liu's filters were given and what they dropped."""
+
     before: dict[str, int]
     """Queries, resources and edges before the filters."""
     dropped: dict[str, int]
@@ -91,8 +102,9 @@ def count_pairs(engine: Engine, log: Log, settings: Settings) -> Filtering | Non
     failing = " OR ".join([*filters.values(), "resource IS NULL"])
     is_filtered = bool(engine.ask(f"SELECT 1 FROM events WHERE {failing} LIMIT 1"))
     is_filtered |= _once_per_user(log, settings) and settings.min_clicks > 1
-    keys = [_PAIR, *(_SIDES if is_filtered else ["query"] * ("user" in log.roles))]
-    known = survey(engine, log.rows, keys) if engine.is_local else {}
+    # Only rows that may repeat need grouping, and hashes find those far more cheaply.
+    repeating = [_PAIR, *["query"] * log.all_named]
+    known = survey(engine, log.rows, repeating, _SIDES if is_filtered else ()) if engine.is_local else {}
     repeats = {key: tally.may_repeat for key, tally in known.items()}
     merged = _merged(engine, log, settings, repeats.get(_PAIR), is_reused=is_filtered)
     faults = " ".join(f"WHEN {sql} THEN {n}" for n, sql in enumerate(filters.values()))
@@ -102,10 +114,10 @@ def count_pairs(engine: Engine, log: Log, settings: Settings) -> Filtering | Non
     if is_filtered:
         engine.store("edges", f"{rows} WHERE fault IS NULL AND resource IS NOT NULL")
         rows = _edges_and_rest(log, settings, judged)
-    if "user" in log.roles:
+    if "user" in log.roles or counts_hours(log):
         rows = f"""SELECT counted.*, CAST(coalesce(users, 1) AS INTEGER) AS users FROM ({rows}) AS counted
             LEFT JOIN (
-                SELECT query, count(DISTINCT user_id) AS users FROM events
+                SELECT query, {count_people(log)} AS users FROM events
                 WHERE {repeats.get("query") or "true"} GROUP BY query HAVING users > 1
             ) AS typists ON counted.query = typists.query"""
     engine.define("pairs", rows)
@@ -138,7 +150,8 @@ def _rate(log: Log) -> str:
 
 def _merged(engine: Engine, log: Log, settings: Settings, is_repeat: str | None, is_reused: bool) -> str:
     """One row for each query and resource. Only the rows that may be repeats need grouping."""
-    once = "count(DISTINCT CASE WHEN clicks > 0 THEN user_id END)"
+    once = "count(DISTINCT CASE WHEN clicks > 0 AND user_id <> '' THEN user_id END)"
+    once += "" if log.all_named else " + sum(CASE WHEN user_id = '' THEN clicks ELSE 0 END)"
     clicks = once if _once_per_user(log, settings) else "sum(clicks)"
     roles = [role for role in _MERGED if role in log.roles]
     merged = f"""SELECT query, resource, CAST({clicks} AS BIGINT) AS clicks, count(*) AS row_count
@@ -146,9 +159,8 @@ def _merged(engine: Engine, log: Log, settings: Settings, is_repeat: str | None,
     single = ""
     if is_repeat:
         merged += f" WHERE {is_repeat}"
-        columns = ", ".join(
-            [_PAIR, "least(clicks, 1)" if _once_per_user(log, settings) else "clicks", "1", *roles]
-        )
+        one = "CASE WHEN user_id = '' THEN clicks ELSE least(clicks, 1) END"
+        columns = ", ".join([_PAIR, one if _once_per_user(log, settings) else "clicks", "1", *roles])
         single = f"UNION ALL SELECT {columns} FROM events WHERE NOT {is_repeat}"
     (engine.store if is_reused else engine.define)("merged", f"{merged} GROUP BY query, resource")
     return f"SELECT * FROM merged {single}"
@@ -170,7 +182,7 @@ def _tally(engine: Engine, log: Log, judged: str, reasons: list[str], known: dic
 
 
 def _edges_and_rest(log: Log, settings: Settings, judged: str) -> str:
-    """Under a preset, a query without an edge is no part of the graph."""
+    """SQL for the edges, and one row for the rest of each query. A preset drops queries without an edge."""
     rest = "(fault IS NOT NULL OR resource IS NULL)"
     if settings.counts_as_paper:
         rest += " AND (clicks > 0 OR resource IS NULL) AND query IN (SELECT query FROM edges)"
@@ -178,9 +190,6 @@ def _edges_and_rest(log: Log, settings: Settings, judged: str) -> str:
         SELECT query, NULL, CAST(sum(clicks) AS BIGINT), {"NULL," * bool(_rate(log))}
             CAST(sum(CASE WHEN resource IS NULL THEN row_count ELSE 0 END) AS BIGINT), false
         FROM {judged} WHERE {rest} GROUP BY query"""
-
-
-VISIT_GAP_MINUTES = 30
 
 
 def read_reformulations(engine: Engine, log: Log, queries: Texts) -> Csr | None:
@@ -219,3 +228,10 @@ def _steps(log: Log, events: str) -> str:
         SELECT previous, query, CAST(count(DISTINCT user_id) AS FLOAT) AS users FROM steps
         WHERE previous <> query AND time <= previous_time + INTERVAL {VISIT_GAP_MINUTES} MINUTE
         GROUP BY previous, query"""
+
+
+def resources_above_floor(engine: Engine, log: Log, floor: int) -> pa.ChunkedArray:
+    """Returns the resources that at least `floor` people clicked, for whichever queries."""
+    popular = f"""SELECT resource FROM events WHERE clicks > 0
+        GROUP BY resource HAVING {count_people(log)} >= {floor}"""
+    return engine.arrow(f"FROM {engine.gathered(popular)}")["resource"]

@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from querykin.core.arrays import Bools, Ids, Longs, Texts
 from querykin.core.settings import Settings
@@ -22,7 +24,13 @@ from querykin.graphs.numbering import (
     run_starts,
     side_by_side,
 )
-from querykin.graphs.privacy import looks_personal, personal_among, vocabulary_from
+from querykin.graphs.privacy import (
+    count_people,
+    looks_personal,
+    people_from_visits,
+    personal_among,
+    vocabulary_from,
+)
 from querykin.graphs.structures import Logsonomy, Posts
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
@@ -34,19 +42,23 @@ _TEXTS = ("terms", "resource", "user_id")
 
 
 def clicks_of(log: Log, merged: bool = False) -> str:
-    """Common SQL for who clicked what after which query. Merging repeats takes time, and saves memory."""
-    keys = "user_id, query, resource" if "user" in log.roles else "query, resource"
+    """Common SQL for who clicked what after which query. Merging repeats takes time, and saves memory.
+
+    Unless every row names its user, a row also has `is_named`, and the `people` who typed its query.
+    """
+    ids = ("user_id", "is_named") if "user" in log.roles else ("'' AS user_id", "false AS is_named")
     clicked = "FROM events WHERE resource IS NOT NULL AND clicks > 0"
-    if merged:
-        return f"SELECT {keys}, CAST(sum(clicks) AS BIGINT) AS clicks {clicked} GROUP BY {keys}"
-    return f"SELECT {keys}, clicks {clicked}"
+    modifier = "DISTINCT" if merged else ""
+    if log.all_named:
+        return f"SELECT {modifier} user_id, query, resource {clicked}"
+    return f"""SELECT * FROM (SELECT {modifier} {", ".join(ids)}, query, resource {clicked})
+        JOIN (SELECT query, {count_people(log)} AS people FROM events GROUP BY query) USING (query)"""
 
 
 def build_logsonomy(engine: Engine, log: Log, settings: Settings, clicks: str | None = None) -> Logsonomy:
-    """`clicks` names a table of the rows of `clicks_of`."""
-    has_users = "user" in log.roles
+    """Builds the logsonomy from `events`, or from `clicks`, a table of the rows of `clicks_of`."""
     source = engine.gathered(f"SELECT * FROM {clicks}" if clicks else clicks_of(log))
-    batches = engine.batches(_split(source, log, has_users), BATCH_ROWS)
+    batches = engine.batches(_split(source, log), BATCH_ROWS)
     parts = side_by_side((partial(_number_batch, batch) for batch in batches), engine.threads)
 
     def column(name: str, join: Callable[[Any], Any] = np.concatenate) -> Any:
@@ -54,46 +66,51 @@ def build_logsonomy(engine: Engine, log: Log, settings: Settings, clicks: str | 
 
     jobs = (partial(column, name, Numbered.joined) for name in _TEXTS)
     terms, resources, users = side_by_side(jobs, engine.threads)
-    lengths, public_clicks = column("length"), column("public_clicks")
-    count = len(terms.texts)
-    (posts, tagged, chosen, frequency), typists = side_by_side(
+    lengths = column("length")
+    counted = {name: column(name) for name in list(parts[0])}
+    (posts, tagged, chosen, frequency), people = side_by_side(
         [
             partial(_posts, users, resources, terms, lengths, settings.max_terms),
-            partial(_typists, users.ids if has_users else None, terms.ids, lengths, public_clicks, count),
+            partial(_people, users.ids, terms, lengths, counted),
         ],
         engine.threads,
     )
     texts = chosen_texts(terms.texts, chosen)
     floor = settings.privacy_floor(log.tagging)
-    vocabulary = vocabulary_from(texts, frequency, typists[chosen], personal_among(texts), floor)
-    return Logsonomy(vocabulary, tagged, posts, has_users)
+    vocabulary = vocabulary_from(texts, frequency, people[chosen], personal_among(texts), floor)
+    return Logsonomy(vocabulary, tagged, posts, "user" in log.roles)
 
 
-def _split(source: str, log: Log, has_users: bool) -> str:
-    """`public_clicks` leaves out personal queries, so that the pieces of a phone number are not offered."""
-    words, personal = "string_split(query, ' ')", looks_personal("query")
-    public_clicks = f"NOT {personal}"  # Users are counted once each, so a flag will do.
-    if not has_users:
-        words, public_clicks = f"list_distinct({words})", f"CASE WHEN {personal} THEN 0 ELSE clicks END"
-    return f"""SELECT {"user_id" if has_users else "query"} AS user_id, resource,
-            {"[query]" if log.tagging else words} AS terms, {public_clicks} AS public_clicks
-        FROM {source}"""
+def _split(source: str, log: Log) -> str:
+    """SQL for each click's user, resource and terms, and for the columns that `_people` counts.
+
+    Personal queries count for nobody, so that the pieces of a phone number are not offered.
+    """
+    public = f"NOT {looks_personal('query')}"
+    user, counted = "user_id", f"{public} AS by_user"
+    if not log.all_named:
+        # No id starts with a space. Tags of one resource must share a post, as words of one query do.
+        user = f"coalesce(nullif(user_id, ''), ' ' || {'resource' if log.tagging else 'query'})"
+        counted = f"""is_named AND {public} AS by_user, user_id <> '' AND {public} AS by_visitor,
+            CASE WHEN {public} THEN people ELSE 0 END AS people"""
+    terms = "[query]" if log.tagging else "string_split(query, ' ')"
+    return f"SELECT {user} AS user_id, resource, {terms} AS terms, {counted} FROM {source}"
 
 
-def _number_batch(batch: Any) -> dict[str, Any]:
+def _number_batch(batch: pa.RecordBatch) -> dict[str, Any]:
     return {
         "terms": Numbered.of(batch["terms"].values),
         "resource": Numbered.of(batch["resource"]),
         "user_id": Numbered.of(batch["user_id"]),
         "length": np.diff(batch["terms"].offsets.to_numpy()).astype(np.int16),
-        "public_clicks": np.array(batch["public_clicks"]),
+        **{name: np.array(batch[name]) for name in batch.column_names if name not in _TEXTS},
     }
 
 
 def _posts(
-    users: Numbered, resources: Numbered, terms: Numbered, lengths: Any, max_terms: int
+    users: Numbered, resources: Numbered, terms: Numbered, lengths: NDArray[np.int16], max_terms: int
 ) -> tuple[Posts, Texts, Bools, Longs]:
-    """Also the posts' resources, the chosen terms and their numbers of triples."""
+    """Returns the posts, their resources, which terms were kept, and those terms' numbers of triples."""
     user_bits, resource_bits, term_bits = (len(side.texts).bit_length() for side in (users, resources, terms))
     keys, known = paired(users.ids, resources.ids, resource_bits), None
     if user_bits + resource_bits + term_bits > KEY_BITS:
@@ -117,10 +134,19 @@ def _posts(
     return posts, tagged, chosen, frequency[chosen]
 
 
-def _typists(users: Ids | None, terms: Ids, lengths: Any, public_clicks: Any, count: int) -> Any:
-    """How many used each term. Where the log has no users, its clicks."""
-    public = np.repeat(public_clicks, lengths)
-    if users is None:
-        return np.bincount(terms, public, count).astype(np.int64)
-    uses = distinct(paired(np.repeat(users, lengths)[public], terms[public]))
-    return np.bincount(low_ids(uses), minlength=count)
+def _people(users: Ids, terms: Numbered, lengths: NDArray[np.int16], counted: dict[str, Any]) -> Longs:
+    """How many people typed each term at least.
+
+    Without ids, one person may have typed every query that holds it, so its most typed query counts.
+    """
+
+    def distinct_ids(rows: Bools) -> Longs:
+        chosen = np.repeat(rows, lengths)
+        uses = distinct(paired(np.repeat(users, lengths)[chosen], terms.ids[chosen]))
+        return np.bincount(low_ids(uses), minlength=len(terms.texts))
+
+    people = distinct_ids(counted["by_user"])
+    if "people" in counted:
+        people = np.maximum(people, people_from_visits(distinct_ids(counted["by_visitor"])))
+        np.maximum.at(people, terms.ids, np.repeat(counted["people"], lengths))
+    return people

@@ -14,7 +14,7 @@ class Vocabulary:
     frequency: Longs
     """A query's counted clicks; a term's triples."""
     users: Longs
-    """How many typed it. Where the log has no users, its clicks."""
+    """How many people typed it at least, by `privacy.count_people`. The privacy floor is compared with it."""
     personal: Bools
     """Whether it looks like an e-mail address, or a phone or card number."""
     offered: Bools
@@ -23,6 +23,8 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class ClickGraph:
+    """The bipartite graph of queries and the resources that were clicked for them."""
+
     queries: Vocabulary
     """Outside the presets this includes queries that got no click, whose rows are empty."""
     resources: Texts
@@ -34,6 +36,8 @@ class ClickGraph:
     """Each edge's clicks per impression, where the log has impressions for every edge."""
     reformulations: Csr | None = None
     """Queries by queries: how many users typed the first and then the second within a visit."""
+    offered_resources: Bools | None = None
+    """Whether the people who clicked each resource pass the privacy floor; None if the floor is 1."""
 
 
 class Posts(NamedTuple):
@@ -51,8 +55,12 @@ class Posts(NamedTuple):
 
 @dataclass(frozen=True)
 class Logsonomy:
+    """The (user, term, resource) triples of Benz et al., grouped into posts."""
+
     terms: Vocabulary
     resources: Texts
     posts: Posts
     has_users: bool
-    """If not, each distinct query stands in for a user."""
+    """On a row without a user, the query stands in for one; in tagging data, the resource does."""
+    offered_resources: Bools | None = None
+    """As in `ClickGraph`."""

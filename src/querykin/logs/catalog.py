@@ -1,7 +1,7 @@
 """The catalogue: each resource's title, and its brand and category where the file has them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.logs.side_tables import clean_resources, find_column, read_table
+from querykin.logs.column_names import find_column
+from querykin.logs.side_tables import clean_resources, read_table
 
 _IDS = (
     *("resource", "sku", "product_id", "product_uid", "item_id", "doc_id", "document_id", "object_id"),
@@ -40,11 +41,13 @@ class Catalog:
         return max(self.id_columns, key=lambda ids: pc.is_in(resources.arrow(), ids.arrow()).true_count)
 
 
-def read_catalog(path: str, settings: Settings) -> Catalog:
+def read_catalog(path: str, settings: Settings, note: Callable[[str], None] | None = None) -> Catalog:
+    """Reads the file given as --catalog. `note` is as for `read_table`."""
     candidates = list(filter(None, (settings.columns.get("resource"), *_IDS)))
     table = read_table(
         path,
         accepts=lambda names: all(find_column(names, sought) for sought in (candidates, _FIELDS["titles"])),
+        note=note,
     )
     names = table.column_names
     id_names = list(dict.fromkeys(filter(None, (find_column(names, [name]) for name in candidates))))
@@ -69,12 +72,12 @@ def read_catalog(path: str, settings: Settings) -> Catalog:
     )
 
 
-def _as_whole_numbers(columns: list[Any]) -> list[Any]:
-    """Second readings of the id columns that a spreadsheet may have formatted: 1001.0 or 1,001."""
+def _as_whole_numbers(columns: list[pa.Array]) -> list[pa.Array]:
+    """Second readings of the id columns that a spreadsheet may have formatted as 1,001."""
     return [
-        pc.replace_substring_regex(column, r"\.00?$|\D", "")
+        pc.replace_substring_regex(column, r"\D", "")
         for column in columns
-        if pc.any(pc.match_substring_regex(column, r"^(\d+\.00?|\d{1,3}([\pZ,.']\d{3})+)$")).as_py()
+        if pc.any(pc.match_substring_regex(column, r"^\d{1,3}([\pZ,.']\d{3})+$")).as_py()
     ]
 
 

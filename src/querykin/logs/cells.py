@@ -4,7 +4,12 @@ from querykin.logs.engine import literals
 
 # How databases, R, pandas and analytics tools write a value that is not there. A query is never read so.
 NO_ID = ("-", "\\N", "NULL", "null", "NA", "N/A", "NaN", "nan", "None", "undefined", "(not set)")
-NO_USER = (*NO_ID, "anonymous", "Anonymous", "guest", "Guest", "unknown", "Unknown")
+_GUESTS = ("anonymous", "anon", "guest", "unknown", "none")
+NO_USER = (
+    *NO_ID,
+    *(spell(word) for word in _GUESTS for spell in (str.lower, str.title, str.upper)),
+    *("-1", "-1.0", "00000000-0000-0000-0000-000000000000"),
+)
 TRACKING_PARAMETERS = """utm_[a-z_]+ mtm_[a-z_]+ pk_[a-z_]+ gclid gclsrc gad_source gad_campaignid gbraid
     wbraid dclid srsltid fbclid msclkid yclid ttclid twclid igshid mc_cid mc_eid mkt_tok _ga _gl _hsenc _hsmi
     jsessionid phpsessid"""
@@ -28,18 +33,27 @@ def trimmed(text: str) -> str:
 
 
 def is_unread(value: str, text: str, blank: bool) -> str:
-    """Whether there is no value, because its text is `blank` or else because it makes no sense."""
+    """Whether `value` is NULL because its text is blank or, if `blank` is false, because it is unreadable."""
     # A long IN would become a join, which every row would pay for.
     is_blank = f"coalesce(list_contains([{literals(NO_ID)}], {text}), true)"
     return f"CASE WHEN {value} IS NULL THEN {is_blank} = {blank} ELSE false END"
 
 
 def clean_user(text: str) -> str:
-    return f"CASE WHEN {text} NOT IN ({literals(NO_USER)}) THEN {text} END"
+    """The id of an account, device or session; NULL for a placeholder."""
+    return f"CASE WHEN {text} NOT IN ({literals(NO_USER)}) THEN {_without_zero_fraction(text)} END"
+
+
+def _without_zero_fraction(text: str) -> str:
+    """pandas and spreadsheets write the id 1001 as 1001.0 or 1001.00."""
+    return (
+        f"CASE WHEN suffix({text}, '.0') OR suffix({text}, '.00') "
+        rf"THEN regexp_replace({text}, '^(\d+)\.00?$', '\1') ELSE {text} END"
+    )
 
 
 def clean_resource(text: str, hosts: bool) -> str:
-    """Ids stay as they are. URLs lose tracking parameters and fragments, except routes such as `#/p/1`."""
+    """The id of a result. URLs lose tracking parameters and fragments, except routes such as `#/p/1`."""
     tracking = "|".join(TRACKING_PARAMETERS.split())
     url = f"regexp_replace({text}, '#([^/!].*)?$', '')"
     url = f"regexp_replace({url}, '(?i);jsessionid=[^?#]*', '')"
@@ -49,7 +63,8 @@ def clean_resource(text: str, hosts: bool) -> str:
     host = f"lower(regexp_extract({text}, '{_HOST}', 1) || regexp_extract({text}, '{_HOST}', 2))"
     to_host = f"WHEN regexp_matches({text}, '{_HOST}') THEN {host}" if hosts else ""
     cleaned = f"""CASE WHEN {text} IN ({literals(NO_ID)}) THEN NULL {to_host}
-        WHEN NOT ({marked}) THEN {text} WHEN regexp_matches({text}, '{_URL}') THEN {url} ELSE {text} END"""
+        WHEN NOT ({marked}) THEN {_without_zero_fraction(text)}
+        WHEN regexp_matches({text}, '{_URL}') THEN {url} ELSE {text} END"""
     usual_host = f"regexp_extract({text}, '^https?://([a-z0-9.-]+)(?:/|$)', 1)"
     return f"coalesce(nullif({usual_host}, ''), {cleaned})" if hosts else cleaned
 
@@ -78,7 +93,7 @@ def decimal_number(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """SQL folds what it gets right, and calls `fold` for the rest."""
+    """The normalised query. SQL's `lower` does the plain texts, and the Python function `fold` the rest."""
     spaced = rf"trim(regexp_replace({text}, '[\x00-\x20\x7f]+', ' ', 'g'), ' ')"
     return f"""CASE WHEN {_is_folded_by_lower(text)} THEN lower({text})
         WHEN {_is_folded_by_lower(spaced)} THEN lower({spaced})

@@ -1,13 +1,16 @@
-"""Cleans and types a log's rows in SQL, marks each with the first reason for dropping it, and finds bots."""
+"""Cleans and types a log's rows in SQL, and marks each with the first reason for dropping it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from querykin.core.settings import Settings
 from querykin.logs import cells
+from querykin.logs.column_names import USUAL_NAMES, name_key
 from querykin.logs.delimited import holds_rows
 from querykin.logs.engine import Engine, first_rows, identifier, literal, literals
+from querykin.logs.identity import ID_COLUMNS
 from querykin.logs.parts import Part, click_actions
 from querykin.logs.reshaping import ORPHAN
 from querykin.logs.times import period, time_of
@@ -15,6 +18,8 @@ from querykin.logs.where import flag_rows
 
 MAX_QUERY_CHARACTERS = 1000
 IMPRESSIONS = ("impressions", "query_impressions", "resource_impressions")
+SEARCH_ACTIONS = ("search", "view_search_results", "query", "request", "response")
+"""The events that record a search. A log may have several for each, so only the first that it has counts."""
 _COUNTS = ("clicks", *IMPRESSIONS)
 _INTEGERS = ("BIGINT", "INTEGER", "SMALLINT", "TINYINT")
 # Cubot makes phones, so `bot` must end a product's name.
@@ -22,6 +27,8 @@ _ROBOT_AGENT = r"(?i)bot([/;)-]|$)|crawl|spider|scrap[ey]|slurp|headless|^(curl|
 
 
 class Drop(IntEnum):
+    """Why a row is left out."""
+
     OTHER_HEADER = auto()
     HEADER = auto()
     WHERE = auto()
@@ -36,6 +43,7 @@ class Drop(IntEnum):
     EXCLUDE = auto()
     AGENT = auto()
     BOT = auto()
+    CLICKED_SEARCH = auto()
     MALFORMED = auto()
 
 
@@ -53,12 +61,15 @@ REASONS = {
     Drop.EXCLUDE: "matches --exclude",
     Drop.AGENT: "bot by its user agent (see --keep-bots)",
     Drop.BOT: "bot by its activity (see --keep-bots)",
+    Drop.CLICKED_SEARCH: "search event that is counted by its click",
     Drop.MALFORMED: "malformed",
 }
 
 
 @dataclass(frozen=True)
 class Rows:
+    """The cleaned rows of one part of a log."""
+
     part: Part
     sql: str
     """Has each role's value under its name and its text as `raw_ROLE`, and `dropped` and `unreadable`."""
@@ -67,13 +78,21 @@ class Rows:
 
 
 def select_rows(
-    engine: Engine, part: Part, roles: frozenset[str], settings: Settings, note: Callable[[str], None]
+    engine: Engine,
+    part: Part,
+    roles: frozenset[str],
+    settings: Settings,
+    note: Callable[[str], None],
+    all_dates: bool = False,
 ) -> Rows:
-    """`roles` are those that the whole log has and the job needs."""
+    """Returns the SQL that cleans a part. `roles` are those that the whole log has and the job needs.
+
+    With `all_dates`, the spellings of dates are taken from the whole column and not from its first rows.
+    """
     table = part.table
     columns = {"query" if role == "tag" else role: name for role, name in part.roles.items()}
     needed = (
-        roles | {"query", "resource", "action", "session"} | ({"agent"} if drops_bots(settings) else set())
+        roles | {"query", "resource", "action", *ID_COLUMNS} | ({"agent"} if drops_bots(settings) else set())
     )
     columns = {role: name for role, name in columns.items() if role in needed}
     raw = {f"raw_{role}": cells.trimmed(table.text(name)) for role, name in columns.items()}
@@ -85,13 +104,17 @@ def select_rows(
         raw[f"typed_{role}"] = f"CASE WHEN {is_count} THEN {number}::BIGINT END"
         raw[f"raw_{role}"] = f"CASE WHEN NOT {is_count} THEN {number}::VARCHAR END"
     if "time" in roles:
-        raw["moment"] = time_of(engine, table, columns["time"], settings, note)
+        raw["moment"] = time_of(engine, table, columns["time"], settings, note, all_dates)
     if ORPHAN in table.types:
         raw["orphan"] = identifier(ORPHAN)
     source = f"(SELECT {', '.join(f'{sql} AS {name}' for name, sql in raw.items())} FROM {table.sql})"
     if settings.where:
-        source = flag_rows(engine, table, settings.where, raw)
+        source = flag_rows(engine, table, settings, raw)
     values = _values(columns, roles, settings) | {role: f"typed_{role}" for role in typed}
+    values["search_kind"] = "CAST(NULL AS TINYINT)"
+    if "action" in columns and not part.layout.joined:
+        values["search_kind"] = _search_kind(values["resource"], settings)
+        values["resource"] = f"CASE WHEN {values['search_kind']} IS NULL THEN {values['resource']} END"
     # A value that nothing filters by is ignored when it cannot be read, and its row is kept.
     vital = {"clicks": True, "time": any(period(settings)), "position": True}
     vital |= dict.fromkeys(IMPRESSIONS[1:], bool(settings.min_impressions))
@@ -111,6 +134,7 @@ def select_rows(
 
 
 def matches(pattern: str) -> str:
+    """SQL for whether a pattern of --exclude is found in `query`."""
     return f"regexp_matches(query, {literal('(?i)' + pattern)})"
 
 
@@ -126,11 +150,8 @@ def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) 
         "clicks": "CAST(1 AS BIGINT)",
         **counts,
     }
-    if "user" in roles:
-        ids = [cells.clean_user(f"raw_{role}") for role in ("user", "session") if role in columns]
-        values["user_id"] = f"coalesce({', '.join(ids)}, '')"
-    if "session" in roles:
-        values["session"] = cells.clean_user("raw_session")
+    for role, column in ID_COLUMNS.items():
+        values[column] = cells.clean_user(f"raw_{role}") if role in columns else "NULL::VARCHAR"
     if "time" in roles:
         values["time"] = "moment"
     if "position" in roles:
@@ -138,25 +159,58 @@ def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) 
     return values
 
 
+def _search_kind(resource: str, settings: Settings) -> str:
+    """SQL for the place of a row's action among `SEARCH_ACTIONS`; NULL if the row is no search event."""
+    is_click = f"lower(raw_action) IN ({literals(click_actions(settings))}) AND {resource} IS NOT NULL"
+    kind = f"list_position([{literals(SEARCH_ACTIONS)}], lower(raw_action))"
+    return f"CAST(CASE WHEN NOT ({is_click}) THEN {kind} END AS TINYINT)"
+
+
+def _header_rows(part: Part, columns: dict[str, str]) -> dict[int, str]:
+    """The conditions for a second header, as `cat` leaves it, with the columns in another or the same order.
+
+    Its cells for the query and the resource hold column names, however spelt, and no cell holds a number.
+    """
+    if any(part.table.types[columns[role]] != "VARCHAR" for role in ("query", "resource")):
+        return {}
+    own = [name_key(name) for name in part.table.names]
+    usual = {role: [name_key(name) for name in names] for role, names in USUAL_NAMES.items()}
+    known = f"[{literals([*own, *(key for keys in usual.values() for key in keys)])}]"
+    key = {role: rf"regexp_replace(lower(raw_{role}), '[^\pL\pN]', '', 'g')" for role in columns}
+    is_known = {role: f"list_contains({known}, {key[role]})" for role in columns}
+    tests = [is_known["query"], is_known["resource"], f"{key['query']} <> {key['resource']}"]
+    tests += [
+        f"({is_known[role]} OR NOT regexp_matches(raw_{role}, '[0-9]'))"
+        for role in columns
+        if role not in _COUNTS
+    ]
+    moved = " OR ".join(
+        f"({is_known[role]} AND NOT list_contains([{literals([name_key(name), *usual[role]])}], {key[role]}))"
+        for role, name in columns.items()
+    )
+    # Most results have a digit or a slash, which spares their rows the other tests.
+    is_data = (
+        "false"
+        if re.search("[0-9/]", "".join(part.table.names))
+        else "regexp_matches(raw_resource, '[0-9/]')"
+    )
+    is_header = f"""CASE WHEN raw_resource IS NULL OR {is_data} THEN false
+        WHEN {is_known["query"]} THEN ({" AND ".join(tests)}) IS NOT FALSE ELSE false END"""
+    return {Drop.OTHER_HEADER: f"CASE WHEN {is_header} THEN {moved} ELSE false END", Drop.HEADER: is_header}
+
+
 def _drops(engine: Engine, part: Part, columns: dict[str, str], settings: Settings) -> dict[int, str]:
     """Each reason with its condition, in the order in which they are tried."""
     since, until = period(settings)
-    is_header = " AND ".join(f"raw_{role} = {literal(columns[role])}" for role in ("query", "resource"))
     withheld = f" OR query = {literal(part.layout.blank_query)}" * bool(part.layout.blank_query)
     has_action = "action" in columns
-    # A second header, as `cat` leaves it, has names of the first in every place. The query is tried first.
-    names = f"[{literals(part.table.names)}]"
-    among = " AND ".join(f"list_contains({names}, raw_{role})" for role in columns)
-    moved = " OR ".join(f"raw_{role} <> {literal(name)}" for role, name in columns.items())
-    is_other = f"{among} AND raw_query <> raw_resource AND ({moved})"
     drops = {
-        Drop.OTHER_HEADER: f"CASE WHEN list_contains({names}, raw_query) THEN {is_other} ELSE false END",
-        Drop.HEADER: is_header,
+        **_header_rows(part, columns),
         Drop.WHERE: settings.where and "NOT selected",
-        Drop.ACTION: has_action and _is_other_action(engine, part, settings),
+        Drop.ACTION: has_action and f"search_kind IS NULL AND {_is_other_action(engine, part, settings)}",
         Drop.ORPHAN: ORPHAN in part.table.types and "orphan",
         Drop.NO_QUERY: f"query IS NULL OR query = ''{withheld}",
-        Drop.NO_RESULT: has_action and "raw_action IS NOT NULL AND resource IS NULL",
+        Drop.NO_RESULT: has_action and "raw_action IS NOT NULL AND search_kind IS NULL AND resource IS NULL",
         Drop.NO_COUNT: "clicks" in columns
         and f"resource IS NOT NULL AND {cells.is_unread('clicks', 'raw_clicks', blank=True)}",
         Drop.NO_TIME: (since or until) and cells.is_unread("time", "raw_time", blank=True),
@@ -176,6 +230,7 @@ def _is_other_action(engine: Engine, part: Part, settings: Settings) -> str:
 
 
 def has_actions(engine: Engine, part: Part) -> bool:
+    """Whether the column of actions holds any."""
     action = part.table.text(part.roles["action"])
     return bool(first_rows(engine, f"SELECT 1 FROM {part.table.sql} WHERE {action} <> ''"))
 
@@ -183,29 +238,3 @@ def has_actions(engine: Engine, part: Part) -> bool:
 def _first_true(conditions: dict[int, str]) -> str:
     cases = " ".join(f"WHEN {condition} THEN {int(number)}" for number, condition in conditions.items())
     return f"CAST(CASE {cases} END AS TINYINT)"
-
-
-# Each limit is a floor, and a multiple of the rows of the user at the 90th percentile, so that it rises
-# on a site whose ordinary users are busy.
-IN_ALL = (500, 100)
-IN_A_DAY = (200, 10)
-
-
-def find_bots(engine: Engine, by_day: bool) -> int:
-    """Leave the ids of those among `events` in the table `bots`, and count them. No user is no bot."""
-    engine.store(
-        "activity", "SELECT user_id, count(*) AS row_count FROM events WHERE user_id <> '' GROUP BY 1"
-    )
-    ((busy,),) = engine.ask("SELECT percentile_disc(0.9) WITHIN GROUP (ORDER BY row_count) FROM activity")
-    periods = {"user_id": IN_ALL} | ({"user_id, CAST(time AS DATE)": IN_A_DAY} if by_day else {})
-    selects = []
-    for group, (floor, multiple) in periods.items():
-        limit = max(floor, multiple * int(busy or 0))
-        selects.append(f"""
-            SELECT user_id FROM events
-            WHERE user_id IN (SELECT user_id FROM activity WHERE row_count > {limit})
-                {"AND time IS NOT NULL" if "time" in group else ""}
-            GROUP BY {group} HAVING count(DISTINCT concat_ws(chr(9), query, resource)) > {limit}""")
-    engine.store("bots", f"SELECT DISTINCT user_id AS bot FROM ({' UNION ALL '.join(selects)})")
-    engine.drop("activity")
-    return int(engine.ask("SELECT count(*) FROM bots")[0][0])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 # Within a role the first name found wins, so a product id beats a `url` that may be the search page's.
+_DEVICES = "anon_id anonymous_id user_pseudo_id client_id visitor_id device_id cookie_id user_token"
 _USUAL_NAMES = {
     "query": """query user_query search_query search_term search_terms search_text search_string
         search_phrase search_keyword query_text query_string query_s keyword keywords search term q""",
@@ -14,11 +15,14 @@ _USUAL_NAMES = {
         document_id event_attributes.object.object_id object_id result_id asin movie_id artist_id
         bookmark_id result_url product_url url landing_page page_url page link uri product item
         document doc result""",
-    "user": "user user_id anon_id user_pseudo_id client_id visitor_id customer_id user_token user_name uid",
+    "user": f"user user_id customer_id user_name uid {_DEVICES}",
+    "device": _DEVICES,
     "session": "session session_id visit_id ga_session_id",
     "time": """query_time search_time timestamp timestamp_tdt event_timestamp event_time date_time
         click_time created_at time ts date data_date event_date day""",
-    "clicks": "clicks click_count num_clicks n_clicks url_clicks clicked is_click count_i aggr_count_i count",
+    "clicks": """clicks click_count num_clicks n_clicks url_clicks clicked is_click is_clicked
+        was_clicked has_click has_clicked did_click user_clicked click_flag clicked_flag click_bool click_yn
+        click count_i aggr_count_i count""",
     "position": "position item_rank min_position_rank click_position rank average_position ordinal",
     "impressions": "impressions query_url_impression_count impression_count",
     "query_impressions": "query_impressions query_impression_count",
@@ -31,6 +35,7 @@ USUAL_NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
+    """A column's name without case, spacing or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 

@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.column_names import distinct_names, numbered_names
+from querykin.logs.column_names import distinct_names, name_key, numbered_names
 from querykin.logs.engine import Engine, literal, path_literal
-from querykin.logs.table import EmptyFileError, Table, Wanted
+from querykin.logs.table import EXAMPLES, EmptyFileError, Table, Wanted
 from querykin.logs.textfile import MAX_LINE_BYTES, TextFile, line_at
 
 HEAD_ROWS = 100
@@ -27,7 +27,7 @@ class Header:
 
 
 def find_header(rows: list[list[str]], wanted: Wanted) -> Header:
-    """`rows` must have some text in them."""
+    """Returns the header among the first rows of a file or sheet, which must hold some text."""
     filled = [(index, row) for index, row in enumerate(rows) if _cells_in_use(row)]
     widths = Counter(len(row) for _, row in filled)
     width = max(widths, key=lambda size: (size > 1, widths[size], size))
@@ -49,7 +49,7 @@ def find_header(rows: list[list[str]], wanted: Wanted) -> Header:
 
 
 def _heads(names: list[str], below: list[list[str]], wanted: Wanted) -> bool:
-    """A description may list the very names of a header, but has no such rows under them."""
+    """Whether the rows below fit these names, as they do not below a title that merely lists them."""
     fits = [len(row) - len(names) in (0, 1) for row in below if _cells_in_use(row)]
     return wanted.ragged(names) or 2 * sum(fits) >= len(fits)
 
@@ -71,10 +71,10 @@ _REJECTIONS = {
     "INVALID ENCODING": "bytes that are no character in its encoding",
     "LINE SIZE OVER MAXIMUM": "a quote that is never closed",
 }
-EXAMPLES = 3
 
 
 def open_delimited(file: TextFile, wanted: Wanted) -> Table:
+    """Returns the file as a table of text columns, with the separator that gives the best header."""
     if file.long_line_at is not None:
         raise QuerykinError(
             f"{file.name}, line {line_at(file.path, file.long_line_at)} is longer than the limit of "
@@ -153,8 +153,31 @@ def _parses(sample: str, separator: str, escape: str | None) -> bool:
     return True
 
 
+def other_header(name: str) -> QuerykinError:
+    return QuerykinError(
+        f"{name} has a second header with the columns in another order, as if files had been joined. "
+        "Name those files one by one."
+    )
+
+
+def _refuse_joined_header(engine: Engine, table: Table, path: str) -> None:
+    """After a file with no last line end, `cat` leaves the next header at the end of a rejected row."""
+    names = [name_key(name) for name in table.names]
+    if len(names) > 1 and engine.rows(
+        r"""SELECT 1 FROM (
+            SELECT regexp_replace(lower(csv_line), '[^\pL\pN]', '', 'g') AS letters
+            FROM reject_errors JOIN reject_scans USING (scan_id, file_id) WHERE file_path = $1)
+        WHERE NOT contains(letters, $2)
+            AND list_bool_and([contains(right(letters, length($2)), name) FOR name IN $3])""",
+        path,
+        "".join(names),
+        names,
+    ):
+        raise other_header(table.name)
+
+
 def collect_rejects(engine: Engine, tables: list[Table]) -> None:
-    """Book the lines that DuckDB has set aside since the last call. An open quote takes several along."""
+    """Adds the lines that DuckDB rejected since the last call to each table's count of malformed rows."""
     if not engine.row("SELECT count(*) FROM duckdb_tables() WHERE table_name = 'reject_errors'")[0]:
         return
     by_path = {table.text_file.resolve(): table for table in tables if table.text_file}
@@ -166,6 +189,8 @@ def collect_rejects(engine: Engine, tables: list[Table]) -> None:
             FROM reject_errors JOIN reject_scans USING (scan_id, file_id)
             WHERE regexp_matches(csv_line, '[^\s,;|"]') GROUP BY file_path, line
         ) GROUP BY file_path""")
+    for path, *_ in rejects:
+        _refuse_joined_header(engine, by_path[Path(path)], path)
     engine.run("DROP TABLE reject_errors; DROP TABLE reject_scans")
     for path, lines, examples in rejects:
         malformed = by_path[Path(path)].malformed

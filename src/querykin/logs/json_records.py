@@ -9,9 +9,8 @@ from typing import Any
 
 from querykin.core.errors import QuerykinError
 from querykin.logs.column_names import distinct_names
-from querykin.logs.delimited import EXAMPLES
 from querykin.logs.engine import Engine, identifier, literal, literals, path_literal
-from querykin.logs.table import EmptyFileError, Malformed, Table, Wanted
+from querykin.logs.table import EXAMPLES, EmptyFileError, Malformed, Table, Wanted
 from querykin.logs.textfile import TextFile, line_of_record
 
 MAX_DEPTH = 64

@@ -7,13 +7,15 @@ from typing import Any
 from querykin.core.settings import Settings
 from querykin.logs.engine import Engine
 from querykin.logs.formats import blaming, open_tables
-from querykin.logs.schema import DeadEndError, Layout, Recognizer
+from querykin.logs.schema import Layout, Recognizer, UnminableExportError
 from querykin.logs.sources import Source, find_sources, unpack
 from querykin.logs.table import EmptyFileError, NoTableError, Table
 
 
 @dataclass
 class Opened:
+    """One source: the tables in it that are logs, and why the others are not."""
+
     name: str
     named: bool
     """Whether the user asked for this very file."""
@@ -33,7 +35,7 @@ class Opened:
 
 
 Opener = Callable[[Sequence[Any], Any, Settings], Iterable[Opened]]
-"""It takes what the user gave, and an engine of its own kind."""
+"""Opens the sources that the user gave. DuckDB and Spark each have one, which takes that engine."""
 
 
 def open_sources(given: Sequence[Any], engine: Engine, settings: Settings) -> Iterator[Opened]:
@@ -57,7 +59,7 @@ def open_source(engine: Engine, source: Source, recognizer: Recognizer) -> Opene
     return opened
 
 
-CLICK_ACTIONS = ("click", "click_through", "add_to_cart", "purchase")
+CLICK_ACTIONS = ("click", "click_through", "search_click", "add_to_cart", "purchase")
 _SKIPS_NAMED = 5
 
 
@@ -77,7 +79,7 @@ def click_actions(settings: Settings) -> tuple[str, ...]:
 def open_parts(
     engine: Engine, sources: Iterable[Opened], settings: Settings, note: Callable[[str], None]
 ) -> tuple[list[Part], dict[str, int]]:
-    """Also the size of each source that was used."""
+    """Returns the parts, and the size in bytes of each source that was used."""
     recognizer = Recognizer(settings)
     tables: dict[str, Table] = {}  # On Spark, files with the same columns share one.
     sizes: dict[str, int] = {}
@@ -104,12 +106,12 @@ def open_parts(
 
 
 def _most_telling(refused: dict[str, NoTableError], name: str) -> NoTableError:
-    """Of a folder's files, a text's refusal says least."""
+    """The refusal that helps most: that of a known export, and last those of empty files and prose."""
 
     def rank(file: str) -> tuple[bool, ...]:
         error = refused[file]
         is_prose = file.lower().endswith((".txt", ".md"))
-        return isinstance(error, DeadEndError), not isinstance(error, EmptyFileError), not is_prose
+        return isinstance(error, UnminableExportError), not isinstance(error, EmptyFileError), not is_prose
 
     return refused[max(refused, key=rank)] if refused else EmptyFileError(f"{name} holds no files.")
 

@@ -48,12 +48,13 @@ def join_ubi(engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
     """Each event with what its query's record adds, and each query that got no click. Any version."""
     if not find_column(table.names, ["action_name"]):
         raise QuerykinError(f"{table.name} holds UBI queries but no events. Add the export of ubi_events.")
-    ordinal = "event_attributes.position.ordinal"
+    ordinal, devices = "event_attributes.position.ordinal", USUAL_NAMES["device"]
     table = table.with_columns(
         {name: table.any_of(name) for name in ("query_id", "action_name")}
         | {"user_query": table.any_of(find_column(table.names, ["user_query", "query"]) or "user_query")}
         | {
-            "user": table.any_of(*USUAL_NAMES["user"]),
+            "user": table.any_of(*(name for name in USUAL_NAMES["user"] if name not in devices)),
+            "device": table.any_of(*devices),
             "position": table.any_of(f"{ordinal}.index", ordinal, *USUAL_NAMES["position"]),
             "timestamp": table.any_of("timestamp", *USUAL_NAMES["time"]),
         }

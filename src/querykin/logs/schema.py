@@ -13,6 +13,8 @@ from querykin.logs.table import NoTableError, Table, Wanted
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """A known export. Roles that it does not name go by their usual names."""
+
     name: str
     signs: tuple[str, ...] = ()
     """Sets of column names, parted by spaces. A table that has all of one set has this layout."""
@@ -44,7 +46,13 @@ _KNOWN = (
     Layout(
         "ubi",
         ("action_name query_id", "action_name user_query", "query_id user_query"),
-        {"query": "user_query", "user": "user", "position": "position", "time": "timestamp"},
+        {
+            "query": "user_query",
+            "user": "user",
+            "device": "device",
+            "position": "position",
+            "time": "timestamp",
+        },
         reshape=reshaping.join_ubi,
         joined=True,
     ),
@@ -61,7 +69,7 @@ _KNOWN = (
 LAYOUTS = {layout.name: layout for layout in _KNOWN}
 
 # Exports that look like logs but hold no pairs, with what to get instead.
-DEAD_ENDS = {
+UNMINABLE_EXPORTS = {
     Layout("Search Console's export", ("top_queries", "top_pages", "ctr", "sum_top_position")): (
         "which lists queries and pages apart and so has no query and page pairs. Get them from the Search "
         'Analytics API with "dimensions": ["query", "page"], or from the table searchdata_url_impression '
@@ -77,12 +85,14 @@ DEAD_ENDS = {
 _NAMES_SHOWN = 40
 
 
-class DeadEndError(NoTableError):
+class UnminableExportError(NoTableError):
     """A known export that can never be mined."""
 
 
 @dataclass(frozen=True)
 class Recognizer:
+    """Tells from column names, --layout and --column whether a table is a log, and how to read it."""
+
     settings: Settings
 
     def __post_init__(self) -> None:
@@ -117,7 +127,7 @@ class Recognizer:
     def roles(self, table: Table, layout: Layout) -> dict[str, str]:
         """Role to column. It has `resource`, and either `query` or `tag`."""
         roles = self._match(table.names, layout)
-        if not _is_whole(roles) or any(name and role not in roles for role, name in self._chosen().items()):
+        if not _is_whole(roles) or self._unmatched(table.names):
             raise self.refusal(table, layout)
         for role, name in roles.items():
             if role not in self.settings.columns and f"{name} (2)".lower() in map(str.lower, table.names):
@@ -129,17 +139,16 @@ class Recognizer:
 
     def refusal(self, table: Table, layout: Layout) -> NoTableError:
         """Why this table is no log."""
-        for export, advice in DEAD_ENDS.items():
+        for export, advice in UNMINABLE_EXPORTS.items():
             if export.fits(table.names) and not _is_whole(self._match(table.names, PLAIN, chosen=False)):
-                return DeadEndError(f"{table.name} is {export.name}, {advice}")
+                return UnminableExportError(f"{table.name} is {export.name}, {advice}")
         shown = [name[:60] for name in table.names[:_NAMES_SHOWN]] + ["..."] * (
             len(table.names) > _NAMES_SHOWN
         )
         columns = f"Its columns are: {', '.join(shown)}."
         roles = self._match(table.names, layout)
-        for role, name in self._chosen().items():
-            if name and role not in roles:
-                return NoTableError(f"{table.name} has no column {name!r} for --column {role}. {columns}")
+        for role, name in self._unmatched(table.names).items():
+            return NoTableError(f"{table.name} has no column {name!r} for --column {role}. {columns}")
         missing = ["query"] * roles.keys().isdisjoint(("query", "tag")) + ["resource"] * (
             "resource" not in roles
         )
@@ -154,6 +163,12 @@ class Recognizer:
             f"Name {'them' if len(missing) > 1 else 'it'} with {flags}. If the file has no header, "
             f"the names are column0, column1 and so on, or give its --layout ({headless})."
         )
+
+    def _unmatched(self, names: list[str]) -> dict[str, str]:
+        """The --column flags that name none of these columns."""
+        return {
+            role: name for role, name in self._chosen().items() if name and not find_nested(names, [name])
+        }
 
     def _chosen(self) -> dict[str, str]:
         chosen = dict(self.settings.columns)
@@ -175,6 +190,8 @@ class Recognizer:
                 free.remove(found)
         if "query" in roles or given.get("query"):
             roles.pop("tag", None)
+        if "user" not in roles and (device := roles.pop("device", None)) and given.get("device"):
+            roles["user"] = device
         return roles
 
 

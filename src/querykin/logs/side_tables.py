@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+
+import pyarrow as pa
 
 from querykin.core.errors import QuerykinError
 from querykin.logs.cells import clean_resource, trimmed
@@ -11,21 +12,23 @@ from querykin.logs.delimited import collect_rejects
 from querykin.logs.engine import identifier, open_engine
 from querykin.logs.formats import blaming, open_tables
 from querykin.logs.sources import find_sources, unpack
-from querykin.logs.table import Table, Wanted
+from querykin.logs.table import Table, Wanted, report_malformed
 
 __all__ = ["clean_resources", "find_column", "read_table"]
 
 
 def read_table(
-    source: Any,
+    source: object,
     encoding: str | None = None,
     header: bool = True,
     accepts: Callable[[list[str]], bool] | None = None,
-) -> Any:
+    note: Callable[[str], None] | None = None,
+) -> pa.Table:
     """An Arrow table of trimmed text, with null for an empty cell and without blank rows.
 
     `accepts` says whether some column names are the ones sought, and so finds them under any title, on any
-    sheet or in any list of a JSON document. A malformed row is an error, as nobody would hear of its loss.
+    sheet or in any list of a JSON document. `note` hears of a legacy encoding and of the few malformed rows
+    that are left out. Without it a malformed row is an error, as nobody would hear of its loss.
     """
     wanted = Wanted(accepts, header, encoding=encoding)
     name = str(source) if isinstance(source, str | os.PathLike) else "The table"
@@ -33,13 +36,16 @@ def read_table(
         tables = []
         for packed in find_sources(engine, [source]):
             for file in unpack(engine, packed):
-                sheets = open_tables(engine, file, wanted, lambda _note: None)
+                sheets = open_tables(engine, file, wanted, note or (lambda _: None))
                 tables.append(next((t for t in sheets if accepts and accepts(t.names)), sheets[0]))
         cells = engine.arrow(" UNION ALL BY NAME ".join(map(_as_text, tables)))
         collect_rejects(engine, tables)
-    for table in tables:
-        if table.malformed.count:
-            raise QuerykinError(f"{table.name}, {table.malformed.examples[0]}. Correct or remove that row.")
+    malformed = sum(table.malformed.count for table in tables)
+    examples = [f"{table.name}, {example}" for table in tables for example in table.malformed.examples]
+    if note:
+        report_malformed(malformed, len(cells) + malformed, examples, note)
+    elif malformed:
+        raise QuerykinError(f"{examples[0]}. Correct or remove that row.")
     return cells
 
 
@@ -48,10 +54,8 @@ def _as_text(table: Table) -> str:
     return f"SELECT * FROM (SELECT {table.all_as_text(trimmed)} FROM {table.sql}) WHERE {filled}"
 
 
-def clean_resources(resources: Any, hosts: bool = False) -> Any:
+def clean_resources(resources: pa.Array | pa.ChunkedArray, hosts: bool = False) -> pa.Array:
     """An Arrow array of resource ids, cleaned exactly as a log's are."""
-    import pyarrow as pa
-
     with open_engine() as engine:
         engine.connection.register("given", pa.table({"id": resources}))
         cleaned = (

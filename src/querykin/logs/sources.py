@@ -40,6 +40,7 @@ class Source:
 
 def find_sources(engine: Engine, given: Sequence[Any]) -> list[Source]:
     """Each file once, however often it is named."""
+    require_sources(given)
     found: dict[object, Source] = {}
     for number, item in enumerate(given, 1):
         if not isinstance(item, str | os.PathLike):
@@ -49,9 +50,12 @@ def find_sources(engine: Engine, given: Sequence[Any]) -> list[Source]:
         else:
             for source in _files(engine, os.fspath(item)):
                 found.setdefault(source.content.resolve(), source)
-    if not found:
-        raise QuerykinError("There is nothing to read. Name at least one file, folder or table.")
     return list(found.values())
+
+
+def require_sources(given: Sequence[object]) -> None:
+    if not given:
+        raise QuerykinError("There is nothing to read. Name at least one file, folder or table.")
 
 
 def table_name(number: int, count: int) -> str:
@@ -80,9 +84,9 @@ def _files(engine: Engine, name: str) -> Iterator[Source]:
     elif path.exists():  # A pipe can be read only once.
         with path.open("rb") as pipe:
             yield Source(name, _save(engine, pipe))
-    elif matches := sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
+    elif matches := sorted(filter(os.path.exists, glob.glob(str(path), recursive=True))):  # noqa: PTH207
         for match in matches:
-            yield from _files(engine, match) if os.path.exists(match) else ()  # noqa: PTH110
+            yield from _files(engine, match)
     elif is_url(name):
         raise QuerykinError(f"{name} is not on this machine. Copy it here, or mine it with --engine spark.")
     else:

@@ -1,4 +1,4 @@
-"""What every container becomes, and what its reader may know about the table that is wanted."""
+"""The table that a file of any format is opened as, and what is known of its malformed rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,11 @@ from pathlib import Path
 from querykin.core.errors import QuerykinError
 from querykin.logs.column_names import find_column
 from querykin.logs.engine import identifier
+
+EXAMPLES = 3
+_MAX_SHARE = 0.01
+_FEW_ROWS = 3
+"""A small file may lose this many, if they are at most a tenth of it."""
 
 
 class NoTableError(QuerykinError):
@@ -19,6 +24,8 @@ class EmptyFileError(NoTableError):
 
 @dataclass(frozen=True)
 class Wanted:
+    """What the reader of a file is told about the table that is sought in it."""
+
     accepts: Callable[[list[str]], bool] | None = None
     """Whether these column names will do, which tells a header from a title."""
     header: bool = True
@@ -37,8 +44,28 @@ class Malformed:
     examples: list[str] = field(default_factory=list)
 
 
+def report_malformed(count: int, rows: int, examples: list[str], note: Callable[[str], None]) -> None:
+    """Notes that `count` of `rows` rows were left out, or raises if that is too many."""
+    summary = f"{count:,} of {rows:,} rows {'is' if count == 1 else 'are'} malformed"
+    listed = "; ".join(examples[:EXAMPLES])
+    if are_too_many(count, rows):
+        raise QuerykinError(
+            f"{summary}, which is over the limit of {_MAX_SHARE:.0%}. {listed}. "
+            "Correct or remove such rows, or export the file again."
+        )
+    if count:
+        note(f"{summary} and left out. {listed}.")
+
+
+def are_too_many(malformed: int, rows: int) -> bool:
+    """Whether so many malformed rows suggest that the whole file is misread."""
+    return malformed > max(rows * _MAX_SHARE, min(_FEW_ROWS, rows // 10))
+
+
 @dataclass(frozen=True)
 class Table:
+    """A file, sheet or data frame as SQL can read it."""
+
     name: str
     """What messages call it."""
     sql: str

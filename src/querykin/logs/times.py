@@ -40,6 +40,7 @@ _YEAR_FIRST = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"]
 _ISO = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:[\d:.]+ ?(Z|UTC|[+-]\d\d(:?\d\d)?)?)?"
 _NUMBER = r"-?\d+(\.\d+)?"
 _SAMPLE = 1000
+_SHAPES = 100
 
 
 def period(settings: Settings) -> tuple[datetime | None, datetime | None]:
@@ -64,8 +65,18 @@ def _moment(flag: str, text: str | None) -> datetime | None:
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
-def time_of(engine: Engine, table: Table, name: str, settings: Settings, note: Callable[[str], None]) -> str:
-    """SQL for a column as a TIMESTAMP in UTC, NULL where it cannot be read."""
+def time_of(
+    engine: Engine,
+    table: Table,
+    name: str,
+    settings: Settings,
+    note: Callable[[str], None],
+    whole_column: bool = False,
+) -> str:
+    """Returns SQL for a column as a TIMESTAMP in UTC, which is NULL where a value cannot be read.
+
+    It knows ISO 8601, numbers, and the spellings found in the first rows or in the `whole_column`.
+    """
     if table.types[name].startswith(("TIMESTAMP", "DATE")):
         return f"{identifier(name)}::TIMESTAMP"
     text = trimmed(table.text(name))
@@ -76,6 +87,7 @@ def time_of(engine: Engine, table: Table, name: str, settings: Settings, note: C
         sample = _sample(engine, table, text)
     if settings.date_format:
         return _as_told(engine, text, settings.date_format)
+    sample = _one_of_each_shape(engine, table, text) if whole_column else sample
     odd = [value for value in sample if not re.fullmatch(f"{_ISO}|{_NUMBER}", value)]
     spelled = _spellings(engine, odd) if odd else []
     parts = [f"try_strptime({text}, [{literals(spelled)}])::TIMESTAMP"] if spelled else []
@@ -96,6 +108,17 @@ def _sample(engine: Engine, table: Table, text: str) -> list[str]:
     return [value[:100].replace("\0", "") for (value,) in first_rows(engine, filled, _SAMPLE)]
 
 
+def _one_of_each_shape(engine: Engine, table: Table, text: str) -> list[str]:
+    """A value for each of the commonest patterns of digits, letters and signs in the whole column."""
+    shape = "regexp_replace(regexp_replace(value, '[0-9]', '0', 'g'), '[A-Za-z]', 'a', 'g')"
+    shaped = engine.per_row(
+        f"SELECT value, {shape} AS shape FROM (SELECT left({text}, 100) AS value FROM {table.sql})"
+    )
+    found = engine.ask(f"""SELECT min(value), max(value) FROM {shaped} WHERE value IS NOT NULL
+        GROUP BY shape ORDER BY count(*) DESC, shape LIMIT {_SHAPES}""")
+    return [value.replace("\0", "") for pair in found for value in pair]
+
+
 def _as_told(engine: Engine, text: str, form: str) -> str:
     """A format that names only the date also takes a time of day after it."""
     forms = literals([form] if re.search("%-?[HI]", form) else [form + clock for clock in _CLOCKS])
@@ -109,7 +132,7 @@ def _as_told(engine: Engine, text: str, form: str) -> str:
 def _spellings(engine: Engine, values: list[str]) -> list[str]:
     """Each way to write a date that fits some value, with every way to write the time after it."""
     shapes = {re.sub(r"\d", "0", value): value for value in values}
-    examples = [*list(shapes.values())[:30], *values[:: len(values) // 10 + 1]]
+    examples = [*list(shapes.values())[: 2 * _SHAPES], *values[:: len(values) // 10 + 1]]
     days = [*_YEAR_FIRST, *_DAY_FIRST, *_MONTH_FIRST, *_NAMED]
     fitting = engine.rows(f"""
         SELECT DISTINCT list_position([{", ".join(_fits(day) for day in days)}], true)
@@ -117,6 +140,8 @@ def _spellings(engine: Engine, values: list[str]) -> list[str]:
     found = {days[place - 1] for (place,) in fitting if place}
     # Which of day and month comes first is a matter for the whole column.
     found |= {_swapped(day) for day in found}
+    # Otherwise a later year of two digits would be read as one of the first century.
+    found |= {day.replace("%Y", "%y") for day in found}
     return [day + clock for clock in _CLOCKS for day in days if day in found]
 
 
@@ -137,7 +162,7 @@ def _settle_order(
     settings: Settings,
     note: Callable[[str], None],
 ) -> str:
-    """One date such as 31/01 tells how to read all the others."""
+    """SQL that reads the day or the month first, whichever fits more of the column's values."""
     day_first, month_first = (
         f"try_strptime({text}, [{literals([f for f in forms if not f.startswith(other)])}])::TIMESTAMP"
         for other in ("%m", tuple(day[:3] + "%m" for day in _DAY_FIRST if "." not in day))
@@ -149,7 +174,7 @@ def _settle_order(
     if by_day == by_month and doubtful:
         doubt = f"{table.name}: {doubtful!r} in the column {name} may have the day or the month first."
         advice = f"Say which with --date-format {literal('%d/%m/%Y')} or {literal('%m/%d/%Y')}."
-        if settings.since or settings.until:
+        if settings.since or settings.until or name.lower() in (settings.where or "").lower():
             raise QuerykinError(f"{doubt} {advice}")
         note(f"{doubt} Times serve only to order each day's searches here, which either reading does.")
     return day_first if by_day >= by_month else month_first

@@ -5,24 +5,32 @@ from itertools import islice, product
 import duckdb
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.cells import trimmed, whole_number
-from querykin.logs.engine import Engine, first_line, identifier
+from querykin.core.settings import Settings
+from querykin.logs.cells import NO_ID, trimmed, whole_number
+from querykin.logs.engine import Engine, first_line, identifier, literal, literals
 from querykin.logs.table import Table
+from querykin.logs.times import time_of
 
 _MAX_TRIES = 81
+_DATE = r"^(\d{4}([-/.]\d\d?){2}|(\d\d?[-/]){2}\d\d(\d\d)?|(\d\d?\.){2}\d{4})($|[T ,])"
+_NAMED_DATE = r"(?i)^(\w+, )?(\d\d?[ /-])?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[ /-]\d"
 
 
-def flag_rows(engine: Engine, table: Table, condition: str, kept: dict[str, str]) -> str:
+def flag_rows(engine: Engine, table: Table, settings: Settings, kept: dict[str, str]) -> str:
     """SQL for the expressions `kept`, under their names, and `selected`: whether the condition holds.
 
-    A column is a number if all its values are, and otherwise text, unless the condition needs another type.
+    A column is a number if all its values are, else a time if most are dates, and otherwise text, unless the
+    condition needs another type.
     """
+    condition = settings.where or ""
     _refuse_more_than_a_condition(engine, table, condition)
     aliases = [f"{sql} AS _kept_{name}" for name, sql in kept.items()]
     columns = ", ".join(f"_kept_{name} AS {name}" for name in kept)
     mentioned = [name for name in table.names if name.lower() in _words(condition)]
     failure: duckdb.Error | None = None
-    for readings in islice(product(*(_readings(engine, table, name) for name in mentioned)), _MAX_TRIES):
+    for readings in islice(
+        product(*(_readings(engine, table, name, settings) for name in mentioned)), _MAX_TRIES
+    ):
         typed = [f"{sql} AS {identifier(name)}" for name, sql in zip(mentioned, readings, strict=True)]
         try:
             test = f"coalesce(({duckdb.SQLExpression(condition)})::BOOLEAN, false)"
@@ -66,7 +74,8 @@ def _words(condition: str) -> set[str]:
     return {token.strip().strip('"').lower() for token in tokens}
 
 
-def _readings(engine: Engine, table: Table, name: str) -> list[str]:
+def _readings(engine: Engine, table: Table, name: str, settings: Settings) -> list[str]:
+    """SQL for a column in each type that it may have, the likeliest first."""
     if table.types[name] != "VARCHAR":
         return [identifier(name), table.text(name)]
     text = trimmed(identifier(name))
@@ -74,8 +83,13 @@ def _readings(engine: Engine, table: Table, name: str) -> list[str]:
     number = f"coalesce(try_cast({text} AS DOUBLE), {whole_number(text)})"
     cells = engine.per_row(f"""
         SELECT {number} IS NOT NULL AND regexp_matches({text}, '^[-.]?\\d')
-            AND NOT regexp_matches({text}, '^(0\\d|\\d{{16}})') AS is_number
-        FROM {table.sql} WHERE {text} IS NOT NULL""")
-    ((numeric,),) = engine.ask(f"SELECT bool_and(is_number) FROM {cells}")
+            AND NOT regexp_matches({text}, '^(0\\d|\\d{{16}})') AS is_number,
+            regexp_matches({text}, {literal(f"{_DATE}|{_NAMED_DATE}")}) AS is_date
+        FROM {table.sql} WHERE NOT list_contains([{literals(NO_ID)}], {text})""")
+    ((numeric, dated),) = engine.ask(
+        f"SELECT bool_and(is_number), 2 * count_if(is_date) > count(*) FROM {cells}"
+    )
+    if dated and not numeric:
+        return [time_of(engine, table, name, settings, lambda _: None, whole_column=True), text]
     moment = f"try_cast({text} AS TIMESTAMPTZ)"
     return [number, text, moment] if numeric else [text, number, moment]

@@ -1,13 +1,16 @@
 """The clicks and words behind a pair's scores."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
+from itertools import islice
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts, ranges
+from querykin.core.arrays import Doubles, Ids, Longs, Texts, ranges
 from querykin.core.errors import QuerykinError
 from querykin.core.results import Explanation, Overlap, Placing, QueryEvidence, Shared, TermEvidence
 from querykin.core.settings import Level
+from querykin.graphs.privacy import may_show_resource
 from querykin.graphs.structures import ClickGraph, Logsonomy, Posts
 from querykin.lookup.entities import explain_entities
 from querykin.lookup.neighbors import listed, unknown_item
@@ -23,6 +26,7 @@ Counts = tuple[Ids, Doubles]
 
 
 def explain(store: Store, a: str, b: str) -> Explanation:
+    """Returns the evidence for two texts as queries, as terms, or as both if the model knows them so."""
     levels: list[Level] = [level for level in ("queries", "terms") if store.methods(level)]
     found = {level: [store.find(level, text, store.methods(level)[0]) for text in (a, b)] for level in levels}
     for side, text in enumerate((a, b)):
@@ -45,7 +49,9 @@ def explain(store: Store, a: str, b: str) -> Explanation:
 
 def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvidence:
     rows = [(ids, counts.astype(np.float64)) for ids, counts in (graph.clicks.row(a), graph.clicks.row(b))]
-    clicks = _overlap(rows[0], rows[1], graph.resources, store.titles("queries"))
+    clicks = _overlap(
+        rows[0], rows[1], graph.resources, partial(may_show_resource, graph), store.titles("queries")
+    )
     words_a, words_b = (dict.fromkeys(graph.queries.texts[item].split()) for item in (a, b))
     placings = _placings(store, "queries", graph.queries.texts[a], graph.queries.texts[b])
     return QueryEvidence(
@@ -74,7 +80,7 @@ def _bridges(graph: ClickGraph, a: int, b: int) -> list[str]:
 
 
 def _places_of(wanted: Ids, ids: Ids, count: int) -> Longs:
-    """In pieces that stay in the cache, which is several times as fast as `np.isin`."""
+    """The places in `ids` of the wanted ones. Pieces that stay in the cache beat `np.isin` severalfold."""
     marked = np.zeros(count, np.bool_)
     marked[wanted] = True
     starts = range(0, len(ids), _PIECE)
@@ -90,14 +96,16 @@ def _term_evidence(store: Store, logsonomy: Logsonomy, a: str, b: str) -> TermEv
     return TermEvidence(
         placings,
         len(np.intersect1d(posts_a, posts_b, assume_unique=True)),
-        _overlap(*resources, logsonomy.resources, store.titles("terms")),
-        _overlap(*companions, logsonomy.terms.texts, offered=logsonomy.terms.offered),
+        _overlap(
+            *resources, logsonomy.resources, partial(may_show_resource, logsonomy), store.titles("terms")
+        ),
+        _overlap(*companions, logsonomy.terms.texts, logsonomy.terms.offered.item),
         term_reasons(store, a, b, placings),
     )
 
 
 def _counted_terms(store: Store, text: str) -> list[int]:
-    """A phrase counts where all its words do. A word past `max_terms` was not counted."""
+    """The ids of a text's terms; none if one of them is past `max_terms`, and so not in the logsonomy."""
     terms = [store.find("terms", word) for word in ([text] if store.facts["tagging"] else text.split())]
     return [term for term in terms if term is not None and None not in terms]
 
@@ -110,6 +118,7 @@ def _posts_with(posts: Posts, terms: list[int]) -> Longs:
 
 
 def _companions(posts: Posts, chosen: Longs, own: list[int]) -> Counts:
+    """Counts the terms of the chosen posts, apart from `own`."""
     starts, lengths = posts.offsets[chosen], posts.offsets[chosen + 1] - posts.offsets[chosen]
     terms = posts.terms[ranges(starts, lengths)[1]]
     return _count(terms[~np.isin(terms, own)])
@@ -121,19 +130,18 @@ def _count(ids: Ids) -> Counts:
 
 
 def _overlap(
-    a: Counts, b: Counts, names: Texts, titles: Texts | None = None, offered: Bools | None = None
+    a: Counts, b: Counts, names: Texts, may_show: Callable[[int], bool], titles: Texts | None = None
 ) -> Overlap:
+    """Compares two rows of counts. Every id is counted, but only those that `may_show` allows are named."""
     ids, in_a, in_b = np.intersect1d(a[0], b[0], assume_unique=True, return_indices=True)
     counts_a, counts_b = a[1][in_a], b[1][in_b]
     products = counts_a * counts_b
-    order = np.argsort(-products, kind="stable")
-    if offered is not None:
-        order = order[offered[ids[order]]]
+    order = (n for n in np.argsort(-products, kind="stable") if may_show(int(ids[n])))
     strongest = [
         Shared(
             names[ids[n]], int(counts_a[n]), int(counts_b[n]), (titles[ids[n]] or None) if titles else None
         )
-        for n in order[:_SHOWN]
+        for n in islice(order, _SHOWN)
     ]
     cosine = products.sum() / (np.linalg.norm(a[1]) * np.linalg.norm(b[1])) if len(ids) else 0
     return Overlap(int(a[1].sum()), int(b[1].sum()), len(ids), round(float(cosine), 6), strongest)

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
+from querykin.graphs.privacy import may_show_resource
 from querykin.model.store import Store
 
 _RESULTS = 9
@@ -34,7 +36,10 @@ class Neighborhood:
 
 
 def neighborhood(store: Store, queries: list[str]) -> Neighborhood:
-    """The results that these queries click most, the first query counting as much as the rest together."""
+    """Returns the results above the privacy floor that were clicked most for these queries.
+
+    The first query counts as much as the rest together.
+    """
     items = [item for query in queries if (item := store.find("queries", query)) is not None]
     graph, titles = store.graph, store.titles("queries")
     assert graph
@@ -42,7 +47,8 @@ def neighborhood(store: Store, queries: list[str]) -> Neighborhood:
     links = []
     for place, item in enumerate(items):
         resources, clicks = graph.clicks.row(item)
-        for edge in np.argsort(-clicks, kind="stable")[:_RESULTS]:
+        heaviest = np.argsort(-clicks, kind="stable")
+        for edge in islice((e for e in heaviest if may_show_resource(graph, resources[e])), _RESULTS):
             share = float(clicks[edge] / clicks.sum())
             links.append((place, int(resources[edge]), int(clicks[edge]), round(share, 4)))
             interest[int(resources[edge])] += share * (1 if place else len(items))

@@ -20,6 +20,7 @@ _LISTED = 25
 
 
 def overview(store: Store) -> dict[str, Any]:
+    """Returns the log's sizes, its busiest queries and terms, and the queries that often get no click."""
     found: dict[str, Any] = {name: store.facts.get(name) for name in _PUBLIC_FACTS}
     found["busiest"], found["unclicked"] = {}, None
     for level in filter(store.methods, _LEVELS):

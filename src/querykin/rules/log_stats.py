@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts
 from querykin.core.workers import Workers, spans
+from querykin.graphs.privacy import may_show_resource
 from querykin.graphs.structures import ClickGraph
 from querykin.rules.rule import Evidence, Link
 from querykin.rules.simulator.bm25 import TitleIndex
@@ -58,7 +59,7 @@ class Agreement(NamedTuple):
 
 @dataclass(frozen=True)
 class Searches:
-    """Counts of searches cover the whole log. All else rests on its busiest queries, the head."""
+    """Statistics of terms. Counts of searches cover the whole log, and the rest its busiest queries."""
 
     graph: ClickGraph
     tagging: bool
@@ -69,11 +70,13 @@ class Searches:
 
     @cached_property
     def volumes(self) -> Longs:
+        """Each query's clicks and searches without a click."""
         volumes = self.graph.queries.frequency + self.graph.unclicked
         return volumes * self.graph.queries.offered if self.offered_only else volumes
 
     @cached_property
     def head(self) -> Longs:
+        """The ids of the busiest queries."""
         return busiest(self.volumes, _HEAD_QUERIES)
 
     @cached_property
@@ -85,7 +88,7 @@ class Searches:
         return self._split(self.texts)
 
     @cached_property
-    def clicks(self) -> Any:
+    def clicks(self) -> csr_array:
         return self.graph.clicks.scipy()[self.head].astype(np.float64)
 
     @cached_property
@@ -96,7 +99,7 @@ class Searches:
         clicks = by_title(self.clicks, self.catalog_titles.rows, len(self.catalog_titles.titles))
         return SearchSimulator(TitleIndex(self.catalog_titles.titles), self.words, clicks)
 
-    def holding(self, terms: list[str]) -> Any:
+    def holding(self, terms: list[str]) -> csr_array:
         """A sparse matrix of terms by the head's queries, 1 where the query has the term."""
         return count_phrases(self._split(Texts.of(terms)), self.words).sign()
 
@@ -129,17 +132,23 @@ class Searches:
         return np.diff(self.simulator.index.holding(terms).indptr).tolist() if self.simulator else None
 
     def evidence(self, links: list[Link]) -> list[Evidence]:
+        """Each rule's busiest searches and most clicked results, as far as they pass the privacy floor."""
         offered = self.graph.queries.offered[self.head]
         shown = csr_array(self._touching_head(links).multiply(offered))
         examples = largest(csr_array(shown.multiply(self.volumes[self.head])), _SHOWN)
+        clicked = csr_array(shown @ self.clicks)
+        if self.graph.offered_resources is not None:
+            clicked.data *= self.graph.offered_resources[clicked.indices]
         sources, targets = (self.products([link.pair[side] for link in links]) for side in (0, 1))
         return [
             Evidence(
                 examples=[(self.texts[query], int(self.volumes[self.head[query]])) for query in examples[n]],
-                results=[self._name(resource) for resource in results],
+                results=[
+                    self._name(resource) for resource in results if may_show_resource(self.graph, resource)
+                ],
                 products=(sources[n], targets[n]) if sources and targets else None,
             )
-            for n, results in enumerate(largest(shown @ self.clicks, _SHOWN))
+            for n, results in enumerate(largest(clicked, _SHOWN))
         ]
 
     def _touched_in_log(self, links: list[Link]) -> Any:
@@ -163,7 +172,7 @@ class Searches:
             return self.catalog_titles.titles[self.catalog_titles.rows[resource]]
         return self.graph.resources[resource]
 
-    def _touching_head(self, links: list[Link]) -> Any:
+    def _touching_head(self, links: list[Link]) -> csr_array:
         """A term such as c++ is looked for as typed, not as the token that is left of it."""
         typed = Texts.of(_typed_terms(links))
         touching = _touching(self._split(typed), self.words)
@@ -184,7 +193,7 @@ def _typed_terms(links: list[Link]) -> list[str]:
     return [link.arrows[end][0] for link in links for end in (0, -1)]
 
 
-def _touching(typed: Words, queries: Words) -> Any:
+def _touching(typed: Words, queries: Words) -> csr_array:
     holding = count_phrases(typed, queries)
     return (holding[::2] + holding[1::2]).sign()
 
@@ -201,7 +210,7 @@ def busiest(volumes: Any, limit: int) -> Longs:
     return places[np.argsort(-volumes[places], kind="stable")[:limit]]
 
 
-def largest(matrix: Any, count: int) -> list[list[int]]:
+def largest(matrix: csr_array, count: int) -> list[list[int]]:
     """The columns of each row's largest entries above 0."""
     cells = matrix.tocoo()
     order = np.lexsort((cells.col, -cells.data, cells.row))

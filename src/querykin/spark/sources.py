@@ -27,7 +27,7 @@ from querykin.logs.engine import Engine
 from querykin.logs.formats import blaming
 from querykin.logs.parts import Opened, Part, open_source
 from querykin.logs.schema import Recognizer
-from querykin.logs.sources import Source, find_sources, is_shown, is_url, name_of, table_name
+from querykin.logs.sources import Source, find_sources, is_shown, is_url, name_of, require_sources, table_name
 from querykin.logs.table import Malformed, Table
 from querykin.logs.times import time_of
 from querykin.spark.engine import SparkEngine, batches_for_spark, detached, task_engine
@@ -182,6 +182,8 @@ _FOOTERS_AT_ONCE = 16
 
 
 def open_on_spark(given: Sequence[Any], engine: SparkEngine, settings: Settings) -> Iterator[Opened]:
+    """Opens the sources that the user gave as tables of the Spark session."""
+    require_sources(given)
     recognizer = Recognizer(settings)
     files: dict[str, File] = {}
     for number, item in enumerate(given, 1):
@@ -189,8 +191,6 @@ def open_on_spark(given: Sequence[Any], engine: SparkEngine, settings: Settings)
             files |= {file.place: file for file in list_files(engine, item) if file.place not in files}
         else:
             yield _open_table(engine, table_name(number, len(given)), item, recognizer)
-    if not given:
-        raise QuerykinError("There is nothing to read. Name at least one file, folder or table.")
     others = [file for file in files.values() if not file.is_parquet]
     for (schema, folder, _), parts in _data_sets(engine, [f for f in files.values() if f.is_parquet]).items():
         if schema:
