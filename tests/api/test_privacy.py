@@ -1,10 +1,13 @@
+import json
+
+import numpy as np
 import pytest
 
 import querykin
 from querykin.lookup.neighborhood import neighborhood
 from querykin.model.store import Store
 from querykin.rules.rule import Link
-from querykin.rules.stored import offered_searches
+from querykin.rules.stored import Proposals, offered_searches
 from tests.support import crowd, log_of
 
 PERSONAL = [
@@ -113,7 +116,7 @@ def test_a_floor_of_one_offers_every_query_without_users():
 
 def shown_results(model):
     pairs = [model.explain(*pair) for pair in (("red sofa", "red couch"), ("sofa", "couch"))]
-    evidence = offered_searches(model.store).evidence([Link("sofa", "couch")])
+    evidence = offered_searches(model.store).evidence([Link("sofa", "couch", "both")])
     return repr([pairs, evidence, neighborhood(model.store, ["red sofa", "red couch"])])
 
 
@@ -141,6 +144,10 @@ def test_a_model_of_format_1_hides_rare_results_too():
     shown = shown_results(querykin.Model(Store(model.store.facts, leaves)))
     assert shown.count("usual") == 4
     assert "secret" not in shown
+    stored = json.dumps([{"evidence": {"results": ["usual", "/order/secret", "A title"]}}])
+    leaves["rules.encoded"] = np.frombuffer(stored.encode(), np.uint8)
+    (rule,) = json.loads(Store(model.store.facts, leaves).part("rules", Proposals).encoded.tobytes())
+    assert rule["evidence"]["results"] == ["usual", "A title"]
 
 
 def test_addresses_and_numbers_are_never_offered_however_many_typed_them():

@@ -283,3 +283,8 @@ def test_a_broken_row_of_a_catalogue_costs_only_itself(save):
     catalog = read_catalog(path, Settings(), notes.append)
     assert (len(catalog.titles), catalog.titles[0]) == (20, "Café chair 0")
     assert "1 of 21 rows is malformed" in notes[0]
+
+
+def test_the_catalogue_s_encoding_can_be_named(save):
+    path = save("sku,title\np1,диван\n".encode("cp866"))
+    assert read_catalog(path, Settings(catalog_encoding="cp866")).titles[0] == "диван"

@@ -1,7 +1,7 @@
 """The stages of `mine` that run in the SQL engine: from the logs to the two graphs."""
 
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +17,9 @@ from querykin.graphs.click_graph import (
 )
 from querykin.graphs.logsonomy import build_logsonomy, clicks_of
 from querykin.graphs.statistics import generous_extent, measured_extent, text_bytes
-from querykin.graphs.structures import ClickGraph, Logsonomy
+from querykin.graphs.structures import ClickGraph, Graph, Logsonomy
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
-
-_Graph = TypeVar("_Graph", ClickGraph, Logsonomy)
 
 
 @dataclass
@@ -63,7 +61,7 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
     return graphs
 
 
-def _offering(graph: _Graph, resources: pa.ChunkedArray) -> _Graph:
+def _offering(graph: Graph, resources: pa.ChunkedArray) -> Graph:
     """Returns the graph with these resources marked as above the privacy floor."""
     return replace(graph, offered_resources=np.array(pc.is_in(graph.resources.arrow(), resources)))
 

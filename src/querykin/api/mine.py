@@ -89,7 +89,7 @@ class _Stages:
         if not self.settings.catalog:
             return None
         with self.progress.stage("catalog"):
-            return read_catalog(self.settings.catalog, self.settings)
+            return read_catalog(self.settings.catalog, self.settings, self.progress.note)
 
     def _read_ontology(self) -> Any:
         if not self.settings.entities:

@@ -38,6 +38,7 @@ def mine(
     decay: Annotated[float | None, flag("C", "SimRank's decay. [default: 0.8]")] = None,
     damping: Annotated[float | None, flag("D", "The damping of folkrank and walk. [default: 0.85]")] = None,
     catalog: Annotated[str | None, flag("FILE", "Resource ids with titles, brands and categories.")] = None,
+    catalog_encoding: Annotated[str | None, flag("E", "Overrule the catalogue's detected encoding.")] = None,
     entities: Annotated[str | None, flag("FILE", "An ontology: CSV, SKOS or a Wikidata result.")] = None,
     engine: Annotated[str | None, flag("duckdb|spark", "What reads and counts. [default: duckdb]")] = None,
     master: Annotated[str | None, flag("URL", "The Spark cluster. [default: Spark's own setting]")] = None,

@@ -45,8 +45,8 @@ Columns = Annotated[
     list[str] | None,
     flag(
         "ROLE=NAME",
-        "Name the column of query, tag, resource, user, session, time, clicks, position, action, agent, "
-        "impressions, query_impressions or resource_impressions. ROLE= ignores one. Repeatable.",
+        "Name the column of query, tag, resource, user, device, session, time, clicks, position, action, "
+        "agent, impressions, query_impressions or resource_impressions. ROLE= ignores one. Repeatable.",
     ),
 ]
 Layout = Annotated[str | None, flag("L", "Name a layout that the file does not show, such as orcas or liu.")]
@@ -56,7 +56,7 @@ Actions = Annotated[
     flag(
         "A,B",
         "The values of the action column that count as a click, in place of click, click_through, "
-        "add_to_cart and purchase.",
+        "search_click, add_to_cart and purchase.",
     ),
 ]
 DateFormat = Annotated[str | None, flag("FORMAT", "How the log spells dates, such as %d/%m/%Y.")]

@@ -65,6 +65,7 @@ class Settings:
     damping: float = 0.85
     """The chance that FolkRank's or `walk`'s surfer goes on rather than restarts."""
     catalog: str | None = None
+    catalog_encoding: str | None = None
     entities: str | None = None
 
     engine: str = "duckdb"

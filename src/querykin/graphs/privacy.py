@@ -87,14 +87,12 @@ def may_show_resource(graph: ClickGraph | Logsonomy, resource: int) -> bool:
     )
 
 
-def estimate_offered_resources(graph: ClickGraph | Logsonomy, facts: dict[str, Any]) -> Bools | None:
-    """Returns `offered_resources` for a model of format 1, which lacks them; None if its floor is 1.
+def estimate_offered_resources(graph: ClickGraph | Logsonomy, facts: dict[str, Any]) -> Bools:
+    """Returns `offered_resources` for a model of format 1, which lacks them.
 
     A result has at least the people of its heaviest edge, or of its posts.
     """
-    if (floor := facts["privacy_floor"]) == 1:
-        return None
-    counts_users = "user" in facts["roles"]
+    floor, counts_users = facts["privacy_floor"], "user" in facts["roles"]
     if isinstance(graph, Logsonomy):
         counts = np.bincount(graph.posts.resource, minlength=len(graph.resources))
     else:

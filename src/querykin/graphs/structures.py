@@ -1,7 +1,7 @@
 """The click graph and the logsonomy. Ids follow the code-point order of the text, so row order is lost."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from querykin.core.arrays import Bools, Csr, Floats, Ids, Longs, Texts
 
@@ -64,3 +64,6 @@ class Logsonomy:
     """On a row without a user, the query stands in for one; in tagging data, the resource does."""
     offered_resources: Bools | None = None
     """As in `ClickGraph`."""
+
+
+Graph = TypeVar("Graph", ClickGraph, Logsonomy)

@@ -46,6 +46,7 @@ def read_catalog(path: str, settings: Settings, note: Callable[[str], None] | No
     candidates = list(filter(None, (settings.columns.get("resource"), *_IDS)))
     table = read_table(
         path,
+        settings.catalog_encoding,
         accepts=lambda names: all(find_column(names, sought) for sought in (candidates, _FIELDS["titles"])),
         note=note,
     )

@@ -1,5 +1,6 @@
 """An open model: its facts, its graphs and its lists."""
 
+import json
 import os
 import shlex
 from dataclasses import dataclass, field, replace
@@ -7,11 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from querykin.core.arrays import Lists, Texts
+import numpy as np
+
+from querykin.core.arrays import Bytes, Lists, Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
 from querykin.core.settings import Level, Settings
-from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
+from querykin.graphs.privacy import estimate_offered_resources, may_show_resource
+from querykin.graphs.structures import ClickGraph, Graph, Logsonomy, Vocabulary
 from querykin.lexicon.structures import Lexicon, Suggestions
 from querykin.measures.registry import DEFAULTS, method_named, names_at
 from querykin.model.did_you_mean import DidYouMean
@@ -75,15 +79,39 @@ class Store:
         return None if item is None or (self.hide_rare and not vocabulary.offered[item]) else item
 
     def part(self, name: str, kind: type[T]) -> T | None:
+        if name == "rules" and self._lacks_resource_floor("graph") and "rules.encoded" in self.leaves:
+            return assemble(name, kind, self.leaves | {"rules.encoded": self._rules_without_rare_results})
         return assemble(name, kind, self.leaves)
+
+    def _lacks_resource_floor(self, graph: str) -> bool:
+        """Format 1 does not record which results pass the privacy floor."""
+        return self.facts.get("privacy_floor", 1) > 1 and f"{graph}.offered_resources" not in self.leaves
+
+    def _graph(self, name: str, kind: type[Graph]) -> Graph | None:
+        graph = self.part(name, kind)
+        if graph and self._lacks_resource_floor(name):
+            return replace(graph, offered_resources=estimate_offered_resources(graph, self.facts))
+        return graph
+
+    @cached_property
+    def _rules_without_rare_results(self) -> Bytes:
+        """The stored rules of format 1, whose evidence may name a result that one person clicked."""
+        graph, rules = self.graph, json.loads(self.leaves["rules.encoded"].tobytes())
+        assert graph
+        for evidence in (rule["evidence"] for rule in rules):
+            found = {name: graph.resources.find(name) for name in evidence["results"]}  # None for a title
+            evidence["results"] = [
+                name for name, item in found.items() if item is None or may_show_resource(graph, item)
+            ]
+        return np.frombuffer(json.dumps(rules).encode(), np.uint8)
 
     @cached_property
     def graph(self) -> ClickGraph | None:
-        return self.part("graph", ClickGraph)
+        return self._graph("graph", ClickGraph)
 
     @cached_property
     def logsonomy(self) -> Logsonomy | None:
-        return self.part("logsonomy", Logsonomy)
+        return self._graph("logsonomy", Logsonomy)
 
     @cached_property
     def lexicon(self) -> Lexicon | None:
