@@ -103,6 +103,10 @@ def test_a_model_in_memory_obeys_its_review_and_hands_it_on(file):
     assert model.similar("sofa") == querykin.load("saved").similar("sofa") == []
 
 
+def test_a_rejected_group_is_no_rejected_pair():
+    assert not Refusals([Decision("reject", Link.group(["sofa"], ["leather", "couch"]))])
+
+
 def test_a_named_file_must_exist(demo_folder, file):
     with pytest.raises(querykin.QuerykinError, match="no decisions file"):
         querykin.load(demo_folder, decisions="mistyped.jsonl").similar("sofa")

@@ -39,10 +39,8 @@ def replay_options(store: Store, given: dict[str, Any]) -> dict[str, Any]:
     }
     given = {name: value for name, value in given.items() if value is not None}
     asked = Settings.from_options(**given)
-    if asked.catalog not in (
-        None,
-        mined["catalog"],
-    ):  # how to read the mined catalogue says nothing of another
+    # How the mined catalogue was read says nothing about another one.
+    if asked.catalog not in (None, mined["catalog"]):
         mined = {name: value for name, value in mined.items() if not name.startswith("catalog")}
     exclude = tuple(dict.fromkeys([*mined["exclude"], *asked.exclude]))
     return mined | given | {"columns": {**mined["columns"], **asked.columns}, "exclude": exclude}

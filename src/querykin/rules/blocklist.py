@@ -53,7 +53,8 @@ def pair_key(one: str, other: str) -> frozenset[str]:
 
 
 def rejected_links(decisions: Iterable[Decision]) -> list[Link]:
-    return [decision.link for decision in decisions if decision.verdict == "reject"]
+    """Return the rejected pairs and filler words. Rejecting a group says nothing of the pairs within it."""
+    return [each.link for each in decisions if each.verdict == "reject" and not each.link.is_group]
 
 
 class Blocklist:
