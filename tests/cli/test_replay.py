@@ -3,8 +3,7 @@
 import json
 
 import querykin
-from querykin.api.replay import replay_options
-from tests.support import crowd, run, write_csv
+from tests.support import crowd, log_of, run, write_csv
 
 
 def test_it_keeps_the_mined_options_in_any_folder(tmp_path, monkeypatch):
@@ -20,8 +19,15 @@ def test_it_keeps_the_mined_options_in_any_folder(tmp_path, monkeypatch):
         "catalog": "catalog.csv",
     }
     model = querykin.mine("log.csv", "model", quiet=True, **options)
-    assert "until" not in replay_options(model.store, {})
+    later = log_of("who query sku time", [(*row, "2026-05-01") for row in crowd("yak", "p1")])
+    assert [failure.query for failure in model.review().replay(later, quiet=True).failing] == ["yak"]
     (tmp_path / "elsewhere").mkdir()
     flags = ["--column", "query=query", "--exclude", "staff", "--json"]
     found = json.loads(run("replay", "../model", "../log.csv", *flags, cwd="elsewhere").stdout)
     assert [failure["query"] for failure in found["failing"]] == ["zebra"]
+
+
+def test_a_few_clicks_of_nobody_known_are_not_three_people(demo_folder):
+    log = log_of("query sku", [("my hernia", "P1001")] * 3 + [("zebra", "P1001")] * 40)
+    found = querykin.load(demo_folder).review().replay(log, quiet=True)
+    assert [failure.query for failure in found.failing] == ["zebra"]

@@ -1,5 +1,6 @@
 """`replay`: from a log and a catalogue to the searches that are run."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
-from querykin.graphs.privacy import looks_personal, vocabulary_of
+from querykin.graphs.privacy import count_people, looks_personal, vocabulary_of
 from querykin.logs.catalog import read_catalog
 from querykin.logs.engine import open_engine
 from querykin.logs.reader import read_log
@@ -40,7 +41,7 @@ def replay_options(store: Store, given: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in given.items() if value is not None}
     asked = Settings.from_options(**given)
     # How the mined catalogue was read says nothing about another one.
-    if asked.catalog not in (None, mined["catalog"]):
+    if asked.catalog and os.path.realpath(asked.catalog) != os.path.realpath(mined["catalog"] or ""):
         mined = {name: value for name, value in mined.items() if not name.startswith("catalog")}
     exclude = tuple(dict.fromkeys([*mined["exclude"], *asked.exclude]))
     return mined | given | {"columns": {**mined["columns"], **asked.columns}, "exclude": exclude}
@@ -55,11 +56,10 @@ def read_searches(
     catalog = read_catalog(settings.catalog, settings)
     with open_engine(settings.threads) as engine:
         log = read_log(engine, sources, settings, progress)
-        users = "count(DISTINCT user_id)" if "user" in log.roles else "greatest(sum(clicks), 1)"
         engine.run(
             f"""CREATE TABLE searched AS
             SELECT query AS text, row_number() OVER (ORDER BY query) - 1 AS id, sum(clicks) AS frequency,
-                {users} AS users, count(*) - count(resource) AS unclicked
+                {count_people(log)} AS users, count(*) - count(resource) AS unclicked
             FROM events GROUP BY query"""
         )
         queries = engine.arrow(

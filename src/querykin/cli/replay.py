@@ -28,6 +28,9 @@ def replay(
     catalog: Annotated[
         str | None, Option(metavar="FILE", help="The titles to search. [default: the file that was mined]")
     ] = None,
+    catalog_encoding: Annotated[
+        str | None, Option(metavar="E", help="Overrule the catalogue's detected encoding.")
+    ] = None,
     decisions: DecisionsPath = None,
     accepted_only: AcceptedOnly = False,
     narrower: Narrower = False,
@@ -53,7 +56,11 @@ def replay(
 
     review = querykin.load(model).review(decisions)
     choice = Choice(accepted_only, narrower, stop_filter)
-    given = options.options(context) | {"catalog": catalog, "keep_bots": keep_bots or None}
+    given = options.options(context) | {
+        "catalog": catalog,
+        "catalog_encoding": catalog_encoding,
+        "keep_bots": keep_bots or None,
+    }
     found = review.replay(logs, choice, top=top, **given)
     name_decisions(review.file)
     if as_json:
