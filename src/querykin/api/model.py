@@ -216,7 +216,7 @@ class Model:
             lambda: pair_stream(self.store, method, level, top, min_score, include_rare, showable),
             method=method,
             include_rare=include_rare,
-            decisions=decisions or (self._decisions.given and self._decisions.given.path),
+            decisions=decisions or (self._decisions.given.path if self._decisions.given else None),
             **{"level": level, "top": top, "min_score": min_score} | rule_options,
         )
 
@@ -227,7 +227,7 @@ class Model:
         folder, given = self.store.folder, self._decisions.given
         if given and not decisions and given.after_write:
             return Review(self.store, given)
-        file = find_decisions(decisions or (given and given.path), folder)
+        file = find_decisions(decisions or (given.path if given else None), folder)
         if not folder:  # a model in memory has no folder in which to remember its decisions
             file = replace(file, after_write=lambda: self._decisions.adopt(file.path))
         return Review(self.store, file)

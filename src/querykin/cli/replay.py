@@ -61,7 +61,7 @@ def replay(
         "catalog_encoding": catalog_encoding,
         "keep_bots": keep_bots or None,
     }
-    found = review.replay(logs, choice, top=top, **given)
+    found = review.replay(logs, choice, top=top, quiet=False, **given)
     name_decisions(review.file)
     if as_json:
         say_json(found)
