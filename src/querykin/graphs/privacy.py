@@ -100,7 +100,7 @@ def estimate_offered_resources(graph: ClickGraph | Logsonomy, facts: dict[str, A
         heavy = graph.clicks.values >= floor
         counts = np.zeros(len(graph.resources), np.int64)
         np.maximum.at(counts, graph.clicks.indices[heavy], graph.clicks.values[heavy].astype(np.int64))
-    return (counts if counts_users else people_from_clicks(counts)) >= floor
+    return np.asarray((counts if counts_users else people_from_clicks(counts)) >= floor)
 
 
 def looks_personal(column: str) -> str:
