@@ -20,7 +20,7 @@ from tests.support import TOY_QUERIES, scores, toy_click_log, toy_term_log
     ],
 )
 def test_query_reference_values_from_a_log(method, expected):
-    model = querykin.mine(toy_click_log(), methods=method)
+    model = querykin.mine(toy_click_log(), methods=method, min_users=1)
     found = [scores(model.similar(a)).get(b, 0) for a, b in combinations(TOY_QUERIES, 2)]
     assert found == pytest.approx(expected, abs=5e-4)
 

@@ -8,7 +8,7 @@ from tests.support import TOY_QUERIES, toy_click_log, toy_term_log
 
 @pytest.fixture(scope="module")
 def model():
-    return querykin.mine(toy_click_log(), methods="simrank,cosine,tag-context")
+    return querykin.mine(toy_click_log(), methods="simrank,cosine,tag-context", min_users=1)
 
 
 def test_the_query_is_folded_and_the_list_can_be_trimmed(model):

@@ -8,7 +8,7 @@ from tests.support import TOY_QUERIES, toy_click_log
 
 
 def mine(folder, methods="cosine"):
-    return querykin.mine(toy_click_log(), folder, methods=methods, quiet=True)
+    return querykin.mine(toy_click_log(), folder, methods=methods, min_users=1, quiet=True)
 
 
 def test_a_saved_model_answers_as_the_one_in_memory(tmp_path):
