@@ -95,3 +95,21 @@ def test_a_dataframe_with_the_other_methods(spark):
 def test_another_master_is_refused(spark):
     with pytest.raises(QuerykinError, match="already running on local-cluster"):
         querykin.mine(generated_log(2, 10), master="local[1]", spark=spark)
+
+
+def test_guests_devices_search_events_and_mixed_dates(spark):
+    rng = np.random.default_rng(2)
+    rows = [
+        (
+            str(rng.integers(1, 60) * (rng.random() < 0.3)),
+            *(f"{kind}{rng.integers(400)}" if rng.random() < 0.3 else None for kind in "ds"),
+            f"t{rng.integers(150)} sofa",
+            f"p{rng.integers(200)}",
+            "click" if rng.random() < 0.7 else "search",
+            f"2025-01-02 {rng.integers(24):02}:00:00" if n < 1190 else "31/01/2025",
+        )
+        for n in range(1200)
+    ]
+    log = log_of("user client_id session query sku action time", rows)
+    options = {"methods": "cosine,cooccurrence", "quiet": True}
+    assert_same(querykin.mine(log, spark=spark, **options), querykin.mine(log, **options))
