@@ -79,7 +79,9 @@ def test_urls_go_to_sparks_own_file_systems(spark, tmp_path):
     (tmp_path / "more rows.csv").write_text(as_csv([HEADER, *ROWS[3:]]), "utf-8")
     spark.conf.set("fs.viewfs.mounttable.shop.link./logs", tmp_path.as_uri())
     events, *_ = read(["viewfs://shop/logs"], spark)
-    assert Counter((user, query, sku, clicks) for query, sku, clicks, user in events.elements()) == EXPECTED
+    assert (
+        Counter((user, query, sku, clicks) for query, sku, clicks, user, _ in events.elements()) == EXPECTED
+    )
 
 
 @pytest.mark.parametrize(
