@@ -17,7 +17,7 @@ PHARMACY = [
 
 
 def exported(model, path):
-    model.export("entities", path)
+    model.export("entities", path, force=True)
     with path.open(encoding="utf-8-sig") as file:
         return {row["id"]: row for row in csv.DictReader(file)}
 

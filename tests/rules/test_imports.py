@@ -186,6 +186,15 @@ def test_a_sheet_that_reverses_a_decision_or_has_a_new_column_is_kept(shop, tmp_
         shop.export("csv", sheet)
 
 
+def test_the_mined_entities_are_replaced_only_by_entities_and_by_force(tmp_path):
+    path = write_csv(tmp_path / "entities.csv", "entity alias", [("Harbor Tycoon", "ht")])
+    model, before = mine_shop(tmp_path, entities=path), path.read_bytes()
+    for to, force in (("entities", False), ("solr", True)):
+        with pytest.raises(QuerykinError, match="somewhere else"):
+            model.export(to, path, force=force)
+    assert path.read_bytes() == before
+
+
 def test_a_write_that_is_cut_short_is_an_error(shop):
     reading, writing = os.pipe()
     os.set_blocking(writing, False)

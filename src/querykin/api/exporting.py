@@ -38,7 +38,7 @@ def export(
     file = find_decisions(decisions, store.folder).required()
     path = Path(output) if isinstance(output, str | os.PathLike) else None
     if path:
-        require_unprotected(path, store, file)
+        require_unprotected(path, to, store, file)
     if to in _TABLES:
         _refuse_rule_options(to, options)
         result = None

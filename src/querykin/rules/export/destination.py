@@ -19,8 +19,11 @@ _LARGEST_HAND_KEPT_BYTES = 50_000_000
 """A larger file is refused without being read as rules."""
 
 
-def require_unprotected(output: Path, store: Store, file: DecisionsFile) -> None:
-    """Refuse a decisions file, a file of the model and the model's inputs, which no export may replace."""
+def require_unprotected(output: Path, to: str, store: Store, file: DecisionsFile) -> None:
+    """Refuse a decisions file, a file of the model and the model's inputs, even under --force.
+
+    The one exception is the table of entities, which is exported, corrected and mined from in turn.
+    """
     target = Path(os.path.realpath(output))
     exists = os.path.isfile(target)  # noqa: PTH113  (never raises, whatever the name)
     if target == file.path.resolve() or target.name == DEFAULT_NAME or (exists and _holds_decisions(target)):
@@ -29,7 +32,9 @@ def require_unprotected(output: Path, store: Store, file: DecisionsFile) -> None
         return
     if store.folder and _is_part_of(store.folder.resolve(), target):
         raise QuerykinError(f"{output} is part of the model. Write the export somewhere else.")
-    if target in store.source_files():
+    entities = store.settings_from_here().entities
+    renews_entities = to == "entities" and entities and target == Path(os.path.realpath(entities))
+    if target in store.source_files() and not renews_entities:
         raise QuerykinError(f"The model was mined from {output}. Write the export somewhere else.")
 
 
