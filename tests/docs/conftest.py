@@ -29,7 +29,7 @@ FILES = {
     "tags.csv": "userId,movieId,tag,timestamp\n7,26,funny,1500000000\n7,26,dark,1500000000\n",
     "intents.tsv": "query\tintent\nsofa\tseat\ncouch\tseat\nfridge\tcold\n",
     "related.csv": "source,target\nsofa,couch\n",
-    "synonyms.txt": "sofa, divan\n",
+    "our-synonyms.txt": "sofa, divan\n",
 }
 BIGQUERY = f"url,query,impressions,clicks,sum_position\n{PAGE},sofa,10,3,15\n"
 GAMERS = [
