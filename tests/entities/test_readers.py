@@ -159,3 +159,12 @@ def test_the_documented_examples_are_valid(read):
         ["Halo"],
         ["2007 shooter"],
     ]
+
+
+def test_a_named_encoding_and_a_broken_row(tmp_path):
+    rows = "".join(f"e{n},name {n}\n" for n in range(20))
+    (path := tmp_path / "entities.csv").write_bytes(f"id,name\n{rows}x,σ\ny,too,many\n".encode("cp737"))
+    notes = []
+    ontology = read_ontology(str(path), Settings(entities_encoding="cp737"), notes.append)
+    assert (len(ontology.ids), field_of(ontology, "aliases")["x"]) == (21, ["σ"])
+    assert len(notes) == 1 and "line 23" in notes[0]

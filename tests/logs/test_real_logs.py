@@ -48,6 +48,7 @@ def test_home_depot(shared):
     assert found.log.dropped == {"does not meet --where": 74_067 - len(rows)}
     titles = {row["product_title"].strip() for row in rows}
     assert titles <= set(read_table(path, "latin-1")["product_title"].to_pylist())
+    assert len(read_table(path)) == 74_067
     assert any("°" in title or "å" in title for title in titles)
 
 

@@ -79,7 +79,11 @@ def test_older_encodings_are_detected(save, words, encoding):
 
 @pytest.mark.parametrize(
     ("word", "encoding", "broken"),
-    [("café", "utf-8", b"caf\xc3"), ("crème", "cp1252", b"caf\x90"), ("沙发床垫", "gbk", b"\xc9\xb3\xb7")],
+    [
+        ("café", "utf-8", b"caf\xc3"),
+        ("диван кровать", "cp1251", b"\xe4\xe8\x98"),
+        ("沙发床垫", "gbk", b"\xc9\xb3\xb7"),
+    ],
 )
 def test_a_broken_character_costs_only_its_row(save, word, encoding, broken):
     rows = "".join(f"{word} {n},p\n" for n in range(1 if encoding == "utf-8" else 20))
@@ -288,3 +292,9 @@ def test_a_broken_row_of_a_catalogue_costs_only_itself(save):
 def test_the_catalogue_s_encoding_can_be_named(save):
     path = save("sku,title\np1,диван\n".encode("cp866"))
     assert read_catalog(path, Settings(catalog_encoding="cp866")).titles[0] == "диван"
+
+
+def test_latin_1_bytes_that_windows_1252_lacks_cost_no_row(save):
+    rows = [*((f"crème {n}", "p1") for n in range(20)), ("crème", "p\x902")]
+    found = read(save(as_csv([("query", "sku"), *rows]).encode("latin-1")))
+    assert found.count("query resource") == dict.fromkeys(rows, 1)

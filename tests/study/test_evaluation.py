@@ -259,3 +259,14 @@ def test_real_intents_against_a_plain_count(shared):
     right = [intent.get(first.get(query)) == label for query, label in intent.items() if label != "other"]
     found = model.evaluate(data / "intents.tsv").score("cosine", "strict_precision", 1)
     assert (found.value, found.count) == (pytest.approx(np.mean(right)), len(right))
+
+
+@pytest.mark.parametrize("header", ["query,similar_query,label\n", ""])
+def test_a_named_encoding_and_a_broken_row(tmp_path, capsys, header):
+    model = mine(crowd("σ", "page") + crowd("b", "page"))
+    judgments, lists = tmp_path / "judgments.csv", tmp_path / "lists.csv"
+    judgments.write_bytes((header + "σ,b,1\n" * 20 + 'σ,"b"x,0\n').encode("cp737"))
+    lists.write_bytes("source,target\nσ,b\n".encode("cp737"))
+    found = model.evaluate(judgments, baselines={"toy": lists}, encoding="cp737")
+    assert figures(found, 1)[0] == figures(found, 1, "cosine")[0] == 1
+    assert capsys.readouterr().err.count("is malformed and left out") == 1

@@ -49,15 +49,17 @@ class Evaluator:
         methods: str | Sequence[str] = (),
         level: Level | None = None,
         quiet: bool = False,
+        encoding: str | None = None,
     ) -> None:
-        self._store, self._rankings, baselines = store, Rankings(store, Progress(quiet)), baselines or {}
+        progress = Progress(quiet)
+        self._store, self._rankings, baselines = store, Rankings(store, progress), baselines or {}
         self._level, self._methods = self._choose(Settings.from_options(methods=methods).methods, level)
         for name in baselines.keys() & self._methods:
             raise QuerykinError(
                 f"The baseline {name!r} has the name of one of the model's methods. Rename it."
             )
-        judged = [read_judgments(each) for each in one_or_many(judgments)]
-        others = {name: read_baseline(source) for name, source in baselines.items()}
+        judged = [read_judgments(each, encoding, progress.note) for each in one_or_many(judgments)]
+        others = {name: read_baseline(source, encoding, progress.note) for name, source in baselines.items()}
         vocabulary = (
             self._rankings.vocabulary("vote") if "vote" in self._methods else store.vocabulary(self._level)
         )

@@ -97,7 +97,7 @@ class _Stages:
         from querykin.entities.readers import read_ontology
 
         with self.progress.stage("entities"):
-            return read_ontology(self.settings.entities, self.settings)
+            return read_ontology(self.settings.entities, self.settings, self.progress.note)
 
     def _keep_titles(self, catalog: Catalog, graphs: Graphs) -> None:
         levels = {"queries": graphs.clicks, "terms": graphs.logsonomy}

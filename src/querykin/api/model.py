@@ -252,12 +252,13 @@ class Model:
         baselines: Mapping[str, Any] | None = None,
         methods: str | Sequence[str] = (),
         level: Level | None = None,
+        encoding: str | None = None,
         quiet: bool = False,
     ) -> "Evaluation":
         """Precision and recall against judged pairs or intents: files or tables, as are the baselines."""
         from querykin.api.evaluation import Evaluator
 
-        return Evaluator(self.store, judgments, baselines, methods, level, quiet).evaluate()
+        return Evaluator(self.store, judgments, baselines, methods, level, quiet, encoding).evaluate()
 
     def sample(
         self,
@@ -267,12 +268,13 @@ class Model:
         baselines: Mapping[str, Any] | None = None,
         methods: str | Sequence[str] = (),
         level: Level | None = None,
+        encoding: str | None = None,
         quiet: bool = False,
     ) -> "pa.Table":
         """An Arrow table of unjudged pairs to label, pooled from every method and baseline."""
         from querykin.api.evaluation import Evaluator
 
-        return Evaluator(self.store, judgments, baselines, methods, level, quiet).sample(queries)
+        return Evaluator(self.store, judgments, baselines, methods, level, quiet, encoding).sample(queries)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this model to a folder, which must be new, empty or a model."""

@@ -53,7 +53,7 @@ def read_searches(
     """Read a log and a catalogue into a `Replayer`. Unlike mining, it counts a user's repeated clicks."""
     if not settings.catalog:
         raise QuerykinError("A replay needs the titles to search. Give them with --catalog FILE.")
-    catalog = read_catalog(settings.catalog, settings)
+    catalog = read_catalog(settings.catalog, settings, progress.note)
     with open_engine(settings.threads) as engine:
         log = read_log(engine, sources, settings, progress)
         engine.run(

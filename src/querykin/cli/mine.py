@@ -40,6 +40,7 @@ def mine(
     catalog: Annotated[str | None, flag("FILE", "Resource ids with titles, brands and categories.")] = None,
     catalog_encoding: Annotated[str | None, flag("E", "Overrule the catalogue's detected encoding.")] = None,
     entities: Annotated[str | None, flag("FILE", "An ontology: CSV, SKOS or a Wikidata result.")] = None,
+    entities_encoding: Annotated[str | None, flag("E", "Overrule the ontology's detected encoding.")] = None,
     engine: Annotated[str | None, flag("duckdb|spark", "What reads and counts. [default: duckdb]")] = None,
     master: Annotated[str | None, flag("URL", "The Spark cluster. [default: Spark's own setting]")] = None,
     memory_limit: Annotated[str | None, flag("SIZE", "Such as 4GB. [default: 90% of the machine]")] = None,

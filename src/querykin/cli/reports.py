@@ -97,6 +97,9 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Write unjudged pairs to label. Needs no JUDGMENTS.")
     ] = None,
     sample_size: Annotated[int, Option(metavar="N", min=1, help="How many queries the sample has.")] = 100,
+    encoding: Annotated[
+        str | None, Option(metavar="E", help="Overrule the detected encoding of judgements and baselines.")
+    ] = None,
     output: PagePath = None,
     plots: PlotFolder = None,
     plot_format: PlotFormat = "svg",
@@ -113,7 +116,12 @@ def evaluate(
         _check_sample_path(sample, output)
     outputs = _Outputs(output, plots, plot_format, as_json)
     evaluator = Evaluator(
-        querykin.load(model).store, judgments or [], _baselines(baseline or []), methods, level
+        querykin.load(model).store,
+        judgments or [],
+        _baselines(baseline or []),
+        methods,
+        level,
+        encoding=encoding,
     )
     if judgments:
         outputs.write(evaluator.evaluate())

@@ -67,6 +67,7 @@ class Settings:
     catalog: str | None = None
     catalog_encoding: str | None = None
     entities: str | None = None
+    entities_encoding: str | None = None
 
     engine: str = "duckdb"
     master: str | None = None

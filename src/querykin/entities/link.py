@@ -404,7 +404,7 @@ def find_entities(
     inflections of derived names.
     """
     if settings.entities and not supplied:
-        supplied = read_ontology(settings.entities, settings)
+        supplied = read_ontology(settings.entities, settings, progress.note)
 
     def derive_and_link() -> LinkedEntities:
         words = tokenize_folded(graph.queries.texts)

@@ -1,6 +1,7 @@
 """Building an ontology, and reading one from `--entities`: a table, a Wikidata query's result, or SKOS."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -124,12 +125,17 @@ _WIKIDATA_PREFIX = "http://www.wikidata.org/entity/"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def read_ontology(path: str, settings: Settings) -> Ontology:
-    """Read an entity file, as RDF if its ending says so and otherwise as a table."""
+def read_ontology(path: str, settings: Settings, note: Callable[[str], None] | None = None) -> Ontology:
+    """Read an entity file, as RDF if its ending says so, else as a table. `note` is as for `read_table`."""
     if Path(path).suffix.lower() in RDF_FORMATS:
         ontology = read_skos(path).build()
     else:
-        table = read_table(path, accepts=lambda names: bool(_headers(names).keys() & {"id", "name"}))
+        table = read_table(
+            path,
+            settings.entities_encoding,
+            accepts=lambda names: bool(_headers(names).keys() & {"id", "name"}),
+            note=note,
+        )
         ontology = _read_rows(table, path, settings).build()
     if not len(ontology.ids):
         raise QuerykinError(

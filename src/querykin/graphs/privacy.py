@@ -3,7 +3,7 @@
 Where a log names its users, they are counted. Elsewhere nothing can tell people apart, so *visits* stand in,
 and a person is taken to make two: five visits pass a floor of three. A visit is a session, else an hour of
 the clock, else two clicks. On Best Buy's Xbox log with its users hidden, that offers no query that fewer than
-three people typed, where a person for each click offers 45.
+three people typed, where a person for each click offers 44.
 """
 
 import re

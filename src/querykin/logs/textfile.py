@@ -40,7 +40,7 @@ def read_text(source: bytes | Path, encoding: str | None = None) -> str:
     """
     name, raw = ("The file", source) if isinstance(source, bytes) else (str(source), source.read_bytes())
     codec = _codec(encoding or _detect(name, raw, _non_ascii_fields(raw)))
-    return raw.decode(codec, "replace").removeprefix("\ufeff")
+    return raw.decode(codec, _errors(codec)).removeprefix("\ufeff")
 
 
 @dataclass
@@ -75,7 +75,7 @@ def open_text(engine: Engine, source: Source, encoding: str | None, note: Callab
     is_utf8 = codec.startswith("utf-8")
     try:
         with (
-            file.path.open(encoding=codec, errors="surrogateescape" if is_utf8 else "replace") as old,
+            file.path.open(encoding=codec, errors="surrogateescape" if is_utf8 else _errors(codec)) as old,
             copy.open("w", encoding="utf-8", errors="surrogateescape", newline="") as new,
         ):
             while block := old.read(MAX_LINE_BYTES):
@@ -130,6 +130,22 @@ def _sample(fields: list[bytes]) -> bytes:
         if len(sound) >= len(fields) * (0.5 if codec == "utf-8" else 0.9):
             fields = sound
     return b"".join(cell + b" " for cell in fields)
+
+
+def _errors(codec: str) -> str:
+    """Returns the handler for bytes that a codec lacks.
+
+    Windows-1252 also stands for Latin-1, so its five unassigned bytes are read as Latin-1's, as browsers do.
+    """
+    return "querykin-latin-1" if codec == "cp1252" else "replace"
+
+
+def _as_latin_1(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("latin-1"), error.end
+
+
+codecs.register_error("querykin-latin-1", _as_latin_1)
 
 
 def _codec(encoding: str) -> str:

@@ -1,6 +1,6 @@
 """Which candidates are good for which queries, from judged pairs, from queries with intents, or from both."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,9 +32,9 @@ _LAYOUTS = (
 _MOST_DIFFICULTIES = 6
 
 
-def read_judgments(source: Any) -> Sheet:
+def read_judgments(source: Any, encoding: str | None, note: Callable[[str], None]) -> Sheet:
     """Read a path or a table of judged pairs or of intents, and refuse any other layout or label."""
-    sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "label", "difficulty"))
+    sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "label", "difficulty"), encoding, note)
     if not sheet.has_header and sheet.columns.keys() == PAIR_COLUMNS.keys():
         sheet = replace(sheet, columns=dict(zip(("query", "intent"), sheet.columns.values(), strict=True)))
         first, second = ([sheet.cell(role, 0)] for role in ("query", "intent"))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -74,10 +74,17 @@ class Sheet:
         return np.asarray(pc.not_equal(self.columns[role], ""))
 
 
-def read_sheet(source: Any, roles: Mapping[str, Sequence[str]], positional_roles: Sequence[str]) -> Sheet:
+def read_sheet(
+    source: Any,
+    roles: Mapping[str, Sequence[str]],
+    positional_roles: Sequence[str],
+    encoding: str | None,
+    note: Callable[[str], None],
+) -> Sheet:
     """Read a path or a table. `roles` holds the column names that each role may have.
 
     The first row is a header if it has two of those names. Otherwise the columns get `positional_roles`.
+    `note` hears of a legacy encoding and of malformed rows.
     """
 
     def recognised(columns: list[str]) -> dict[str, str]:
@@ -85,7 +92,10 @@ def read_sheet(source: Any, roles: Mapping[str, Sequence[str]], positional_roles
 
     is_file = isinstance(source, str | os.PathLike)
     name = os.fspath(source) if is_file else "The table"
-    table = read_table(source, accepts=lambda columns: len(recognised(columns)) > 1)
+    notes: list[str] = []
+    table = read_table(
+        source, encoding, accepts=lambda columns: len(recognised(columns)) > 1, note=notes.append
+    )
     named = recognised(table.column_names)
     has_header = len(named) > 1
     if has_header:
@@ -94,8 +104,12 @@ def read_sheet(source: Any, roles: Mapping[str, Sequence[str]], positional_roles
         if len(spare) == len(lacking) == 1 and "intent" not in named:
             named[lacking[0]] = spare[0]
     else:
-        table = read_table(source, header=False) if is_file else table
+        if is_file:
+            notes.clear()
+            table = read_table(source, encoding, header=False, note=notes.append)
         named = dict(zip(positional_roles, table.column_names, strict=False))
+    for message in notes:
+        note(message)
     cells = {
         role: table[column].combine_chunks().cast(pa.large_string()).fill_null("")
         for role, column in named.items()
@@ -146,9 +160,9 @@ _COLUMNS = PAIR_COLUMNS | {"rank": ("rank", "position"), "score": ("score", "sim
 _LAYOUT = "A baseline's header names its columns: source, target and perhaps rank or score."
 
 
-def read_baseline(source: Any) -> Sheet:
+def read_baseline(source: Any, encoding: str | None, note: Callable[[str], None]) -> Sheet:
     """Read another system's lists: source, target and perhaps a rank or a score."""
-    sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "number"))
+    sheet = read_sheet(source, _COLUMNS, ("query", "candidate", "number"), encoding, note)
     if not sheet.columns.keys() >= PAIR_COLUMNS.keys() or not sheet.filled("candidate").any():
         raise sheet.refusal(f"it lacks sources or targets. {_LAYOUT}")
     if "number" in sheet.columns and sheet.starts_with_names("number"):
