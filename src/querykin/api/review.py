@@ -50,6 +50,19 @@ class Review:
         """Every rule, whatever its status, most searches first."""
         return self._rule_set.rules(self.file.read(), narrower)
 
+    @property
+    def places(self) -> dict[str, int]:
+        """Each proposed rule's place, by id, in the order that `rules` has before any decision."""
+        return self._rule_set.places
+
+    def rejected_with(self, link: Link) -> list[str]:
+        """Return the ids of the other proposals that a rejection of this rule reaches while undecided."""
+        return self._rule_set.rejected_with(link)
+
+    def with_own_evidence(self, rules: list[Rule]) -> list[Rule]:
+        """Return the rules, those accepted in another direction than proposed with the searches of theirs."""
+        return self._rule_set.with_own_evidence(rules)
+
     def direction_of(self, link: Link) -> Link | None:
         """Return a pair in the direction in which it is accepted or proposed, or None if it is neither."""
         decision = self.file.read().get(link.id)

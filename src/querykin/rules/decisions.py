@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Self, get_args
 
@@ -24,6 +25,8 @@ _SIGNATURE = ("who", "when", "note", "step", "restored_by", "restored_at")
 _TEXT_FIELDS = ("verdict", "source", "target", "direction", *_SIGNATURE)
 _CONFLICT_MARKS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
 _LOCK_SECONDS = 30
+_CACHED_LINES = 2**16
+"""A server reads the file again after each decision, when all but one line are as they were."""
 
 Change = Mapping[str, Decision | None]
 """For each `Decision.key`, its new decision, or None to take it back."""
@@ -258,6 +261,7 @@ def _fields_of(decision: Decision) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value}
 
 
+@lru_cache(_CACHED_LINES)
 def _parse(line: str) -> Decision | None:
     """Return a line's decision, or None for a header or an empty line."""
     if not line:

@@ -41,6 +41,44 @@ class RuleSet:
         proposals = self.store.part(PART, Proposals)
         return proposals.rules() if proposals else []
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each proposal's place in the order that `rules` has before any decision."""
+        return {rule.id: place for place, rule in enumerate(self.rules({}, narrower=True))}
+
+    @cached_property
+    def _proposed_links(self) -> dict[str, Link]:
+        return {rule.id: rule.link for rule in self.proposed}
+
+    @cached_property
+    def _ids_by_core(self) -> dict[Pair, list[str]]:
+        """The proposals that differ in the same words, and so are rejected together."""
+        ids = defaultdict(list)
+        for rule in self.proposed:
+            ids[_core(frozenset(rule.link.pair))].append(rule.id)
+        return dict(ids)
+
+    def rejected_with(self, link: Link) -> list[str]:
+        """Return the ids of the other proposals that a rejection of this rule reaches while undecided."""
+        if link.is_group:
+            return []
+        form = frozenset(link.pair) if link.id in self._proposed_links else self._forms([link])[0]
+        return [other for other in self._ids_by_core.get(_core(form), []) if other != link.id]
+
+    def with_own_evidence(self, rules: list[Rule]) -> list[Rule]:
+        """Return the rules, those accepted in another direction than proposed with the searches of theirs."""
+        proposed = self._proposed_links
+        turned = {r.link for r in rules if r.status == "accepted" and proposed.get(r.id, r.link) != r.link}
+        new = [link for link in turned if link not in self._looked_up]
+        self._looked_up.update((rule.link, rule) for rule in self._look_up(new))
+
+        def own(rule: Rule) -> Rule:
+            found = self._looked_up[rule.link]
+            evidence = replace(found.evidence, reason=f"The model proposes it as {proposed[rule.id]}.")
+            return replace(rule, searches=found.searches, evidence=evidence)
+
+        return [own(rule) if rule.link in turned else rule for rule in rules]
+
     def require_proposals(self) -> None:
         if self.store.part(PART, Proposals) is None:
             raise QuerykinError(f"Rules rest on the default methods. {self.store.lacks('fused')}")
@@ -59,14 +97,19 @@ class RuleSet:
         forms = self._forms([decision.link for decision in verdicts])
         standing = _not_overruled(list(zip(forms, verdicts, strict=True)))
         by_form, by_id = dict(standing), {decision.key: decision for _, decision in standing}
-        by_core = {_core(form): entry for form, entry in by_form.items() if entry.verdict == "reject"}
+        rejections = {
+            rule_id: entry
+            for form, entry in by_form.items()
+            if entry.verdict == "reject"
+            for rule_id in self._ids_by_core.get(_core(form), ())
+        }
         rules, met = [], set()
         for rule in self.proposed:
             form = frozenset(rule.link.pair)
             if decision := by_id.get(rule.id) or by_form.get(form):
                 met.add(decision.key)
                 rules.append(self._decided(rule, decision))
-            elif by_core and (decision := by_core.get(_core(form))):
+            elif decision := rejections.get(rule.id):
                 rules.append(replace(rule, status="rejected", decision=decision))
             elif groups_with[rule.link.source] & groups_with[rule.link.target]:
                 continue  # a group of the team's own has settled how these two relate
