@@ -57,8 +57,3 @@ def test_explaining_terms():
         0.894427,
         0.149071,
     )
-
-
-def test_a_query_and_a_term_cannot_be_compared(model):
-    with pytest.raises(querykin.QuerykinError, match="two queries or two terms"):
-        model.explain("advil", TOY_QUERIES[0])

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from itertools import product, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -122,14 +123,16 @@ def bound_explanation(found: Explanation, refusals: Refusals) -> Explanation:
     if not refusals:
         return found
     a, b, blocks = found.a, found.b, refusals.blocklist.blocks
-    refused = refusals.refuses(a, b)
+    pairs = list(product({a, found.verdict.read_as[0]}, {b, found.verdict.read_as[1]}))
+    refused = any(starmap(refusals.refuses, pairs))
 
     def scores(placings: list[Placing]) -> list[Placing]:
         return [Placing(each.method, None, None) for each in placings] if refused else placings
 
     def reasons(sentences: list[str]) -> list[str]:
         if refused:
-            cause = "rejected this pair" if refusals.rejects(a, b) else "blocked one of these words"
+            is_rejected = any(starmap(refusals.rejects, pairs))
+            cause = "rejected this pair" if is_rejected else "blocked one of these words"
             return [f"A reviewer has {cause}, so neither is offered for the other."]
         return [each for each in sentences if not _quotes_refused(each, refusals)]
 
@@ -161,7 +164,10 @@ def bound_explanation(found: Explanation, refusals: Refusals) -> Explanation:
             companions=overlap(terms.companions),
             reasons=reasons(terms.reasons),
         )
-    return replace(found, queries=queries, terms=terms)
+    verdict = replace(found.verdict, reasons=reasons(found.verdict.reasons))
+    if refused:
+        verdict = replace(verdict, relation="refused", summary="The pair is not offered.")
+    return replace(found, queries=queries, terms=terms, verdict=verdict)
 
 
 def _quotes_refused(sentence: str, refusals: Refusals) -> bool:
@@ -182,7 +188,10 @@ def bound_neighborhood(found: "Neighborhood", refusals: Refusals) -> "Neighborho
 def bound_overview(found: dict[str, Any], refusals: Refusals) -> dict[str, Any]:
     """Return the overview without the examples that hold a blocked word."""
     blocks, unclicked = refusals.blocklist.blocks, found["unclicked"]
+    if rising := found["rising"]:
+        rising = rising | {"queries": [row for row in rising["queries"] if not blocks(row["query"])]}
     return found | {
+        "rising": rising,
         "busiest": {level: [t for t in texts if not blocks(t)] for level, texts in found["busiest"].items()},
         "unclicked": unclicked and [row for row in unclicked if not blocks(row["query"])],
     }

@@ -17,7 +17,8 @@ from querykin.graphs.click_graph import (
 )
 from querykin.graphs.logsonomy import build_logsonomy, clicks_of
 from querykin.graphs.statistics import generous_extent, measured_extent, text_bytes
-from querykin.graphs.structures import ClickGraph, Graph, Logsonomy
+from querykin.graphs.structures import ClickGraph, Graph, Logsonomy, Trends
+from querykin.graphs.trends import read_trends
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
 
@@ -30,6 +31,7 @@ class Graphs:
     clicks: ClickGraph | None = None
     filtering: Filtering | None = None
     logsonomy: Logsonomy | None = None
+    trends: Trends | None = None
 
 
 def build_graphs(sources: list[Any], run: Run) -> Graphs:
@@ -50,6 +52,10 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
             with stage("visits"):
                 reformulations = read_reformulations(engine, log, graphs.clicks.queries.texts)
                 graphs.clicks = replace(graphs.clicks, reformulations=reformulations)
+        if graphs.clicks and run.plan.reads_text:
+            with stage("graph"):
+                floor = settings.privacy_floor(log.tagging)
+                graphs.trends = read_trends(engine, log, graphs.clicks.queries, floor)
         if "terms" in levels:
             with stage("logsonomy"):
                 graphs.logsonomy = build_logsonomy(engine, log, settings, clicks)

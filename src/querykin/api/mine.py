@@ -64,6 +64,7 @@ class _Stages:
         graphs = build_graphs(sources, self.run)
         self._keep("graph", graphs.clicks)
         self._keep("logsonomy", graphs.logsonomy)
+        self._keep("trends", graphs.trends)
         if catalog:
             self._keep_titles(catalog, graphs)
         entities = self._link_entities(graphs, catalog, ontology)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from querykin.api import binding
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.core.files import Destination, with_home
-from querykin.core.results import Explanation, Neighbor, Rewrite
+from querykin.core.results import Explanation, Further, Neighbor, Rewrite
 from querykin.core.settings import Level, Settings, require_count
 from querykin.lookup.neighbors import Answer, item_with_list, look_up
 from querykin.lookup.rewrite import allow_all
@@ -83,14 +83,12 @@ class Model:
         return self.answer("terms", term, method, top, min_score).neighbors
 
     def explain(self, a: str, b: str) -> Explanation:
-        """The clicks and words that link two queries or two terms."""
+        """A verdict on any two texts, with the clicks and words that link them."""
         from querykin.lookup.explain import explain
 
         refusals = self._decisions.refusals()
-        try:
-            return binding.bound_explanation(explain(self.store, a, b), refusals)
-        except UnknownItemError as error:
-            raise binding.bound_error(error, refusals) from None
+        allowed = refusals.allows_swap if refusals else allow_all
+        return binding.bound_explanation(explain(self.store, a, b, allowed), refusals)
 
     def answer(
         self,
@@ -143,6 +141,14 @@ class Model:
 
         queries = [query, *(neighbor.target for neighbor in self.similar(query, top=top))]
         return binding.bound_neighborhood(neighborhood(self.store, queries), self._decisions.refusals())
+
+    def further(self, level: Level, text: str) -> list[Further]:
+        """What lies past the end of a text's list: the neighbours of its neighbours, the nearest first."""
+        from querykin.lookup.neighborhood import further
+
+        found = further(text, lambda each: self.answer(level, each).neighbors)
+        refusals = self._decisions.refusals()
+        return [each for each in found if not refusals.refuses(text, each.target)]
 
     def overview(self) -> dict[str, Any]:
         """The sizes and the busiest searches, with nothing that is under the privacy floor."""

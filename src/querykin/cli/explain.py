@@ -57,22 +57,26 @@ def _rows(query: str, links: list[EntityLink]) -> list[tuple[str, str, str]]:
 
 def explain(
     model: ModelPath,
-    a: Annotated[str, Argument(metavar="A", help="A query or term.")],
+    a: Annotated[str, Argument(metavar="A", help="Any query, term or tag.")],
     b: Annotated[str, Argument(metavar="B", help="Another one.")],
     decisions: DecisionsPath = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show the clicks, words and entities behind a pair's score."""
-    explanation = querykin.load(model, decisions=decisions).explain(a, b)
+    """Say how two texts relate, and show the clicks, words and entities behind that."""
+    opened = querykin.load(model, decisions=decisions)
+    explanation = opened.explain(a, b)
     if as_json:
         say_json(explanation)
     else:
-        say(explanation_text(explanation))
+        say(explanation_text(explanation, opened.store.facts["tagging"]))
 
 
-def explanation_text(explanation: Explanation) -> str:
-    a, b, sections = f'"{explanation.a}"', f'"{explanation.b}"', []
-    if explanation.queries:
+def explanation_text(explanation: Explanation, tagging: bool = False) -> str:
+    """Return the verdict and the evidence as text. Tags have no clicks, so they are told of as terms."""
+    verdict = explanation.verdict
+    a, b = (f'"{text}"' for text in verdict.read_as)
+    sections = ["\n".join([verdict.summary, *(f"  - {reason}" for reason in verdict.reasons)])]
+    if explanation.queries and not (tagging and explanation.terms):
         sections += _query_sections(a, b, explanation.queries)
     if explanation.terms:
         sections += _term_sections(a, b, explanation.terms)

@@ -55,6 +55,14 @@ class Neighbor:
 
 
 @dataclass(frozen=True)
+class Further:
+    """A text past the end of a list, and the entry of that list whose own list has it."""
+
+    target: str
+    through: str
+
+
+@dataclass(frozen=True)
 class Change:
     """One word or phrase in place of another."""
 
@@ -143,10 +151,23 @@ class TermEvidence:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """How the second of two texts relates to the first."""
+
+    relation: str
+    """One of `RELATIONS`, or `unrelated`, `unknown` for too little evidence, or `refused` by a reviewer."""
+    summary: str
+    reasons: list[str]
+    read_as: list[str]
+    """The two texts that the evidence is about. One that is not in the log is read as one that is."""
+
+
+@dataclass(frozen=True)
 class Explanation:
-    """The evidence at each level that knows both items."""
+    """A verdict on two texts, and the evidence at each level that knows both."""
 
     a: str
     b: str
     queries: QueryEvidence | None = None
     terms: TermEvidence | None = None
+    verdict: Verdict = field(kw_only=True)

@@ -40,6 +40,20 @@ class ClickGraph:
     """Whether the people who clicked each resource pass the privacy floor; None if the floor is 1."""
 
 
+@dataclass(frozen=True)
+class Trends:
+    """The queries of the click graph that rose most in the log's last week, the largest rise first."""
+
+    last_day: str
+    earlier_days: int
+    """How many days before that week it is compared with."""
+    queries: Longs
+    recent: Longs
+    """Each one's clicks and searches without a click in that week."""
+    usual: Longs
+    """What it would have had at its share of the earlier days' traffic."""
+
+
 class Posts(NamedTuple):
     """Each (user, resource) pair with its terms, in order of user and then resource."""
 

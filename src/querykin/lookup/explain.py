@@ -1,50 +1,249 @@
-"""The clicks and words behind a pair's scores."""
+"""A verdict on any two texts, and the clicks and words behind it."""
 
+import re
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from querykin.core.arrays import Doubles, Ids, Longs, Texts, ranges
-from querykin.core.errors import QuerykinError
-from querykin.core.results import Explanation, Overlap, Placing, QueryEvidence, Shared, TermEvidence
+from querykin.core.errors import QuerykinError, UnknownItemError
+from querykin.core.results import (
+    Change,
+    Explanation,
+    Neighbor,
+    Overlap,
+    Placing,
+    QueryEvidence,
+    Shared,
+    TermEvidence,
+    Verdict,
+)
 from querykin.core.settings import Level
 from querykin.graphs.privacy import may_show_resource
 from querykin.graphs.structures import ClickGraph, Logsonomy, Posts
 from querykin.lookup.entities import explain_entities
-from querykin.lookup.neighbors import listed, unknown_item
+from querykin.lookup.neighbors import listed, look_up
 from querykin.lookup.reasons import query_reasons, term_reasons
+from querykin.lookup.rewrite import MOST_WORDS, Allowed, allow_all, rewrite
+from querykin.lookup.unseen import stand_ins
+from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
 from querykin.text.normalize import fold
 
 _SHOWN = 10
 _PIECE = 2**16
+_ALIKE, _PARTLY_ALIKE, _TELLING = 0.95, 0.4, 5
+"""The cosines and the clicks from which `reasons` calls results the same, partly the same, and telling."""
+_NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
+_INVERSES = {"broader": "narrower", "narrower": "broader"}
+_LINKS = {
+    "same": "means the same as",
+    "broader": "is broader than",
+    "narrower": "is narrower than",
+    "sibling": "is another choice beside",
+    "related": "is related to",
+}
+_SUMMARIES = {
+    "same": "They mean the same.",
+    "broader": '"{b}" is the more general one.',
+    "narrower": '"{b}" is the more specific one.',
+    "sibling": "They are different choices of the same sort.",
+    "related": "They are related, but not the same.",
+    "unrelated": "They mean different things.",
+    "unknown": "The log has too little to tell.",
+}
 
 Counts = tuple[Ids, Doubles]
 """Distinct ids in ascending order, and a count for each."""
 
 
-def explain(store: Store, a: str, b: str) -> Explanation:
-    """Returns the evidence for two texts as queries, as terms, or as both if the model knows them so."""
-    levels: list[Level] = [level for level in ("queries", "terms") if store.methods(level)]
-    found = {level: [store.find(level, text, store.methods(level)[0]) for text in (a, b)] for level in levels}
-    for side, text in enumerate((a, b)):
-        if all(items[side] is None for items in found.values()):
-            raise unknown_item(store, levels, text)
-    pairs = {level: (x, y) for level, (x, y) in found.items() if x is not None and y is not None}
-    if not pairs:
-        query, term = (a, b) if found["queries"][0] is not None else (b, a)
-        raise QuerykinError(
-            f"{query!r} is only a query here and {term!r} only a term. Name two queries or two terms."
-        )
+class _Reading(NamedTuple):
+    """A text, and the other ways in which the model can write it."""
+
+    typed: str
+    logged: str
+    """The logged query or term that means the same, or else the corrected text."""
+    corrected: str
+    plain: str
+    """Corrected, and without filler."""
+    corrections: list[Change]
+    expansions: dict[str, Change]
+
+
+class _Finding(NamedTuple):
+    relation: str
+    reasons: list[str]
+
+
+def explain(store: Store, a: str, b: str, allowed: Allowed = allow_all) -> Explanation:
+    """Returns a verdict on any two texts, with the evidence as queries, as terms, or as both.
+
+    Unless one level has both texts, they are read as the logged ones that mean the same, by the changes that
+    `allowed` lets through.
+    """
+    if not (fold(a) and fold(b)):
+        raise QuerykinError("Name two texts to compare. One of these is empty.")
+    first, second = (_read(store, text, allowed) for text in (a, b))
+    if _levels_with(store, first.typed, second.typed):
+        first, second = (reading._replace(logged=reading.typed) for reading in (first, second))
+    x, y = first.logged, second.logged
+    levels = _levels_with(store, x, y) if x != y or first.typed == second.typed else {}
     graph, logsonomy = store.graph, store.logsonomy
-    return Explanation(
-        fold(a),
-        fold(b),
-        _query_evidence(store, graph, *pairs["queries"]) if graph and "queries" in pairs else None,
-        _term_evidence(store, logsonomy, fold(a), fold(b)) if logsonomy and "terms" in pairs else None,
+    queries = _query_evidence(store, graph, *levels["queries"]) if graph and "queries" in levels else None
+    terms = _term_evidence(store, logsonomy, x, y) if logsonomy and "terms" in levels else None
+    shared = queries.clicks if queries else terms.resources if terms else None
+    relation, reasons = (
+        (_Finding("same", ["They are one text, apart from case and spaces."]) if fold(a) == fold(b) else None)
+        or _by_lists(store, first, second, allowed)
+        or _by_rewriting(first, second)
+        or _by_numbers(first, second)
+        or _by_third(store, first, second, shared, allowed)
+        or _by_results(store, first, second, shared)
     )
+    how_read = [sentence for reading in (first, second) for sentence in _how_read(store, reading)]
+    summary = _SUMMARIES[relation].format(a=first.typed, b=second.typed)
+    verdict = Verdict(relation, summary, list(dict.fromkeys(how_read + reasons)), [x, y])
+    return Explanation(first.typed, second.typed, queries, terms, verdict=verdict)
+
+
+def _levels(store: Store) -> list[Level]:
+    """Returns the mined levels, the one that is shown first leading."""
+    levels: list[Level] = [store.choose_level(), "queries", "terms"]
+    return [level for level in dict.fromkeys(levels) if store.methods(level)]
+
+
+def _levels_with(store: Store, *texts: str) -> dict[Level, list[int]]:
+    """Returns the levels that have all the texts, with their ids."""
+    found = {}
+    for level in _levels(store):
+        items = [store.find(level, text, store.methods(level)[0]) for text in texts]
+        if None not in items:
+            found[level] = [item for item in items if item is not None]
+    return found
+
+
+def _read(store: Store, text: str, allowed: Allowed) -> _Reading:
+    typed = fold(text)
+    if not store.lexicon or len(typed.split()) > MOST_WORDS:
+        return _Reading(typed, typed, typed, typed, [], {})
+    rewritten, logged = rewrite(store, typed, allowed), typed
+    if store.choose_level() not in _levels_with(store, typed):
+        nearest = stand_ins(store, typed, allowed)[:1] if "fused" in store.methods("queries") else []
+        same = (n.target for _, n in nearest if n.relation == "same" and allowed(typed, n.target))
+        logged = next(same, rewritten.corrected)
+    expansions = {expansion.text: expansion.change for expansion in rewritten.expansions}
+    return _Reading(
+        typed, logged, rewritten.corrected, rewritten.without_filler, rewritten.corrections, expansions
+    )
+
+
+def _how_read(store: Store, reading: _Reading) -> list[str]:
+    if reading.logged != reading.typed:
+        changes = _changes_to(reading, reading.logged)
+        return [f'"{reading.typed}" is read as "{reading.logged}".', *changes]
+    if _levels_with(store, reading.typed):
+        return []
+    return [f'The log does not have "{reading.typed}", or too few people used it.']
+
+
+def _changes_to(reading: _Reading, form: str) -> list[str]:
+    """Returns a sentence for each change that leads from the typed text to one of its forms."""
+    if form == reading.typed:
+        return []
+    sentences = [f'"{each.typed}" is corrected to "{each.written}".' for each in reading.corrections]
+    if change := reading.expansions.get(form):
+        sentences.append(f'"{change.typed}" is another way to say "{change.written}".')
+    elif form == reading.plain != reading.corrected:
+        dropped = " ".join(word for word in reading.corrected.split() if word not in form.split())
+        sentences.append(f'"{dropped}" makes no difference in this log.')
+    return sentences
+
+
+def _list_of(store: Store, level: Level, text: str, allowed: Allowed) -> dict[str, Neighbor]:
+    """Returns the list that a look-up of the text gives, by target."""
+    try:
+        neighbors = look_up(store, level, text, None, hints=False, allowed=allowed).neighbors
+    except UnknownItemError:
+        return {}
+    return {neighbor.target: neighbor for neighbor in neighbors}
+
+
+def _by_lists(store: Store, first: _Reading, second: _Reading, allowed: Allowed) -> _Finding | None:
+    """Judges by either text's list, so that the verdict agrees with what a look-up shows."""
+    for level in _levels(store):
+        for one, other in ((first, second), (second, first)):
+            entries = _list_of(store, level, one.typed, allowed)
+            if entry := entries.get(other.typed) or entries.get(other.logged):
+                relation = entry.relation or "related"
+                reason = f'"{entry.target}" is number {entry.rank} in the list for "{one.typed}".'
+                return _Finding(relation if one is first else _INVERSES.get(relation, relation), [reason])
+    return None
+
+
+def _by_rewriting(first: _Reading, second: _Reading) -> _Finding | None:
+    """Finds a form that both texts have. Only one of them may use a synonym, so that none are chained."""
+    for one, other in ((first, second), (second, first)):
+        for form in (one.logged, one.corrected, one.plain, *one.expansions):
+            if form in (other.typed, other.logged, other.corrected, other.plain):
+                return _Finding("same", _changes_to(one, form) + _changes_to(other, form))
+    return None
+
+
+def _by_numbers(first: _Reading, second: _Reading) -> _Finding | None:
+    """The same words with other numbers name another model, size or sequel, however alike the clicks are."""
+    (words_a, numbers_a), (words_b, numbers_b) = (
+        (_NUMBER.sub(" ", reading.plain).split(), _NUMBER.findall(reading.plain))
+        for reading in (first, second)
+    )
+    if words_a == words_b and numbers_a and numbers_b and sorted(numbers_a) != sorted(numbers_b):
+        return _Finding("sibling", ["They differ only in a number."])
+    return None
+
+
+def _by_third(
+    store: Store, first: _Reading, second: _Reading, shared: Overlap | None, allowed: Allowed
+) -> _Finding | None:
+    """Judges by a text that is in both lists, and that means the same as one of the two."""
+    if shared and _is_telling(shared) and shared.cosine < _PARTLY_ALIKE:
+        return None
+    level = store.choose_level()
+    of_a, of_b = (_list_of(store, level, reading.typed, allowed) for reading in (first, second))
+    findings = []
+    for third in (text for text in of_a if text in of_b):
+        to_a, to_b = of_a[third].relation or "related", of_b[third].relation or "related"
+        if "same" in (to_a, to_b) and allowed(first.typed, third) and allowed(second.typed, third):
+            relation = to_a if to_b == "same" else _INVERSES.get(to_b, to_b)
+            reason = f'"{third}" {_LINKS[to_a]} "{first.typed}", and {_LINKS[to_b]} "{second.typed}".'
+            findings.append(_Finding(relation, [reason]))
+    relations = [finding.relation for finding in findings]
+    return max(findings, key=lambda finding: relations.count(finding.relation), default=None)
+
+
+def _by_results(store: Store, first: _Reading, second: _Reading, shared: Overlap | None) -> _Finding:
+    """Judges by how far the two lead to the same results, and by whether one has all the other's words."""
+    tagging = store.facts["tagging"]
+    results = "items" if tagging else "results"
+    words_a, words_b = set(first.plain.split()), set(second.plain.split())
+    told = shared if shared and _is_telling(shared) else None
+    if told and told.cosine >= _ALIKE and not tagging:
+        return _Finding("same", ["They lead to the same results, in nearly the same proportions."])
+    if (words_a < words_b or words_b < words_a) and not (told and not told.count):
+        relation = "narrower" if words_a < words_b else "broader"
+        return _Finding(relation, ["One has all the words of the other, and more."])
+    if words_a == words_b and not told:
+        return _Finding("related", ["They have the same words in another order."])
+    if shared and shared.cosine >= _PARTLY_ALIKE:
+        return _Finding("related", [f"Many of their {results} are the same."])
+    if told:
+        return _Finding("unrelated", [f"{'Few' if told.count else 'None'} of their {results} are the same."])
+    return _Finding("unknown", ["No list links them, and the log has too little of one of them to compare."])
+
+
+def _is_telling(shared: Overlap) -> bool:
+    return min(shared.total_a, shared.total_b) >= _TELLING
 
 
 def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvidence:
@@ -62,7 +261,7 @@ def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvi
         [word for word in words_b if word not in words_a],
         [] if clicks.count else _bridges(graph, a, b),
         explain_entities(store, a, b),
-        query_reasons(store, a, b, placings, clicks),
+        [] if store.facts["tagging"] else query_reasons(store, a, b, _worth_telling(placings), clicks),
     )
 
 
@@ -100,7 +299,7 @@ def _term_evidence(store: Store, logsonomy: Logsonomy, a: str, b: str) -> TermEv
             *resources, logsonomy.resources, partial(may_show_resource, logsonomy), store.titles("terms")
         ),
         _overlap(*companions, logsonomy.terms.texts, logsonomy.terms.offered.item),
-        term_reasons(store, a, b, placings),
+        term_reasons(store, a, b, _worth_telling(placings)),
     )
 
 
@@ -145,6 +344,11 @@ def _overlap(
     ]
     cosine = products.sum() / (np.linalg.norm(a[1]) * np.linalg.norm(b[1])) if len(ids) else 0
     return Overlap(int(a[1].sum()), int(b[1].sum()), len(ids), round(float(cosine), 6), strongest)
+
+
+def _worth_telling(placings: list[Placing]) -> list[Placing]:
+    """Leaves out the default method if its list lacks the pair, as the verdict then comes from elsewhere."""
+    return [placing for placing in placings if placing.rank or placing.method not in DEFAULTS.values()]
 
 
 def _placings(store: Store, level: Level, a: str, b: str) -> list[Placing]:

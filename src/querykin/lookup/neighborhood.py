@@ -1,15 +1,19 @@
-"""A few queries' part of the click graph, small enough to draw."""
+"""What lies around a query: its part of the click graph, small enough to draw, and its further neighbours."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
+from querykin.core.results import Further, Neighbor
 from querykin.graphs.privacy import may_show_resource
 from querykin.model.store import Store
+from querykin.text.normalize import fold
 
 _RESULTS = 9
+_FURTHER = 40
 
 
 @dataclass(frozen=True)
@@ -58,3 +62,19 @@ def neighborhood(store: Store, queries: list[str]) -> Neighborhood:
         [Result(graph.resources[r], (titles[r] or None) if titles else None) for r in shown],
         [Edge(place, shown.index(r), clicks, share) for place, r, clicks, share in links if r in shown],
     )
+
+
+def further(text: str, neighbors_of: Callable[[str], list[Neighbor]]) -> list[Further]:
+    """Returns the neighbours of a text's neighbours that its own list lacks.
+
+    They are ranked by the sum, over the ways to them, of the product of the two scores.
+    """
+    own = neighbors_of(text)
+    listed = {fold(text), *(neighbor.target for neighbor in own)}
+    ways = defaultdict(list)
+    for near in own[:_FURTHER]:
+        for far in neighbors_of(near.target):
+            if far.target not in listed:
+                ways[far.target].append((near.score * far.score, near.target))
+    nearest = sorted(ways, key=lambda target: (-sum(score for score, _ in ways[target]), target))
+    return [Further(target, max(ways[target])[1]) for target in nearest[:_FURTHER]]
