@@ -1,8 +1,5 @@
-import re
-
 import pytest
 
-from querykin.web import server as server_module
 from querykin.web.guard import is_loopback
 from tests.support import run
 
@@ -56,12 +53,7 @@ def test_a_token_guards_all_that_comes_from_the_log(start, shop):
     ] * 3
 
 
-def test_a_server_for_other_machines_makes_a_token(shop, monkeypatch):
-    listen, apps, announced = server_module._listen, [], []
-    monkeypatch.setattr(server_module, "_listen", lambda _host, port: listen("127.0.0.1", port))
-    monkeypatch.setattr("uvicorn.Server.run", lambda self, _sockets: apps.append(self.config.app))
-    server_module.serve(shop, None, "0.0.0.0", 0, None, True, announced.append)
-    assert apps[0].token == re.search(r"#token=(\S{30,})", announced[0])[1].encode()
+def test_only_loopback_names_need_no_token():
     assert [is_loopback(host) for host in ("localhost", "[::1]", "", "::", "0.0.0.0")] == [1, 1, 0, 0, 0]
 
 

@@ -84,6 +84,10 @@ def test_no_view_of_the_log_shows_a_rare_query(server):
     for path in (
         "overview",
         "rules",
+        "outlook",
+        "queue",
+        "examples",
+        "further?q=sofa",
         "export/csv",
         "export/skos",
         "graph?q=sofa",

@@ -1,137 +1,86 @@
-"""The page, in headless Chromium."""
+"""Explore, Overview and the API view, in headless Chromium."""
 
-import shutil
+import json
+import subprocess
 from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import querykin
-from tests.support import crowd, log_of, missing
+from tests.support import crowd, log_of
 from tests.web.conftest import MARKUP
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-expect.set_options(timeout=30_000)
+PHONE = {"viewport": {"width": 360, "height": 700}}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        missing("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser, server):
-    """Opens a view in a browser profile of its own. No script may fail, or fetch from anywhere else."""
-    pages, faults = [], []
-
-    def open_page(view, client=server, **options):
-        page = browser.new_page(**options)
-        page.on("pageerror", faults.append)
-        page.on("request", lambda r: str(client.base_url) in r.url or faults.append(r.url))
-        page.goto(f"{client.base_url}/{view}")
-        expect(page.locator("main .card").first).to_be_visible()
-        pages.append(page)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults
-
-
-def press(page, keys):
-    for key in keys:
-        page.keyboard.press(key)
-    expect(page.locator("#tally")).to_contain_text("All saved")
-
-
-def download(page, name):
-    with page.expect_download() as event:
-        page.get_by_role("button", name=name, exact=True).click()
-    return event.value.path().read_text(encoding="utf-8-sig")
-
-
-def test_search_open_the_evidence_and_share_the_link(visit):
-    page = visit("")
+def test_search_open_the_evidence_and_share_the_link(visit, server):
+    neighbor = server.get("/api/similar?q=tv stand").json()[1]["target"]
+    page = visit(server, "")
     page.get_by_role("searchbox").fill("tv stand")
     page.keyboard.press("Enter")
-    page.get_by_label("Evidence for media console", exact=True).click()
-    for view in (page, visit(page.url[page.url.index("#") :])):
-        expect(view.locator("#evidence h2")).to_contain_text("media console")
+    page.get_by_label(f"Evidence for {neighbor}", exact=True).click()
+    for view in (page, visit(server, page.url[page.url.index("#") :])):
+        expect(view.locator("#evidence h2")).to_contain_text(neighbor)
         expect(view.locator("#evidence")).to_contain_text("Nordvik Oak TV Stand")
         expect(view.locator(".picture")).to_contain_text("Nordvik Oak TV Stand")
-        expect(view.locator(".methods")).to_contain_text("cosine")
+        expect(view.locator(".methods")).to_contain_text("cosineHow far the two lead to the same results")
 
 
-def test_accept_reject_undo_reload_and_export(visit, server):
-    first, second, third = server.get("/api/rules?kind=synonym").json()["rules"][:3]
-    page = visit("#/review?kind=synonym")
-    press(page, "arau")
-    expect(page.locator(".headline")).to_contain_text(third["source"])
-    page.reload()
-    expect(page.locator("#tally")).to_contain_text("1 accepted, 1 rejected")
-    expect(page.locator(".headline")).to_contain_text(third["source"])
-    exported = download(page, "elasticsearch")
-    assert [rule["id"] in exported for rule in (first, second, third)] == [True, False, True]
-    page.get_by_label("Accepted rules only").check()
-    exported = download(page, "elasticsearch")
-    assert [rule["id"] in exported for rule in (first, second, third)] == [True, False, False]
+def test_a_misspelt_query_shows_its_corrections_and_any_text_can_be_compared(visit, server):
+    page = visit(server, "#/explore?q=refrigerattor")
+    expect(page.locator("#evidence")).to_contain_text('"refrigerattor" is corrected to "refrigerator"')
+    for text, verdict in (("tv stand", "different things"), ("zzzz qqqq", "too little")):
+        page.get_by_label("Compare with").fill(text)
+        page.keyboard.press("Enter")
+        expect(page.locator(".verdict")).to_contain_text(verdict)
 
 
-def test_change_direction_edit_and_accept_all(visit, server):
-    listed = server.get("/api/rules?kind=spelling").json()["rules"]
-    page = visit("#/review?kind=spelling")
-    press(page, "dae")
-    page.get_by_label("Finds", exact=True).fill("my own words")
-    page.keyboard.press("Enter")
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.get_by_role("button", name="Accept all").click()
-    press(page, "")
-    made = {(d["source"], d["target"]): d["verdict"] for d in server.get("/api/decisions").json()}
-    assert made == {
-        (listed[0]["target"], listed[0]["source"]): "accept",
-        (listed[1]["source"], listed[1]["target"]): "reject",
-        (listed[1]["source"], "my own words"): "add",
-        **{(rule["source"], rule["target"]): "accept" for rule in listed[2:]},
-    }
-
-
-def test_rejecting_drops_a_draft(visit, server):
-    rule = server.get("/api/rules?kind=spelling").json()["rules"][0]
-    page = visit("#/review?kind=spelling")
-    proposed = page.locator(".headline").inner_text()
-    press(page, "drk")
-    expect(page.locator(".headline")).to_have_text(proposed)
-    press(page, "a")
-    (made,) = server.get("/api/decisions").json()
-    assert (made["verdict"], made["source"], made["direction"]) == (
-        "accept",
-        rule["source"],
-        rule["direction"],
+def test_a_link_brings_its_answer_into_view(visit, server):
+    page = visit(server, "#/explore?q=sofa", **PHONE)
+    page.locator(".methods a").last.click()
+    expect(page.locator(".verdict")).to_be_in_viewport()
+    page.locator("main table a").last.evaluate(
+        "link => (scrollTo(0, 9999), link.hash = '#/explore?q=fridge', link.click())"
     )
+    expect(page.get_by_role("searchbox")).to_have_value("fridge")
+    expect(page.get_by_role("searchbox")).to_be_in_viewport()
 
 
-def test_keys_still_work_after_a_check_box(visit):
-    page = visit("#/review")
-    page.get_by_label("Accepted rules only").check()
-    press(page, "a")
-    expect(page.locator("#tally")).to_contain_text("1 accepted")
+def test_a_network_error_leaves_the_search_box(visit, server):
+    page = visit(server, "")
+    page.context.set_offline(True)
+    page.get_by_role("searchbox").fill("sofa")
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("cannot be reached")
+    page.context.set_offline(False)
+    page.get_by_role("searchbox").press("Enter")
+    expect(page.locator("#evidence")).to_be_visible()
 
 
 def test_each_level_suggests_what_it_can_look_up(visit, server):
-    page = visit("#/explore?level=terms")
-    for term in page.locator(".chips a").all_inner_texts():
-        assert server.get("/api/related", params={"term": term}).is_success
-    expect(page.locator(".chips")).to_contain_text("sofa")
+    terms = visit(server, "#/explore?level=terms").locator(".chips a").all_inner_texts()
+    assert "sofa" in terms
+    assert all(server.get("/api/related", params={"term": term}).is_success for term in terms)
 
 
-def test_tagging_data_opens_on_its_tags(visit, start, tmp_path):
-    querykin.mine(log_of("user tag resource", crowd("jazz", "r")), tmp_path / "m", quiet=True)
-    page = visit("", start(tmp_path / "m", "--read-only"))
+def test_a_read_only_server_of_tags(visit, start, tmp_path):
+    tags = ["jazz", "swing", "bebop", "blues", "soul", "funk"]
+    rows = [
+        (f"u{n}", tag, f"r{at + step}") for at, tag in enumerate(tags) for step in (0, 1) for n in range(5)
+    ]
+    querykin.mine(log_of("user tag resource", rows), tmp_path / "m", top=2, quiet=True)
+    client = start(tmp_path / "m", "--read-only")
+    page = visit(client, "")
     expect(page.get_by_label("Level")).to_have_value("terms")
+    page.get_by_role("link", name="bebop").click()
+    expect(page.locator("#evidence")).to_contain_text("Items with both tags")
+    assert not {"click", "search"} & {
+        word[:n] for word in page.locator("main").inner_text().split() for n in (5, 6)
+    }
+    page.get_by_role("link", name="Show more").click()
+    expect(page.locator("#further tbody tr").first).to_be_visible()
+    expect(visit(client, "#/review").locator("main")).to_contain_text("This server is read-only")
 
 
 def test_a_preset_s_model_says_what_it_lacks(visit, start, tmp_path):
@@ -139,30 +88,22 @@ def test_a_preset_s_model_says_what_it_lacks(visit, start, tmp_path):
         log_of("user query resource", crowd("sofa", "r")), tmp_path / "m", preset="benz", quiet=True
     )
     client = start(tmp_path / "m", "--decisions", tmp_path / "decisions.jsonl")
-    expect(visit("#/review", client).locator("main")).to_contain_text("proposes no rules")
-    overview = visit("#/overview", client).locator("main")
+    expect(visit(client, "#/review").locator("main")).to_contain_text("proposes no rules")
+    overview = visit(client, "#/overview").locator("main")
     expect(overview).to_contain_text("no privacy floor")
+    expect(overview).to_contain_text("No rule waits")
     expect(overview).not_to_contain_text("no click")
 
 
-def test_two_reviewers_at_once_lose_no_decision(visit, server):
-    first, second = visit("#/review"), visit("#/review")
-    press(second, "j" * 10)
-    for _ in range(10):
-        first.keyboard.press("a")
-        second.keyboard.press("r")
-    press(first, "")
-    press(second, "")
-    statuses = [rule["status"] for rule in server.get("/api/rules?limit=21").json()["rules"]]
-    assert statuses == ["accepted"] * 10 + ["rejected"] * 10 + ["undecided"]
-
-
-def test_a_decision_that_cannot_be_saved_says_so_and_is_taken_back(visit, decisions):
-    page = visit("#/review")
-    decisions.write_text("<<<<<<< HEAD\n")
-    press(page, "a")
-    expect(page.locator("#toast")).to_contain_text("Not saved")
-    expect(page.locator("#tally")).to_contain_text("0 accepted")
+def test_the_overview_leads_from_a_failure_to_the_rule_that_mends_it(visit, team):
+    page = visit(team, "#/overview")
+    for text in ("find nothing without rules", "get no click", "Head and tail", "What is rising"):
+        expect(page.locator("main")).to_contain_text(text)
+    page.locator(".card", has_text="What to do next").get_by_role(
+        "link", name="fridge → refrigerator"
+    ).click()
+    expect(page.locator(".headline")).to_contain_text("fridge")
+    expect(page.locator("#fate")).to_contain_text("only if you accept it")
 
 
 @pytest.mark.parametrize(
@@ -171,32 +112,36 @@ def test_a_decision_that_cannot_be_saved_says_so_and_is_taken_back(visit, decisi
 )
 def test_markup_in_a_query_is_shown_as_text(visit, server, view):
     rule = {"verdict": "add", "source": MARKUP, "target": "sofa"}
-    server.post("/api/decisions", json={"decisions": [rule]}).raise_for_status()
-    page = visit(f"#/{view}")
+    server.post("/api/decisions", json={"decisions": [rule], "who": MARKUP}).raise_for_status()
+    page = visit(server, f"#/{view}")
     expect(page.locator("main")).to_contain_text(MARKUP)
     assert page.locator("main img").count() == 0
 
 
-@pytest.mark.parametrize("view", ["explore?q=sofa", "review", "overview", "api"])
-def test_a_phone_needs_no_sideways_scrolling(visit, view):
-    page = visit(f"#/{view}", viewport={"width": 360, "height": 700})
+@pytest.mark.parametrize(
+    "view", ["explore?q=sofa", f"explore?q={'x' * 200}&with=sofa", "review", "overview", "api"], ids=len
+)
+def test_a_phone_needs_no_sideways_scrolling(visit, server, view):
+    page = visit(server, f"#/{view}", **PHONE)
+    expect(page.locator("main")).not_to_contain_text("Trying the rules")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_the_api_page_tries_a_look_up(visit):
-    page = visit("docs")
-    page.get_by_text("/api/related").click()
-    page.get_by_label("term", exact=True).fill("fridge")
-    page.keyboard.press("Enter")
-    expect(page.locator("details[open]")).to_contain_text("refrigerator")
+def test_a_long_query_does_not_squeeze_the_titles_on_a_phone(visit, server):
+    page = visit(server, f"#/explore?q=sofa&with={quote(MARKUP)}", **PHONE)
+    assert page.locator("#evidence td").first.bounding_box()["width"] > 140
 
 
-def test_the_page_asks_for_the_token_or_takes_it_from_the_link(visit, start, shop):
-    client = start(shop, "--token", "sesame", "--read-only")
-    page = visit("#/explore?q=sofa", client)
-    page.get_by_label("Token").fill("sesame")
-    page.keyboard.press("Enter")
-    expect(page.locator("main")).to_contain_text("couch")
-    linked = visit("#token=sesame", client)
-    expect(linked.locator("nav a")).to_have_text(["Explore", "API"])
-    assert "sesame" not in linked.url
+def test_the_api_page_tries_a_call_and_gives_a_line_that_does_the_same(visit, server):
+    page = visit(server, "docs")
+    page.get_by_text("/api/batch", exact=True).click()
+    call = page.locator("details[open]")
+    call.get_by_label("JSON body").fill(json.dumps({"queries": ["sofa", "it's $HOME"]}))
+    call.get_by_role("button", name="Try it").click()
+    expect(call.locator(".answer")).to_contain_text("200 OK")
+    line = call.locator(".curl").inner_text()
+    copied = subprocess.run(["sh", "-c", f"{line} -s --noproxy '*'"], capture_output=True, check=True).stdout
+    assert json.loads(copied) == json.loads(call.locator(".answer").inner_text().partition("\n")[2])
+    page.context.set_offline(True)
+    call.get_by_role("button", name="Try it").click()
+    expect(call.locator(".answer")).to_have_text("The server cannot be reached.")

@@ -1,7 +1,14 @@
+import json
+import random
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import pytest
+
+import querykin
 from tests.support import run
 
 
@@ -14,16 +21,19 @@ def verdicts(server):
     return {(d["source"], d["target"]): d["verdict"] for d in server.get("/api/decisions").json()}
 
 
-def test_rules_come_busiest_first_and_can_be_filtered(server):
-    every = server.get("/api/rules").json()["rules"]
-    assert [rule["searches"] for rule in every] == sorted((rule["searches"] for rule in every), reverse=True)
-    chosen = server.get("/api/rules?kind=spelling&min_confidence=0.9&contains=SO").json()["rules"]
-    assert "soffa" in [rule["source"] for rule in chosen]
-    assert {rule["kind"] for rule in chosen} == {"spelling"}
-    assert server.get("/api/rules?offset=2&limit=3").json()["rules"] == every[2:5]
+def test_rules_come_in_the_library_s_order_and_can_be_filtered(team, built, decisions):
+    def sources(query):
+        return [rule["source"] for rule in team.get(f"/api/rules?{query}").json()["rules"]]
+
+    every = [rule.link.source for rule in querykin.load(built).review(decisions).rules()]
+    assert sources("limit=1000") == every
+    assert sources("offset=2&limit=3") == every[2:5]
+    assert sources("kind=synonym&min_confidence=0.9&contains=RED") == ["red couch"]
+    assert sources("waiting=true") == ["fridge"]
 
 
-def test_the_command_line_and_the_server_share_one_file(server, shop, decisions):
+def test_the_command_line_and_the_server_share_one_file(team, built, decisions):
+    server, shop = team, built
     assert "couch" in server.get("/api/export/solr").text
     decide(server, "reject", "couch", "sofa", who="first", note="not here")
     run("decide", "add", "divan", "sofa", "--decisions", decisions)
@@ -55,6 +65,66 @@ def test_an_edit_cannot_be_a_rejection(server):
     entry = {"verdict": "reject", "source": "a", "target": "b", "instead_of": {"source": "a", "target": "c"}}
     assert server.post("/api/decisions", json={"decisions": [entry]}).status_code == 422
     assert verdicts(server) == {}
+
+
+def test_a_write_that_names_what_it_has_seen_replaces_nothing_else(team):
+    decide(team, "reject", "couch", "sofa", who="Ana")
+    for source, target in (("couch", "sofa"), ("red couch", "red sofa"), ("couch!", "sofa")):
+        entry = {"verdict": "accept", "source": source, "target": target}
+        refusal = team.post("/api/decisions", json={"decisions": [entry], "seen": []})
+        (unseen,) = refusal.json()["unseen"]
+        assert (refusal.status_code, unseen["who"], unseen["verdict"]) == (409, "Ana", "reject")
+    assert verdicts(team) == {("couch", "sofa"): "reject"}
+    decide(team, "accept", "couch", "sofa", seen=[unseen["version"]])
+    assert verdicts(team) == {("couch", "sofa"): "accept"}
+
+
+def test_a_step_that_is_sent_twice_is_recorded_once(team):
+    first = decide(team, "accept", "couch", "sofa", step="0123456789ab", seen=[])
+    decide(team, "reject", "couch", "sofa")
+    assert decide(team, "accept", "couch", "sofa", step="0123456789ab", seen=[]) == first
+    assert verdicts(team) == {("couch", "sofa"): "reject"}
+
+
+def test_accepting_a_whole_list_needs_its_model_and_spares_what_is_decided(team):
+    decide(team, "reject", "couch", "sofa")
+    assert team.post("/api/decisions/accept-all", json={"model": "older"}).status_code == 400
+    model = team.get("/api/queue").json()["model"]
+    team.post("/api/decisions/accept-all", json={"model": model}).raise_for_status()
+    assert team.get("/api/queue").json()["statuses"] == {"accepted": 254, "rejected": 2}
+
+
+def test_undoing_every_step_in_turn_passes_back_through_every_state(team):
+    rng, states = random.Random(1), []
+    for _ in range(25):
+        before, n = verdicts(team), rng.randrange(3)
+        if decide(team, rng.choice(["accept", "reject", "reopen"]), f"typo00{n}", f"word00{n}", who="Ana")[
+            "changed"
+        ]:
+            states.append(before)
+    assert len(states) > 10
+    for before in reversed(states):
+        step = team.get("/api/queue?who=Ana").json()["undo"][0]["step"]
+        team.post(f"/api/decisions/undo/{step}?who=Ana").raise_for_status()
+        assert verdicts(team) == before
+    assert team.get("/api/queue?who=Ana").json()["undo"] == []
+
+
+@pytest.mark.parametrize(
+    "old", sorted(Path(__file__).parents[1].glob("releases/*/decisions.jsonl")), ids=lambda p: p.parent.name
+)
+def test_a_released_decisions_file_opens_whole_and_outlasts_a_write(team, decisions, old):
+    def held():
+        return {(d["verdict"], d["source"], d["who"], d["when"]) for d in team.get("/api/decisions").json()}
+
+    shutil.copy(old, decisions)
+    before = held()
+    assert (
+        len(before) >= len({json.loads(line).get("source") for line in old.read_text().splitlines()[1:]}) > 0
+    )
+    assert team.get("/api/queue").is_success
+    team.post(f"/api/decisions/undo/{decide(team, 'accept', 'typo000', 'word000')['undo']}")
+    assert held() == before
 
 
 def test_many_writers_lose_nothing(server):

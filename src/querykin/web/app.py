@@ -11,10 +11,12 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Scope
 
 from querykin import __version__
 from querykin.api.binding import DecisionsError
+from querykin.api.outlook import Outlook, outlook_of
+from querykin.api.queue import Queue, UnseenDecisionError, described
 from querykin.api.serving import LiveModel, NoModelError
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.web.guard import Guard
@@ -29,7 +31,18 @@ _PAGE_HEADERS = {
 }
 
 
+class _Scripts(StaticFiles):
+    """Browsers must check each file anew, or after an upgrade they would mix old scripts with new ones."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+
 def create_app(live: LiveModel, token: str | None = None, read_only: bool = False) -> ASGIApp:
+    """Return the application. With `read_only` it has no route that lists or changes rules."""
+
     @asynccontextmanager
     async def following_the_model(_: FastAPI) -> AsyncIterator[None]:
         follower = asyncio.create_task(live.follow())
@@ -42,16 +55,22 @@ def create_app(live: LiveModel, token: str | None = None, read_only: bool = Fals
     )
     add_lookup_routes(app, live, read_only)
     if not read_only:
-        app.include_router(review_routes(live))
+        queue = Queue(live)
+        app.include_router(review_routes(queue))
 
         @app.get("/api/overview")
         def overview() -> dict[str, Any]:
-            """Sizes, dropped rows, degrees, and the busiest searches with and without a click."""
+            """Sizes, how traffic splits between head and tail, what is rising, and what gets no click."""
             return live.model.overview()
+
+        @app.get("/api/outlook")
+        def outlook() -> Outlook:
+            """What fails, the rule that would mend each failure, and what the waiting rules would gain."""
+            return outlook_of(queue.state())
 
     for path in ("/", "/docs"):
         app.add_api_route(path, _page, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/static", _Scripts(directory=_STATIC))
     for kind in (QuerykinError, RequestValidationError):
         app.add_exception_handler(kind, _refuse)
 
@@ -72,6 +91,8 @@ async def _refuse(_: Request, error: Exception) -> Response:
     status, body = 400, dict[str, object](detail=str(error))
     if isinstance(error, UnknownItemError):
         status, body["nearest"] = 404, error.nearest
+    elif isinstance(error, UnseenDecisionError):
+        status, body["unseen"] = 409, [described(decision) for decision in error.unseen]
     elif isinstance(error, NoModelError):
         status = 503
     elif isinstance(error, RequestValidationError):

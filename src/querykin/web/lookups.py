@@ -13,11 +13,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from querykin.api.model import Model
 from querykin.api.serving import LiveModel, Neighborhood
 from querykin.core.errors import QuerykinError, UnknownItemError
-from querykin.core.results import Explanation, Rewrite
+from querykin.core.results import Explanation, Further, Rewrite
 from querykin.core.settings import MAX_TOP, Level
 
 _SUGGESTIONS = "application/x-suggestions+json"
 _DRAWN_NEIGHBORS = 8
+_EXAMPLES = 20
 MAX_TEXT = 1000
 MAX_BATCH = 1000
 
@@ -75,6 +76,16 @@ class About(BaseModel):
     methods: dict[Level, list[str]]
     level: Level = Field(description="The level to show first.")
     read_only: bool
+    tagging: bool = Field(description="Whether the log is of tags on items, not of searches and clicks.")
+    catalog: bool = Field(
+        description="Whether it was mined with a catalogue, which gives results their names."
+    )
+    top: int = Field(description="The length at which the stored lists end.")
+
+
+class Levelled(BaseModel):
+    q: Text
+    level: Level = "queries"
 
 
 def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
@@ -95,7 +106,7 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
 
     @app.get("/api/explain")
     def explain(a: Text, b: Text) -> Explanation:
-        """The clicks, words and entities behind a pair's score."""
+        """A verdict on any two texts, with the clicks, words and entities behind it."""
         return live.model.explain(a, b)
 
     @app.post("/api/batch", response_model=BatchAnswer)
@@ -121,7 +132,20 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
             methods={level: model.methods(level) for level in ("queries", "terms")},
             level=model.level,
             read_only=read_only,
+            tagging=model.store.facts["tagging"],
+            catalog=bool(model.settings.catalog),
+            top=model.settings.top,
         )
+
+    @app.get("/api/examples")
+    def examples() -> dict[Level, list[str]]:
+        """A few busy queries and terms to try."""
+        return {level: texts[:_EXAMPLES] for level, texts in live.model.overview()["busiest"].items()}
+
+    @app.get("/api/further")
+    def further(asked: Annotated[Levelled, Query()]) -> list[Further]:
+        """What lies past the end of a query's or term's list: the neighbours of its neighbours."""
+        return live.model.further(asked.level, asked.q)
 
     @app.get("/osjson", response_class=Response, responses={200: {"content": {_SUGGESTIONS: {}}}})
     def osjson(query: Text) -> Response:

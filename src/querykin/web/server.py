@@ -1,5 +1,6 @@
 """Starting the server."""
 
+import os
 import secrets
 import socket
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from querykin.api.serving import LiveModel
 from querykin.core.errors import QuerykinError
 from querykin.web.app import create_app
 from querykin.web.guard import is_loopback
+
+TOKEN_VARIABLE = "QUERYKIN_TOKEN"
 
 
 def serve(
@@ -30,13 +33,15 @@ def serve(
     live = LiveModel(model, decisions, read_only)
     app = create_app(live, token or made_token, read_only)
     with _listen(host, port) as listener:
-        address = f"[{host}]" if ":" in host else host
-        fragment = f"#token={quote(made_token)}" if made_token else ""
-        announce(f"Serving {model} at http://{address}:{listener.getsockname()[1]}/{fragment}")
-        if made_token:
-            announce(
-                "That link holds the token, which other machines need. Set QUERYKIN_TOKEN to choose one."
-            )
+        link = f"http://{_name_in_link(host)}:{listener.getsockname()[1]}/"
+        if token and token == os.environ.get(TOKEN_VARIABLE):  # a service's log must not hold its secret
+            announce(f"Serving {model} at {link}")
+            announce(f"The page asks for the token in {TOKEN_VARIABLE}. A link can end in #token=TOKEN.")
+        elif secret := token or made_token:
+            announce(f"Serving {model} at {link}#token={quote(secret, safe='')}")
+            announce(f"That link holds the token. Set {TOKEN_VARIABLE} to choose one that is not printed.")
+        else:
+            announce(f"Serving {model} at {link}")
         facts = live.model.info()
         if facts["privacy_floor"] == 1 and not facts["tagging"]:
             announce("This model has no privacy floor, so answers can show what a single person typed.")
@@ -46,6 +51,12 @@ def serve(
             app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=1
         )
         uvicorn.Server(config).run([listener])
+
+
+def _name_in_link(host: str) -> str:
+    if host in ("", "0.0.0.0", "::"):  # these mean every address, and no browser can open them
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
 
 
 def _listen(host: str, port: int) -> socket.socket:

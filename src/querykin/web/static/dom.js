@@ -23,7 +23,13 @@ export const said = (text) => h("bdi", {}, text);
 
 export const count = (number) => number.toLocaleString("en");
 
-export const percent = (share) => `${Math.floor(share * 100 + 1e-6)}%`;
+export const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+
+export const percent = (share, digits = 0) => `${(Math.floor(share * 10 ** (2 + digits) + 1e-6) / 10 ** digits).toFixed(digits)}%`;
+
+export const quoted = (text) => h("q", {}, said(text));
+
+export const moment = (text) => (Date.parse(text) ? new Date(text).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" }) : text);
 
 export function score(value) {
   if (value >= 2 && Number.isInteger(value)) return count(value);
@@ -35,6 +41,22 @@ export const badge = (text, tone = text) => h("span", { class: "badge", "data-to
 export const card = (title, ...children) => h("section", { class: "card" }, h("h2", {}, title), children);
 
 export const muted = (...children) => h("p", { class: "muted" }, children);
+
+export const button = (label, onclick, properties = {}) => h("button", { type: "button", onclick, ...properties }, label);
+
+export const bullets = (items) => items.some(Boolean) && h("ul", { class: "reasons" }, items.filter(Boolean).map((item) => h("li", {}, item)));
+
+// Builds the view again from the address.
+export const redraw = () => dispatchEvent(new Event("redraw"));
+
+export const failure = (error) => card("That did not work", h("p", { role: "alert" }, error.message), button("Try again", redraw));
+
+// Shows a text until a slow part of a view has arrived, so that the rest need not wait for it.
+export function eventually(text, content) {
+  const holder = h("div", { class: "stack" }, muted(text));
+  content.catch(failure).then((found) => show(holder, found));
+  return holder;
+}
 
 export const words = (list) => list.map((word) => h("span", { class: "word" }, said(word)));
 
@@ -59,9 +81,9 @@ export function choice(properties, options, chosen) {
 
 let hiding;
 
-export function toast(message, failed = false) {
+export function toast(...message) {
   const element = document.getElementById("toast");
-  show(element, message).className = failed ? "shown failed" : "shown";
+  show(element, message).className = "shown";
   clearTimeout(hiding);
-  hiding = setTimeout(() => (element.className = ""), failed ? 10000 : 3000);
+  hiding = setTimeout(() => (element.className = ""), 4000);
 }

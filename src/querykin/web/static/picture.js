@@ -12,7 +12,7 @@ export function picture({ queries, results, edges }, linkOf) {
       "stroke-width": 0.75 + 7 * edge.share,
       class: edge.query === 0 ? "lit" : "",
     };
-    return svg("path", attributes, svg("title", {}, `${count(edge.clicks)} clicks`));
+    return svg("path", attributes, svg("title", {}, `${count(edge.clicks)} times`));
   });
   const light = (side, place) => () =>
     lines.forEach((line, n) => line.classList.toggle("lit", edges[n][side] === place));
