@@ -39,6 +39,8 @@ class Settings:
     """Role to column name, where the name is not recognised. An empty name leaves the role out."""
     layout: str | None = None
     encoding: str | None = None
+    query_parameter: tuple[str, ...] = ()
+    """The parameters of a URL that hold the search, in a log of page views; empty for the usual ones."""
     actions: tuple[str, ...] = ()
     """The event names that count as a click; empty for the layout's usual ones."""
     date_format: str | None = None
@@ -112,7 +114,8 @@ class Settings:
 
     def _patterns(self) -> list[str]:
         """The texts that go into SQL."""
-        texts = [self.where, self.date_format, *self.exclude, *self.actions, *self.columns.values()]
+        texts = [self.where, self.date_format, *self.exclude, *self.actions, *self.query_parameter]
+        texts += self.columns.values()
         return [str(text) for text in texts if text]
 
     @property
@@ -154,7 +157,7 @@ def _flag(name: str) -> str:
 
 def _plain(name: str, value: Any) -> Any:
     """Accept the forms that callers naturally pass, and keep ones that JSON can store."""
-    if name in ("methods", "actions"):
+    if name in ("methods", "actions", "query_parameter"):
         parts = (value if isinstance(value, str) else ",".join(value)).split(",")
         return tuple(part.strip() for part in parts if part.strip())
     if name == "exclude":
