@@ -16,10 +16,11 @@ from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.logs.catalog import Catalog, read_catalog, titles_of
 from querykin.measures.registry import DEFAULTS, METHODS
+from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
 from querykin.model.writer import ModelWriter, writing_model
 from querykin.ranking.methods import FusingMeasurer
-from querykin.rules.log_stats import CatalogTitles, Searches
+from querykin.rules.log_stats import Searches
 from querykin.rules.mining.propose import propose
 from querykin.rules.stored import PART, Proposals
 from querykin.spark.session import is_frame

@@ -14,9 +14,9 @@ from querykin.graphs.privacy import count_people, looks_personal, vocabulary_of
 from querykin.logs.catalog import read_catalog
 from querykin.logs.engine import open_engine
 from querykin.logs.reader import read_log
+from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist
-from querykin.rules.log_stats import CatalogTitles
 from querykin.rules.replay.run import Replay, Replayer, Score
 from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator, by_title

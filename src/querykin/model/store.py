@@ -18,6 +18,7 @@ from querykin.graphs.privacy import estimate_offered_resources, may_show_resourc
 from querykin.graphs.structures import ClickGraph, Graph, Logsonomy, Vocabulary
 from querykin.lexicon.structures import Lexicon, Suggestions
 from querykin.measures.registry import DEFAULTS, method_named, names_at
+from querykin.model.catalog import CatalogTitles
 from querykin.model.did_you_mean import DidYouMean
 from querykin.model.format import ArrayFile, read_folder, require_intact
 from querykin.model.parts import assemble
@@ -120,6 +121,10 @@ class Store:
     @cached_property
     def suggestions(self) -> Suggestions | None:
         return self.part("suggestions", Suggestions)
+
+    @cached_property
+    def catalog(self) -> CatalogTitles | None:
+        return self.part("rules.shelf", CatalogTitles)
 
     @cached_property
     def settings(self) -> Settings:

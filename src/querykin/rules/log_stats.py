@@ -3,46 +3,29 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Bools, Doubles, Ids, Longs, Texts
+from querykin.core.arrays import Bools, Doubles, Longs, Texts
 from querykin.core.workers import Workers, spans
 from querykin.graphs.privacy import may_show_resource
 from querykin.graphs.structures import ClickGraph
+from querykin.model.catalog import CatalogTitles
 from querykin.rules.rule import Evidence, Link
 from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator, by_title
 from querykin.text.phrase_match import count_phrases
 from querykin.text.standard_analyzer import loses_meaning, split_at_spaces, tokenize
-from querykin.text.words import Words, positions_in
+from querykin.text.words import Words
 
 _HEAD_QUERIES = 100_000
 ENOUGH_CHANCES = 10
 _SHOWN = 3
 _FEW_TERMS = 200
 _BLOCK_QUERIES = 400_000
-
-
-@dataclass(frozen=True)
-class CatalogTitles:
-    """The whole catalogue, clicked or not."""
-
-    titles: Texts
-    rows: Ids
-    """The title of each resource of the click graph, or -1."""
-
-    @classmethod
-    def of(cls, titles: Texts, ids: Texts, resources: Texts) -> Self:
-        """Of several rows for one id, such as a product's sizes, only the first counts."""
-        first = (positions_in(ids, ids) == np.arange(len(ids))) | (np.diff(ids.offsets) == 0)
-        return cls(
-            Texts.of(titles.arrow().filter(first)),
-            positions_in(resources, Texts.of(ids.arrow().filter(first))),
-        )
 
 
 class Agreement(NamedTuple):

@@ -10,8 +10,9 @@ from querykin.core.arrays import Bytes, Lists
 from querykin.core.settings import Level
 from querykin.graphs.structures import Vocabulary
 from querykin.measures.registry import DEFAULTS
+from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
-from querykin.rules.log_stats import CatalogTitles, Searches
+from querykin.rules.log_stats import Searches
 from querykin.rules.rule import Evidence, Link, Rule
 
 PART = "rules"
@@ -42,13 +43,9 @@ class Proposals:
 
 
 def offered_searches(store: Store) -> Searches | None:
-    proposals = store.part(PART, Proposals)
-    catalog_titles = proposals.catalog_titles if proposals else None
-    return (
-        Searches(store.graph, store.facts["tagging"], catalog_titles, offered_only=True)
-        if store.graph
-        else None
-    )
+    if not store.graph:
+        return None
+    return Searches(store.graph, store.facts["tagging"], store.catalog, offered_only=True)
 
 
 def default_lists(store: Store, level: Level) -> tuple[Vocabulary, Lists]:
