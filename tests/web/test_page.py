@@ -4,7 +4,6 @@ import json
 import subprocess
 from urllib.parse import quote
 
-import pytest
 from playwright.sync_api import expect
 
 import querykin
@@ -106,25 +105,35 @@ def test_the_overview_leads_from_a_failure_to_the_rule_that_mends_it(visit, team
     expect(page.locator("#fate")).to_contain_text("only if you accept it")
 
 
-@pytest.mark.parametrize(
-    "view",
-    [f"explore?q={quote(MARKUP)}", f"explore?q=sofa&with={quote(MARKUP)}", "overview", "review?status=all"],
-)
-def test_markup_in_a_query_is_shown_as_text(visit, server, view):
+def go(page, view):
+    """Shows another view in the same page, and waits until all of it is there."""
+    page.evaluate(
+        "view => (document.querySelector('main').replaceChildren(), location.hash = `#/${view}`)", view
+    )
+    expect(page.locator("main .card").first).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("Trying the rules")
+
+
+def test_markup_in_a_query_is_shown_as_text(visit, server):
     rule = {"verdict": "add", "source": MARKUP, "target": "sofa"}
     server.post("/api/decisions", json={"decisions": [rule], "who": MARKUP}).raise_for_status()
-    page = visit(server, f"#/{view}")
-    expect(page.locator("main")).to_contain_text(MARKUP)
-    assert page.locator("main img").count() == 0
+    page = visit(server, "")
+    for view in (
+        f"explore?q={quote(MARKUP)}",
+        f"explore?q=sofa&with={quote(MARKUP)}",
+        "overview",
+        "review?status=all",
+    ):
+        go(page, view)
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        assert page.locator("main img").count() == 0
 
 
-@pytest.mark.parametrize(
-    "view", ["explore?q=sofa", f"explore?q={'x' * 200}&with=sofa", "review", "overview", "api"], ids=len
-)
-def test_a_phone_needs_no_sideways_scrolling(visit, server, view):
-    page = visit(server, f"#/{view}", **PHONE)
-    expect(page.locator("main")).not_to_contain_text("Trying the rules")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+def test_a_phone_needs_no_sideways_scrolling(visit, server):
+    page = visit(server, "", **PHONE)
+    for view in ("explore?q=sofa", f"explore?q={'x' * 200}&with=sofa", "review", "overview", "api"):
+        go(page, view)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
 
 
 def test_a_long_query_does_not_squeeze_the_titles_on_a_phone(visit, server):

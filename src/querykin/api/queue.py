@@ -9,7 +9,7 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from querykin.api.review import FORMATS, Export, Review
@@ -50,6 +50,8 @@ _EMPTY_STEP = "none"
 _BEFORE, _AFTER = 20, 60
 """How many rules a view holds before the reviewer's place, and from it on."""
 _UNDO_STEPS_LISTED = 30
+_CACHED_EXPORTS = 4
+"""After each change, every open page asks what its chosen download leaves out."""
 _FILLER_APART = "this file cannot hold words to ignore, which go in the stopwords file"
 
 
@@ -129,6 +131,7 @@ class State:
     def __init__(self, review: Review, model: str, version: str) -> None:
         self.review, self.model, self.version = review, model, version
         self.history = review.file.history()
+        self.export = lru_cache(_CACHED_EXPORTS)(review.export)
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -265,7 +268,7 @@ class Queue:
     def export(self, to: str, accepted_only: bool) -> tuple[Export, list[tuple[Link, str]]]:
         """Return an engine's file, and each rule that should go out but is not in it, with the reason."""
         state = self.state()
-        written = state.review.export(to, accepted_only=accepted_only)
+        written = state.export(to, accepted_only=accepted_only)
         holds_filler = FORMATS[to].stop_words or to == "csv"
         filler = (
             [] if holds_filler else [r for r in state.rules if not r.link.target and r.ships(accepted_only)]

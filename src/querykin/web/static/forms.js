@@ -24,6 +24,8 @@ export function nameForm(done) {
 
 // Sends a decision. If the server refuses it, `report` says why, and offers to overrule a colleague if one is in the way.
 async function submit(decision, report, done, seen = []) {
+  if (report.ariaBusy === "true") return;
+  report.ariaBusy = "true";
   try {
     const answer = await queue.submit(decision, seen);
     show(report);
@@ -33,6 +35,7 @@ async function submit(decision, report, done, seen = []) {
     const why = error.unseen ? error.unseen.map((each) => [decisionText(each), ". "]) : error.message;
     show(report, h("p", { class: "problem", role: "alert" }, "Not saved. ", why), error.unseen && button("Replace that decision", overrule));
   }
+  report.ariaBusy = "false";
 }
 
 // Edits a rule or, without one, adds a synonym. The dialog stays open, with its text, until the server has the rule.

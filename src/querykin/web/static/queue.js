@@ -53,15 +53,17 @@ class Queue extends EventTarget {
   #ownSteps = [];
   #asked = "";
   #running = null;
+  #announcing = null;
   #timer;
   #watched = false;
 
   get rules() {
-    return this.view?.rules.map((rule) => ({ ...rule, ...this.outbox.findLast((step) => step.id === rule.id)?.shown })) ?? [];
+    return this.view?.rules.map((rule) => this.#withUnsaved(rule)) ?? [];
   }
 
   get current() {
-    return this.ended ? undefined : this.rules.find((rule) => rule.id === this.#at);
+    const rule = this.ended ? undefined : this.view?.rules[this.place];
+    return rule && this.#withUnsaved(rule);
   }
 
   get place() {
@@ -87,6 +89,7 @@ class Queue extends EventTarget {
     signal?.addEventListener("abort", () => (this.#watched = false));
     Object.assign(this, { filters, view: null, ended: false });
     [this.#at, this.#kept, this.#seen, this.#asked] = [at, [], undefined, ""];
+    this.#changed();
     await this.sync();
   }
 
@@ -130,6 +133,7 @@ class Queue extends EventTarget {
   }
 
   acceptAll({ model, open }) {
+    this.ended = true;
     const about = { size: open, decision: { verdict: "accept" } };
     this.#send({ path: "api/decisions/accept-all", body: this.#signed({ ...given(this.filters), model }), about });
   }
@@ -137,9 +141,9 @@ class Queue extends EventTarget {
   undo() {
     const last = this.lastStep;
     if (!last) return undefined;
-    const { id } = last.decision;
+    const id = last.size <= 2 && !last.decision.verdict.endsWith("block") ? last.decision.id : undefined;
     this.#send({ id, path: withQuery(`api/decisions/undo/${last.step}`, { who: reviewer() }), body: {}, undoes: last.step, about: last, shown: { saving: true } });
-    if (id && !last.decision.verdict.endsWith("block")) this.moveTo(id);
+    if (id) this.moveTo(id);
     return last;
   }
 
@@ -178,6 +182,10 @@ class Queue extends EventTarget {
     }));
   }
 
+  #withUnsaved(rule) {
+    return { ...rule, ...this.outbox.findLast((step) => step.id === rule.id)?.shown };
+  }
+
   #signed(body) {
     const step = newStep();
     this.#ownSteps = [...this.#ownSteps.slice(-KEPT), step];
@@ -186,6 +194,7 @@ class Queue extends EventTarget {
 
   #take(rule, decision, words = {}) {
     this.#kept = [...this.#kept.slice(-KEPT), rule.id];
+    this.refused = this.refused.filter((step) => step.id !== rule.id);
     const body = this.#signed({ decisions: [decision], seen: [...this.seen, ...this.#ownSteps] });
     const { id, source, target, direction } = { ...rule, ...words };
     const about = { size: 1, decision: { id, source, target, direction, verdict: decision.verdict === "reopen" ? "clear" : decision.verdict } };
@@ -262,13 +271,17 @@ class Queue extends EventTarget {
     if (before && before.model !== view.model) this.dispatchEvent(new Event("remined"));
   }
 
+  // One key changes several things, and the page is drawn once for them all.
   #changed() {
-    this.dispatchEvent(new Event("change"));
+    this.#announcing ??= Promise.resolve().then(() => {
+      this.#announcing = null;
+      this.dispatchEvent(new Event("change"));
+    });
   }
 }
 
 // One for the whole page, so that unsent steps outlast a change of view.
 export const queue = new Queue();
 
-addEventListener("beforeunload", (event) => queue.outbox.length && event.preventDefault());
+addEventListener("beforeunload", (event) => queue.outbox.length + queue.refused.length > 0 && event.preventDefault());
 addEventListener("online", () => queue.outbox.length && queue.sync());

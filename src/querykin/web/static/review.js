@@ -168,7 +168,7 @@ function desk(model, leftOut) {
       { class: "card" },
       h("h3", { class: "spread" }, position, h("span", {}, nouns(model).Uses)),
       list,
-      h("p", { class: "buttons" }, button("Earlier", () => queue.view && queue.moveBy(-20)), button("Later", () => queue.view && queue.moveBy(20)), all),
+      h("p", { class: "buttons" }, button("Earlier", () => queue.moveBy(-20)), button("Later", () => queue.moveBy(20)), all),
     ),
   );
   const drawPanel = whenChanged(({ rule, overtaken, reason }) =>
@@ -207,8 +207,9 @@ export async function review(state, model, signal) {
 
   function draw() {
     const { view, fault, outbox, refused } = queue;
-    show(status, view && tally(view), savingState(queue));
+    show(status, view && tally(view), view || fault ? savingState(queue) : "Loading…");
     drawAlerts([fault?.message, outbox.length > 0, refused.map((step) => step.path + step.body.step)]);
+    deskElement.inert = !view;
     if (!view) return;
     drawDesk();
     drawKinds(view.kinds);
