@@ -22,17 +22,17 @@ function bar(share) {
   return element;
 }
 
-function headlines({ traffic }, { replayed, waiting, exported }, model) {
+function headlines({ traffic }, { replayed, waiting, exported }) {
   const unclicked = traffic?.unclicked > 0 && figure(percent(traffic.unclicked / traffic.total, 1), "of searches get no click");
   return h(
     "div",
     { class: "sizes" },
     replayed && [
       figure(percent(replayed.without_rules.no_result, 1), "of searches find nothing without rules"),
-      figure(percent(replayed.with_exported.no_result, 1), `find nothing with the ${counted(exported, "rule")} in the download`),
+      figure(percent(replayed.with_exported.no_result, 1), `find nothing with the ${counted(exported, "accepted or safe rule")}`),
     ],
     unclicked,
-    !replayed && figure(count(exported), model.tagging ? "rules for tags are in the download" : "rules are in the download"),
+    !replayed && figure(count(exported), "rules are accepted, or safe to export unread"),
     figure(count(waiting), "rules wait for a reviewer"),
   );
 }
@@ -55,14 +55,14 @@ function failures(title, rows, hint) {
     count(searches),
     [ruleLink(fix), " ", badge(fix.state, STATES[fix.state])],
   ];
-  const chip = ({ query, searches, problem }) => h("span", { class: "word", title: problem }, lookUp(query), ` ${count(searches)}`);
+  const chip = ({ query, searches, problem }) => h("span", { class: "word", title: problem }, lookUp(query), ` (${count(searches)})`);
   return (
     rows.length > 0 &&
     card(
       title,
       muted(hint),
       mendable.length > 0 && table(["Query", ">Searches", "Rule for it"], mendable.map(row)),
-      line("No single rule mends these:", rest.map(chip)),
+      line("No rule is known for these:", rest.map(chip)),
     )
   );
 }
@@ -94,7 +94,7 @@ function performance(facts, outlook, model) {
       : failures("The busiest searches that get no click", failing, "Those that get none at least one time in three."),
     replayed && failures("What still fails with the rules", replayed.still_failing, "Accept a waiting rule, or add one that is not proposed, in Review."),
   ];
-  return [headlines(facts, outlook, model), caveats(facts, outlook, model), nextSteps(outlook, model), lists.some(Boolean) && h("div", { class: "columns" }, lists)];
+  return [headlines(facts, outlook), caveats(facts, outlook, model), nextSteps(outlook, model), lists.some(Boolean) && h("div", { class: "columns" }, lists)];
 }
 
 function headAndTail({ total, bands, once, once_per_person: perPerson }, model) {
@@ -109,7 +109,7 @@ function headAndTail({ total, bands, once, once_per_person: perPerson }, model) 
 }
 
 function rising(found, model) {
-  if (!found) return card("What is rising", muted("This needs a log with times that spans at least two weeks."));
+  if (!found) return card("What is rising", muted("To see this, mine a log whose times span at least two weeks."));
   const row = ({ query, recent, usual }) => [lookUp(query), count(recent), count(usual)];
   return card(
     "What is rising",
