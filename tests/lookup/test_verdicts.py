@@ -68,6 +68,15 @@ def test_decisions_bind_a_verdict_and_the_further_neighbours(demo_folder, tmp_pa
     assert model.explain("refrigerattor", "tv stand").verdict.relation == "refused"
 
 
+def test_tags_are_told_of_without_clicks():
+    rows = [row for tag in ("hip hop", "hip-hop", "rap") for item in "abc" for row in crowd(tag, item)]
+    text = explanation_text(
+        querykin.mine(log_of("user tag resource", rows), quiet=True).explain("hip hop", "hip-hop"), True
+    )
+    assert "They mean the same." in text and "Items with both tags: 3." in text
+    assert "click" not in text and "search" not in text
+
+
 def test_an_empty_text_is_refused(shop):
     with pytest.raises(querykin.QuerykinError, match="empty"):
         shop.explain(" ", "sofa")

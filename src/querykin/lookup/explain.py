@@ -237,6 +237,8 @@ def _by_results(store: Store, first: _Reading, second: _Reading, shared: Overlap
         return _Finding("related", ["They have the same words in another order."])
     if shared and shared.cosine >= _PARTLY_ALIKE:
         return _Finding("related", [f"Many of their {results} are the same."])
+    if told and 2 * len(words_a & words_b) > min(len(words_a), len(words_b)):
+        return _Finding("related", [f"They have words in common, but mostly other {results}."])
     if told:
         return _Finding("unrelated", [f"{'Few' if told.count else 'None'} of their {results} are the same."])
     return _Finding("unknown", ["No list links them, and the log has too little of one of them to compare."])
@@ -292,15 +294,28 @@ def _term_evidence(store: Store, logsonomy: Logsonomy, a: str, b: str) -> TermEv
     posts_a, posts_b = _posts_with(posts, terms_a), _posts_with(posts, terms_b)
     resources = _count(posts.resource[posts_a]), _count(posts.resource[posts_b])
     companions = _companions(posts, posts_a, terms_a), _companions(posts, posts_b, terms_b)
-    return TermEvidence(
-        placings,
-        len(np.intersect1d(posts_a, posts_b, assume_unique=True)),
-        _overlap(
-            *resources, logsonomy.resources, partial(may_show_resource, logsonomy), store.titles("terms")
-        ),
-        _overlap(*companions, logsonomy.terms.texts, logsonomy.terms.offered.item),
-        term_reasons(store, a, b, _worth_telling(placings)),
+    together = len(np.intersect1d(posts_a, posts_b, assume_unique=True))
+    shared = _overlap(
+        *resources, logsonomy.resources, partial(may_show_resource, logsonomy), store.titles("terms")
     )
+    if store.facts["tagging"]:
+        reasons = _tag_reasons(placings, shared, together)
+    else:
+        reasons = term_reasons(store, a, b, _worth_telling(placings))
+    beside = _overlap(*companions, logsonomy.terms.texts, logsonomy.terms.offered.item)
+    return TermEvidence(placings, together, shared, beside, reasons)
+
+
+def _tag_reasons(placings: list[Placing], shared: Overlap, together: int) -> list[str]:
+    """Tells of two tags in terms of items and people, as they have no searches or clicks."""
+    reasons = [f"The kind of difference: {placing.kind}." for placing in placings if placing.kind]
+    if shared.total_a and shared.total_b:  # else one is past `max_terms`, and was not counted
+        reasons.append(
+            f"Items with both tags: {shared.count:,}. Times that one person gave an item both: {together:,}."
+        )
+    if listing := [placing.method for placing in placings if placing.rank]:
+        reasons.append(f"{len(listing)} of the {len(placings)} methods list it: {', '.join(listing)}.")
+    return reasons
 
 
 def _counted_terms(store: Store, text: str) -> list[int]:
