@@ -54,8 +54,10 @@ class PowerIteration:
     """PageRank by scipy, for a batch of preferences, with the matrix's rows shared out among the cores."""
 
     def __init__(self, matrices, damping):
-        users, resources, posts = (
-            counts.scipy() for counts in (matrices.by_user, matrices.by_resource, matrices.post_sizes)
+        users, resources = matrices.by_user.scipy(), matrices.by_resource.scipy()
+        offsets, _, *owners = matrices.posts[:4]
+        posts = sparse.csr_array(
+            (np.diff(offsets).astype(np.float32), owners), (users.shape[1], resources.shape[1])
         )
         grid = [[None, users, resources], [users.T, None, posts], [resources.T, posts.T, None]]
         sizes = [users.shape[0], *posts.shape]

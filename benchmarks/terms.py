@@ -6,13 +6,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from benchmarks.harness import Row, timed
-from benchmarks.term_inputs import aol_posts, bookmarks, mined_posts
+from benchmarks.term_inputs import SEARCH_SHAPES, aol_posts, bookmarks, mined_posts, search_log
 from benchmarks.term_peers import PowerIteration, cosine_seconds, unit_rows
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
 from querykin.measures.terms.context import cooccurrence, resource_context, tag_context, user_context
-from querykin.measures.terms.folkrank.graph import components_of
 from querykin.measures.terms.folkrank.rank import folkrank
+from querykin.measures.terms.folkrank.scores import components_of
 from querykin.measures.terms.matrices import TermMatrices
 
 TOP = 10
@@ -39,8 +39,8 @@ class Case:
     """One set of posts. Count matrices are built, and kernels compiled, before any measure is timed."""
 
     def __init__(self, posts):
-        for terms in (200, 1000):  # FolkRank eliminates for the one and samples for the other
-            few = TermMatrices(bookmarks(0.0005, terms=terms, topics=5), Workers())
+        for terms, scale in ((1100, 0.01), (5000, 0.0005)):  # FolkRank takes one pass, and then samples
+            few = TermMatrices(bookmarks(scale, terms=terms, topics=5), Workers())
             for measure in (cooccurrence, tag_context, folkrank):
                 measure(few, Job(TopKSpec.of(TOP, np.ones(terms, bool))))
         self.posts, self.job = posts, Job(TopKSpec.of(TOP, np.ones(posts.term_count, bool)))
@@ -167,16 +167,21 @@ def another_seed(bench, share=1):
 
 
 def many_terms(bench):
-    return all_five("`aol`, 100,000 terms", aol_posts(bench, bench.scale, max_terms=100_000))
+    return all_five("`aol`, 100,000 terms", aol_posts(bench, bench.scale, seed=1, max_terms=100_000))
 
 
 def many_resources(bench, share=1):
     scale = bench.scale * share
-    return all_five(f"Generated bookmarks at scale {scale:g}", bookmarks(scale))
+    return all_five(f"Generated bookmarks at scale {scale:g}", bookmarks(scale, seed=1))
 
 
 def no_users(bench):
     return all_five("`liu`, whose queries stand in for users", mined_posts(bench.log("liu")))
+
+
+def search_shapes(bench):
+    for shape in SEARCH_SHAPES:
+        yield from all_five(f"`{shape}`", mined_posts(search_log(bench, shape, seed=1)), folkrank_rows=128)
 
 
 def real_logs(bench):
@@ -190,6 +195,7 @@ SECTIONS = {
     "folkrank": folkrank_beside_scipy,
     "terms-seed-tenth": partial(another_seed, share=0.1),
     "terms-bookmarks-tenth": partial(many_resources, share=0.1),
+    "terms-shapes": search_shapes,
     "terms-real": real_logs,
 }
 LONG_SECTIONS = {

@@ -58,4 +58,33 @@ def well_mixed(rng, cliques=()):
     return posts_of(np.vstack([triples, *cliques]))
 
 
-SHAPES = [hubs_and_leaves, few_users, few_resources, islands, twins, chain]
+def long_queries(rng):
+    """Each post has many terms, and most have a user and a resource of their own."""
+    return posts_of(_triples(rng, 150, 5000, 400, 5000, longest=20))
+
+
+def one_hub(rng):
+    """Half of the triples name one resource."""
+    triples = _triples(rng, 900, 400, 300, 600)
+    triples[: len(triples) // 2, 2] = 0
+    return posts_of(triples)
+
+
+def private_terms(rng):
+    """One user keeps to a cluster of rare terms, which walks leave slowly and only for one frequent term."""
+    triples = _triples(rng, 1500, 200, 300, 400)
+    cluster = [(999, term, 999) for term in (np.bincount(triples[:, 1]).argmax(), *range(300, 312))]
+    return posts_of(np.vstack([triples, cluster]))
+
+
+SHAPES = [
+    hubs_and_leaves,
+    few_users,
+    few_resources,
+    islands,
+    twins,
+    chain,
+    long_queries,
+    one_hub,
+    private_terms,
+]

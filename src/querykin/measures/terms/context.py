@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Lists, Longs
-from querykin.core.jit import helper, jit
+from querykin.core.jit import helper, kernel
 from querykin.core.workers import per_thread, spans
 from querykin.measures.job import Job
 from querykin.measures.terms.gram import STRIP_ROWS, GramMatrix, empty_strip
@@ -87,7 +87,7 @@ def _keep_once(keys: Longs, row: int, key: int) -> bool:
     return keep_best(keys, row, key)
 
 
-@jit
+@kernel
 def _merge(keys: Longs, rows: Longs, found: Longs) -> None:
     """Merge each top-k buffer `found[i]` into `keys[rows[i]]`."""
     for at in range(len(rows)):
@@ -96,7 +96,7 @@ def _merge(keys: Longs, rows: Longs, found: Longs) -> None:
                 break
 
 
-@jit
+@kernel
 def _inverse_lengths(vectors: Csr, order: Ids, scales: Doubles) -> None:
     """Write one over the norm of each row, in `order`, to `scales`. An empty row gets 0."""
     for row in range(len(order)):
@@ -106,7 +106,7 @@ def _inverse_lengths(vectors: Csr, order: Ids, scales: Doubles) -> None:
         scales[row] = 1 / np.sqrt(squares) if squares else 0
 
 
-@jit
+@kernel
 def _offer_pairs(
     strip: Doubles,
     start: int,

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from querykin.core.arrays import Csr, Doubles, Ids, Longs, offsets_of
-from querykin.core.jit import jit, prefetch
+from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs, offsets_of
+from querykin.core.jit import kernel, prefetch
 from querykin.core.workers import per_thread
-from querykin.measures.terms.simd_panels import Panel, empty_panel, gather
+from querykin.measures.terms.simd_panels import PANEL_WIDTH, Panel, empty_panel, gather, store, zero_row
 
-STRIP_ROWS = 128
+STRIP_ROWS = PANEL_WIDTH
 _PANEL_BITS = 16
-_LINES = STRIP_ROWS * _PANEL_BITS // 512
 _LONG_SHARE = 1 / 50
 """A column is long if it holds this share of the terms: about where the two ways cost the same."""
 _RUN = 128
@@ -47,7 +46,7 @@ class GramMatrix:
     def __init__(self, counts: Csr, order: Ids) -> None:
         row_bits = counts.height.bit_length()
         lengths = np.zeros(counts.width, np.int32)
-        _column_lengths(counts.indices, lengths)
+        np.add.at(lengths, counts.indices, np.int32(1))
         is_long = lengths > _LONG_SHARE * counts.height
         is_long[counts.indices[counts.values >= 2 ** (32 - row_bits)]] = True  # too large to pack
         long_count, long_size = int(is_long.sum()), int(lengths[is_long].sum())
@@ -63,15 +62,16 @@ class GramMatrix:
         entries = np.zeros(short_size + _AHEAD, np.int64)
         self._short = _ShortColumns(np.empty(short_size, np.uint32), row_bits, short_indptr, entries)
         _split_columns(counts, order, cursors, self._long, self._short)
-        self._panel = per_thread(lambda: empty_panel(long_count, STRIP_ROWS, np.uint16))
+        self._panel = per_thread(lambda: empty_panel(long_count, np.uint16))
 
     def fill(self, strip: Doubles, start: int, stop: int) -> None:
         """Write at most `STRIP_ROWS` rows into a strip of zeros. Only the upper triangle is valid."""
         long, panel = self._long, self._panel()
+        run, total = np.empty(STRIP_ROWS, np.float32), np.zeros(STRIP_ROWS)
         largest = long.values[long.indptr[start] : long.indptr[stop]].max(initial=0)
         for shift in range(0, int(largest).bit_length(), _PANEL_BITS):
             panel[:] = 0
-            _add_long(long, start, stop, shift, panel, strip)
+            _add_long(long, start, stop, shift, panel, run, total, strip)
         _add_short(self._short, start, stop, strip)
 
 
@@ -81,13 +81,7 @@ def empty_strip(terms: int) -> Doubles:
     return np.zeros((STRIP_ROWS, (terms // 8 + 1 | 1) * 8))
 
 
-@jit
-def _column_lengths(columns: Ids, lengths: Ids) -> None:
-    for column in columns:
-        lengths[column] += 1
-
-
-@jit
+@kernel
 def _split_columns(counts: Csr, order: Ids, cursors: Longs, long: Csr, short: _ShortColumns) -> None:
     """Copy each entry of `counts` to `long` or `short`.
 
@@ -113,33 +107,33 @@ def _split_columns(counts: Csr, order: Ids, cursors: Longs, long: Csr, short: _S
         long.indptr[row + 1], short.indptr[row + 1] = long_at, short_at
 
 
-@jit
-def _add_long(long: Csr, start: int, stop: int, shift: int, panel: Panel, strip: Doubles) -> None:
+@kernel
+def _add_long(
+    long: Csr, start: int, stop: int, shift: int, panel: Panel, run: Floats, total: Doubles, strip: Doubles
+) -> None:
     """Add the long columns' products to the strip.
 
     A panel holds 16-bit integers, so one call covers the `_PANEL_BITS` bits from `shift` up of the strip's
-    own counts.
+    own counts. `run` and `total` are working space for one column of the strip.
     """
     indptr, columns, counts, _ = long
     for row in range(start, stop):
         for at in range(indptr[row], indptr[row + 1]):
             panel[columns[at], row - start] = np.uint16(np.int64(counts[at]) >> shift)
-    run, total = np.zeros(len(strip), np.float32), np.zeros(len(strip))
     for other in range(start + 1, len(indptr) - 1):
         end = indptr[other + 1]
         if indptr[other] == end:
             continue
         for at in range(indptr[other], end, _RUN):
-            gather(run, panel, _LINES, long, at, min(at + _RUN, end))
+            store(run, 0, gather(zero_row(), panel, long, at, min(at + _RUN, end)))
             for strip_row in range(len(run)):
                 total[strip_row] += run[strip_row]
-                run[strip_row] = 0
         for strip_row in range(len(run)):
             strip[strip_row, np.uint64(other)] += total[strip_row] * (1 << shift)
             total[strip_row] = 0
 
 
-@jit
+@kernel
 def _add_short(short: _ShortColumns, start: int, stop: int, strip: Doubles) -> None:
     """Add the short columns' products to the strip: each entry times the later entries of its column."""
     packed, row_bits, indptr, entries = short

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from querykin.core.arrays import Csr, Ids, Longs, offsets_of
-from querykin.core.jit import jit
 from querykin.core.workers import Workers, spans_by_cost
 from querykin.graphs.structures import Posts
 
@@ -35,21 +34,17 @@ class TermMatrices:
     @cached_property
     def cooccurrence(self) -> Csr:
         """Terms by terms: how many posts hold both. The diagonal is empty."""
-        offsets, terms = np.asarray(self.posts.offsets), np.asarray(self.posts.terms)
+        post_terms = self._post_terms()
 
         def partners(term_of: Longs, posts: Ids) -> Longs:
-            return _pairs(term_of, offsets[posts], offsets[posts + 1], terms, self.posts.term_count)
+            """The position of each term with every other term of its post."""
+            held = post_terms[posts]
+            rows = np.repeat(term_of, np.diff(held.indptr))
+            positions: Longs = (rows * self.posts.term_count + held.indices)[rows != held.indices]
+            return positions
 
-        partner_counts = self._post_terms().T @ (np.diff(offsets) - 1).astype(np.float32)
+        partner_counts = post_terms.T @ (np.diff(self.posts.offsets) - 1).astype(np.float32)
         return self._count(partners, self.posts.term_count, self.frequency + partner_counts)
-
-    @cached_property
-    def post_sizes(self) -> Csr:
-        """Users by resources: how many terms the user gave to the resource."""
-        posts = self.posts
-        first_posts = np.searchsorted(posts.user, np.arange(posts.user_count + 1, dtype=np.int32))
-        sizes = np.diff(posts.offsets).astype(np.float32)
-        return Csr(first_posts, np.array(posts.resource), sizes, posts.resource_count)
 
     @cached_property
     def frequency(self) -> Longs:
@@ -97,18 +92,3 @@ class TermMatrices:
         blocks = self.workers.map(block, spans_by_cost(costs, _BLOCK_TRIPLES) or [(0, 0)])
         lengths, columns, counts = map(np.concatenate, zip(*blocks, strict=True))
         return Csr(offsets_of(lengths), columns, counts, width)
-
-
-@jit
-def _pairs(term_of: Longs, starts: Longs, stops: Longs, terms: Ids, width: int) -> Longs:
-    """The position, in the co-occurrence matrix, of each term with every other term of its post."""
-    count = 0
-    for at in range(len(term_of)):
-        count += stops[at] - starts[at] - 1
-    positions = np.empty(count + 1, np.int64)
-    count = 0
-    for at in range(len(term_of)):
-        for place in range(starts[at], stops[at]):
-            positions[count] = term_of[at] * width + terms[place]
-            count += terms[place] != term_of[at]
-    return positions[:count]

@@ -5,10 +5,18 @@ import pytest
 
 from querykin.core.workers import Workers
 from querykin.measures.job import TopKSpec
+from querykin.measures.terms.folkrank import monte_carlo, schur
 from querykin.measures.terms.folkrank import rank as folkrank
-from querykin.measures.terms.folkrank import schur
 from tests.measures.terms import plain
-from tests.measures.terms.folksonomies import SHAPES, few_users, hubs_and_leaves, twins, well_mixed
+from tests.measures.terms.folksonomies import (
+    SHAPES,
+    few_users,
+    hubs_and_leaves,
+    long_queries,
+    one_hub,
+    twins,
+    well_mixed,
+)
 from tests.measures.terms.running import Cluster, case, rank, true_lists
 
 pytestmark = pytest.mark.usefixtures("as_if_large")
@@ -17,17 +25,18 @@ each_seed = pytest.mark.parametrize("seed", range(3))
 
 
 @pytest.fixture
-def walked(monkeypatch):
-    """Elimination is tried on any graph. This collects the terms that are left to Monte Carlo and SOR."""
-    left, solve = [], folkrank._sample_or_iterate
+def one_pass(monkeypatch):
+    """One pass is tried on any graph. This collects whether each try was kept."""
+    kept, solve = [], folkrank.solve_in_one_pass
 
-    def counted(matrices, graph, terms, sources, workers):
-        left.extend(sources)
-        return solve(matrices, graph, terms, sources, workers)
+    def noted(*arguments):
+        keys = solve(*arguments)
+        kept.append(keys is not None)
+        return keys
 
     monkeypatch.setattr(folkrank, "_WELL_USED", 1e-9)
-    monkeypatch.setattr(folkrank, "_sample_or_iterate", counted)
-    return left
+    monkeypatch.setattr(folkrank, "solve_in_one_pass", noted)
+    return kept
 
 
 def assert_close(lists, truth, cut):
@@ -51,39 +60,58 @@ def test_walks_are_within_their_bounds(shape, seed, damping):
     assert_close(rank("folkrank", posts, cut, damping=damping), plain.folkrank(posts, damping), cut)
 
 
-@pytest.mark.parametrize("shape", [hubs_and_leaves, few_users, well_mixed])
+@pytest.mark.parametrize("shape", [hubs_and_leaves, few_users, well_mixed, long_queries, one_hub])
 def test_sampling_alone_is_within_the_bounds(shape, monkeypatch):
-    monkeypatch.setattr(folkrank, "_SAMPLES_A_TRIPLE", 1e6)
+    monkeypatch.setattr(monte_carlo, "_SAMPLES_A_TRIPLE", 1e6)
+    posts, cut = case(shape, 0)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+@each_shape
+def test_gauss_seidel_alone_is_within_the_bounds(shape, monkeypatch):
+    monkeypatch.setattr(monte_carlo, "_sample_lists", lambda *arguments: arguments[-1].fill(False))
     posts, cut = case(shape, 0)
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
 
 
 @each_shape
 @each_seed
-def test_elimination_is_kept_only_where_it_is_within_the_bounds(shape, seed, walked):
+def test_a_head_of_all_the_terms_is_within_the_bounds(shape, seed, monkeypatch):
+    monkeypatch.setattr(folkrank, "_FEW_TERMS", 1000)
     posts, cut = case(shape, seed)
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
 
 
 @each_shape
-def test_elimination_with_every_pass_needs_no_walks(shape, walked, monkeypatch):
-    monkeypatch.setattr(schur, "_HEAD_TERMS", 1000)
-    monkeypatch.setattr(schur, "_FEW_TRIPLES", 0)
-    posts, cut = case(shape, 0)
+@each_seed
+def test_one_pass_is_kept_only_where_it_is_within_the_bounds(shape, seed, one_pass, monkeypatch):
+    monkeypatch.setattr(schur, "_MOST_REFINED", 0.99)
+    posts, cut = case(shape, seed)
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
-    assert not walked
 
 
 @each_seed
-def test_one_pass_does_for_most_of_a_well_mixed_graph(seed, walked):
+def test_one_pass_does_for_a_well_mixed_graph(seed, one_pass):
     posts, cut = case(well_mixed, seed)
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
-    assert len(walked) < posts.term_count / 10
+    assert one_pass == [True]
+
+
+def test_one_pass_is_dropped_if_its_pilot_disagrees(one_pass, monkeypatch):
+    def too_strong(*arguments):
+        system, uneven = approximate(*arguments)
+        return 0.9 * system, uneven
+
+    approximate = schur._approximate_system
+    monkeypatch.setattr(schur, "_approximate_system", too_strong)
+    posts, cut = case(well_mixed, 0)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert one_pass == [False]
 
 
 @pytest.mark.parametrize("users", [1, 2, 5])
 @pytest.mark.parametrize("saves", [1, 3, 10])
-def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, walked):
+def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, one_pass):
     """A few users give three terms to resources that nobody else knows."""
     clique = [
         (999 + user, term, 1000 + resource)
@@ -95,7 +123,7 @@ def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, walked):
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
 
 
-def test_how_blocks_are_dealt_out_does_not_change_elimination(walked):
+def test_how_blocks_are_dealt_out_does_not_change_one_pass(one_pass):
     posts, cut = case(well_mixed, 0)
     alone = rank("folkrank", posts, cut, Workers(1))
     for workers in (Workers(3), Cluster(2)):

@@ -1,11 +1,11 @@
-"""FolkRank's graph, with a node for each term, user and resource and three edges for each triple."""
+"""FolkRank's graph laid out for random walks, with each term's, user's and resource's triples."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Doubles, Ids, Longs, offsets_of
-from querykin.core.jit import helper, jit, kernel, prefetch
+from querykin.core.arrays import Ids, Longs, offsets_of
+from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import spans
 from querykin.graphs.structures import Posts
 from querykin.measures.terms.matrices import TermMatrices
@@ -46,10 +46,6 @@ class Folksonomy(NamedTuple):
 
         matrices.workers.map(lay_out, spans(3, 1)[::-1])
         return graph
-
-    def term_degrees(self) -> Doubles:
-        """Each term node's degree, which is twice its triples. A term without edges counts as having 1."""
-        return np.maximum(2.0 * np.diff(self.indptr[: self.terms + 1]), 1)
 
 
 @helper
@@ -96,29 +92,3 @@ def _shuffle(bounds: Longs, rows: Longs) -> None:
         for at in range(start + 1, bounds[node + 1]):
             other = start + int(random_unit(at) * (at + 1 - start))
             rows[at], rows[other] = rows[other], rows[at]
-
-
-def components_of(posts: Posts) -> Ids:
-    """Label each term with the lowest term of its connected component."""
-    parents = np.arange(posts.term_count, dtype=np.int32)
-    for owners, count in ((posts.user, posts.user_count), (posts.resource, posts.resource_count)):
-        _join_terms(posts.offsets, posts.terms, owners, np.full(count, -1, np.int32), parents)
-    while not np.array_equal(parents, parents[parents]):
-        parents = parents[parents]
-    return parents
-
-
-@jit
-def _join_terms(offsets: Longs, terms: Ids, owners: Ids, first_terms: Ids, parents: Ids) -> None:
-    """Join each term to the first one that its post's owner was seen with, by Rem's union-find."""
-    for post in range(len(owners)):
-        if first_terms[owners[post]] < 0:
-            first_terms[owners[post]] = terms[offsets[post]]
-        for at in range(offsets[post], offsets[post + 1]):
-            one, other = first_terms[owners[post]], terms[at]
-            while parents[one] != parents[other]:
-                if parents[one] < parents[other]:
-                    one, other = other, one
-                above = parents[one]
-                parents[one] = parents[other]
-                one = above

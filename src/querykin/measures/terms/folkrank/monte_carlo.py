@@ -1,179 +1,68 @@
 """FolkRank for the terms past the head by Monte Carlo, each sampled until its standard error is small.
 
-The graph is undirected, so the walks that reach a head term are known from the head's SOR solutions. The
-other walks are simulated by pushing mass, counted in samples, out from the source. A node with more mass than
-triples passes it on exactly. Any other passes it to a random run of its triples, and nodes with very little
-play Russian roulette. The estimate is unbiased, and the cost follows the mass, not the size of the graph.
-
-The terms that may make the list are then rescored from all their neighbours' visits, so a walk's last step is
-exact.
+The graph is undirected, so the walks that reach a head term are known from the head's solution. `push`
+samples the others. The terms that may make the list are then rescored from their neighbours' visits, which
+makes a walk's last step exact, or its last two where it comes by way of a light node.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs
 from querykin.core.jit import helper, kernel, prefetch
-from querykin.measures.terms.folkrank.graph import Folksonomy, random_unit
+from querykin.core.workers import Workers, per_thread, spans
+from querykin.measures.terms.folkrank.bipartition import Bipartition
+from querykin.measures.terms.folkrank.gauss_seidel import PanelSolver
+from querykin.measures.terms.folkrank.graph import Folksonomy
+from querykin.measures.terms.folkrank.push import SHARE, VARIANCE, VISITS, PushState, clear_visits, push
+from querykin.measures.terms.folkrank.schur import Head
 from querykin.measures.terms.folkrank.scores import TermNodes
-from querykin.measures.terms.simd_panels import empty_panel
-from querykin.measures.topk import clear_keys, keep_best, key_of, score_of
+from querykin.measures.terms.matrices import TermMatrices
+from querykin.measures.terms.simd_panels import PANEL_WIDTH, load, sum_of, zero_row
+from querykin.measures.topk import clear_keys, keep_best, key_of, keys_for, score_of
 
-PENDING, VISITS, VARIANCE, SHARE = range(4)
-"""The columns of `PushState.state`: mass yet to pass on, all mass so far, its variance, and one over the
-degree.
-"""
-_ROULETTE_MASS = 4.0
-"""A node with less mass sends this much or nothing, since reaching a node costs about this many samples."""
-_AHEAD = 16
-_QUEUE = 4096
-
-
-class PushState(NamedTuple):
-    """One thread's working arrays for pushing mass."""
-
-    state: Floats
-    frontier: Ids
-    senders: Ids
-    masses: Floats
-    """The mass that each sender passes on, and the chance that it survived the roulette."""
-    reached: Ids
-    """The number of nodes that have visits, followed by those nodes."""
-    queue: Ids
-    portions: Floats
-    """For each pair of nodes in the queue, the mass that each gets and its variance."""
-
-    @classmethod
-    def of(cls, graph: Folksonomy, head: int) -> "PushState":
-        nodes = len(graph.indptr) - 1
-        state = empty_panel(nodes, 4)
-        state[:, SHARE] = 0.5 / np.maximum(np.diff(graph.indptr), 1)
-        state[:head, PENDING] = 1  # Only a node with nothing pending joins the frontier.
-        frontier, senders, reached = np.zeros((3, nodes + 2 * _AHEAD), np.int32)
-        queue, portions = np.zeros((_QUEUE + _AHEAD, 2), np.int32), np.zeros((_QUEUE, 2), np.float32)
-        return cls(state, frontier, senders, np.zeros((nodes, 2), np.float32), reached, queue, portions)
-
-
-@helper
-def _push(graph: Folksonomy, damping: float, source: int, mass: float, seed: int, work: PushState) -> int:
-    """Push `mass` more from `source` until none is pending, adding up visits. Returns the samples taken."""
-    indptr, ends = graph.indptr, graph.ends
-    if indptr[source] == indptr[source + 1]:
-        return 0
-    senders, masses, queue, portions = work.senders, work.masses, work.queue, work.portions
-    work.state[source, PENDING], work.frontier[0] = mass, source
-    waiting, samples = 1, 0
-    while waiting:
-        count = _choose_senders(waiting, random_unit(seed + samples), work)
-        waiting = queued = 0
-        for sender in range(count):
-            prefetch(indptr, senders[sender + _AHEAD])
-            ahead = senders[sender + _AHEAD // 2]
-            prefetch(
-                ends, indptr[ahead] + int(random_unit(seed + ahead) * (indptr[ahead + 1] - indptr[ahead]))
-            )
-            node = senders[sender]
-            start, stop = indptr[node], indptr[node + 1]
-            taken = min(stop - start, int(masses[sender, 0]))
-            portion = damping * masses[sender, 0] / (2 * taken)
-            variance = portion * portion * (1 - masses[sender, 1] * taken / (stop - start))
-            at = start + int(random_unit(seed + node) * (stop - start))
-            for _ in range(taken):
-                queue[queued, 0], queue[queued, 1] = ends[at, 0], ends[at, 1]
-                portions[queued, 0], portions[queued, 1] = portion, variance
-                at, queued = at + 1 if at + 1 < stop else start, queued + 1
-                if queued == _QUEUE:
-                    waiting, queued = _deliver(queued, waiting, work), 0
-            samples += taken
-        waiting = _deliver(queued, waiting, work)
-        seed += len(indptr)
-    return samples
-
-
-@helper
-def _choose_senders(waiting: int, credit: float, work: PushState) -> int:
-    """Count the frontier's mass as visits, and list the nodes that pass it on. Returns their number.
-
-    The roulette is systematic sampling, which starts from the random number `credit`.
-    """
-    state, frontier, reached = work.state, work.frontier, work.reached
-    count, seen = 0, np.int64(reached[0])
-    for place in range(waiting):
-        prefetch(state, frontier[place + _AHEAD])
-        node = np.uint32(frontier[place])
-        mass = state[node, PENDING]
-        reached[seen + 1] = node
-        seen += state[node, VISITS] == 0
-        state[node, VISITS] += mass
-        state[node, PENDING] = 0
-        turn = min(mass / _ROULETTE_MASS, 1.0)
-        credit += turn
-        work.senders[count] = node
-        work.masses[count, 0], work.masses[count, 1] = max(mass, _ROULETTE_MASS), turn
-        sends = credit >= 1
-        count, credit = count + sends, credit - sends
-    reached[0] = seen
-    return count
-
-
-@helper
-def _deliver(queued: int, waiting: int, work: PushState) -> int:
-    """Add the queued portions to their nodes' pending mass. Returns the new size of the frontier."""
-    state, frontier, queue, portions = work.state, work.frontier, work.queue, work.portions
-    for place in range(queued):
-        for end in range(2):
-            prefetch(state, queue[place + _AHEAD, end])
-            node = np.uint32(queue[place, end])
-            frontier[np.uint64(waiting)] = node
-            waiting += state[node, PENDING] == 0
-            state[node, PENDING] += portions[place, 0]
-            state[node, VARIANCE] += portions[place, 1]
-    return waiting
-
-
-@helper
-def _clear(work: PushState) -> None:
-    """Reset the visits and variances for the next source."""
-    state, reached = work.state, work.reached
-    for place in range(1, reached[0] + 1):
-        prefetch(state, reached[place + _AHEAD])
-        state[reached[place], VISITS] = state[reached[place], VARIANCE] = 0
-    reached[0] = 0
-
-
-_FIRST_MASS = 8192.0
-_FEWEST_SAMPLES = 8000
+_FIRST_MASS = 4096.0
 _LARGEST_MASS = 1e9
-_STANDARD_ERROR = 0.005
+_STANDARD_ERROR = 0.006
 """The standard error allowed in a listed score, as a share of the list's largest."""
 _MISSES = 0.035
 """The share of one list's places that may be expected to hold the wrong term. Most lists end far below it."""
 _VARIANCE_FACTOR = 2.0
 """Variances are multiplied by this, as the estimate ignores that an error travels on with its mass."""
-_SHORTLIST_ERRORS = 3.0
+_UNSEEN_VARIANCE = 0.4
+"""A term that no sample has reached may still have a few samples' worth of visits."""
+_SHORTLIST_ERRORS = 2.0
 """A term is rescored unless it is this many standard errors short of the list."""
-_ENTRIES_A_SAMPLE = 8
-_COUNTS_AHEAD = 32
+_LIGHT_TRIPLES = 24
+"""A user or resource with at most this many triples is light: one sample there moves its terms far."""
+_SAMPLES_A_CANDIDATE = 32
+"""Rescoring a term costs about as much as this many samples, and one for each unit of its degree."""
+_SAMPLES_A_TRIPLE, _SAMPLES_A_TERM = 1 / 8, 3
+"""Gauss-Seidel costs one source about as much as this many samples for each triple and for each term."""
+_AHEAD = 16
 
 
-class Sampler(NamedTuple):
-    """The read-only input of `sample_lists`."""
+class _Sampler(NamedTuple):
+    """The read-only input of `_sample_lists`."""
 
     graph: Folksonomy
     terms: TermNodes
-    head: int
-    """The number of head terms."""
     order: Ids
     """Each term node's row in `by_user` and `by_resource`."""
     by_user: Csr
     by_resource: Csr
+    values: Floats
+    """y, as all terms by head terms, which fill whole panels."""
+    bounds: Floats
+    """See `_head_bounds`."""
     budget: float
-    """The number of samples for one source past which SOR is cheaper."""
+    """The number of samples for one source past which Gauss-Seidel is cheaper."""
 
 
-class Candidates(NamedTuple):
+class _Candidates(NamedTuple):
     """One thread's working arrays: the terms that may make the list, with their estimated scores."""
 
     nodes: Longs
@@ -181,118 +70,213 @@ class Candidates(NamedTuple):
     variances: Doubles
 
     @classmethod
-    def of(cls, terms: int) -> "Candidates":
+    def of(cls, terms: int) -> "_Candidates":
         return cls(np.empty(terms, np.int64), np.empty(terms), np.empty(terms))
 
 
+def sample_tail(matrices: TermMatrices, parts: Bipartition, terms: TermNodes, head: Head) -> Longs:
+    """The top-k keys of the terms past the head. Those that take too many samples go to Gauss-Seidel."""
+    workers, (count, size) = matrices.workers, head.values.shape
+    budget = _SAMPLES_A_TRIPLE * len(matrices.posts.terms) + _SAMPLES_A_TERM * count
+    counts = matrices.by_frequency, matrices.by_user, matrices.by_resource
+    graph, system = Folksonomy.of(matrices), head.system
+    sampler = _Sampler(graph, terms, *counts, head.values, _head_bounds(head, terms, workers), budget)
+    scratch = per_thread(lambda: (PushState.of(graph, size), _Candidates.of(count)))
+
+    def sample(start: int, stop: int) -> tuple[Longs, Bools]:
+        sources = np.arange(size + start, size + stop)
+        keys, converged = keys_for(terms.cut, len(sources)), np.empty(len(sources), np.bool_)
+        _sample_lists(sampler, sources, sampler.values[sources] @ system, *scratch(), keys, converged)
+        return keys, converged
+
+    found = workers.spread(sample, spans(count - size, PANEL_WIDTH))
+    keys, converged = map(np.concatenate, zip(*found, strict=True))
+    if not converged.all():
+        keys[~converged] = _iterated(parts, terms, head, size + np.flatnonzero(~converged), workers)
+    return keys
+
+
+def _iterated(parts: Bipartition, terms: TermNodes, head: Head, sources: Longs, workers: Workers) -> Longs:
+    """The keys of `sources`, with the walks that avoid the head summed by Gauss-Seidel."""
+    count, size = head.values.shape
+    solver = per_thread(partial(PanelSolver, parts, terms, size))
+
+    def block(start: int, stop: int) -> Longs:
+        own, given = sources[start:stop], np.zeros((count, stop - start), np.float32)
+        given[own, np.arange(len(own))] = 1 / terms.degrees[own]
+        values = head.values[own] @ head.system @ head.values.T
+        values[:, size:] += solver().from_values(given)[size:].T / terms.degrees[size:]
+        return terms.best(terms.scores(values), own)
+
+    return np.vstack(list(workers.spread(block, spans(len(sources), PANEL_WIDTH))))
+
+
+def _head_bounds(head: Head, terms: TermNodes, workers: Workers) -> Floats:
+    """A row (a, b) for each term: t's visits to s by way of the head are (a_t·a_s ± b_t·b_s) / degree(t).
+
+    That part of y is an inner product of t and s. With both scaled by degree, a is the component along the
+    mean term, and b is the length of the rest, which bounds it by Cauchy-Schwarz.
+    """
+    mean = terms.degrees.astype(np.float32) @ head.values
+    mean /= np.sqrt(mean @ head.system @ mean)
+
+    def block(start: int, stop: int) -> Doubles:
+        values = head.values[start:stop]
+        first_met = (values @ head.system).astype(float)
+        along = first_met @ mean
+        across = np.sqrt(np.maximum(np.einsum("th,th->t", first_met, values) - along**2, 0))
+        degrees = terms.degrees[start:stop]
+        return np.column_stack([degrees * along, degrees * across])
+
+    return np.vstack(workers.map(block, spans(len(head.values), 8 * PANEL_WIDTH)), dtype=np.float32)
+
+
 @kernel
-def sample_lists(
-    sampler: Sampler,
+def _sample_lists(
+    sampler: _Sampler,
     sources: Longs,
-    known: Floats,
+    first_met: Floats,
     work: PushState,
-    candidates: Candidates,
+    candidates: _Candidates,
     keys: Longs,
     converged: Bools,
 ) -> None:
     """Fill `keys` for each source, and set `converged` unless it ran over the budget.
 
-    `known` is sources by terms: the visits by walks that reach the head, less the baseline.
+    `first_met` is sources by head terms: the chance of meeting that one before any other.
     """
     for row in range(len(sources)):
         source, own_keys = sources[row], keys[row : row + 1]
         mass, more, spent, converged[row] = 0.0, _FIRST_MASS, 0, False
         # Mass that takes few samples circles in a small cluster, where errors compound and more is cheap.
-        while (not converged[row] or spent < _FEWEST_SAMPLES) and mass < _LARGEST_MASS:
+        while (not converged[row] or spent < _FIRST_MASS) and mass < _LARGEST_MASS:
             if spent * more > sampler.budget * mass:
                 break
             seed = source << 40 | int(mass) << 8
-            spent += _push(sampler.graph, sampler.terms.damping, source, more, seed, work)
+            spent += push(sampler.graph, sampler.terms.damping, source, more, seed, work)
             mass += more
-            count, entries = _shortlist(sampler, source, known[row], mass, work.state, candidates, own_keys)
+            count, cost = _shortlist(sampler, source, mass, work.state, candidates, own_keys)
             # More samples shorten the list, and are cheaper than scoring a long one.
-            need = entries / (_ENTRIES_A_SAMPLE * spent + _FIRST_MASS)
+            need = cost / (spent + _FIRST_MASS)
             if need > 1:
-                converged[row], more = False, mass * min(need, 3)
+                converged[row], more = False, mass * min(math.sqrt(need) - 0.5, 3)
                 continue
-            _rescore(sampler, count, known[row], mass, work.state, candidates, own_keys)
+            _rescore(sampler, first_met[row], count, mass, work.state, candidates, own_keys)
             need = _growth_needed(count, candidates, own_keys)
-            growth = 8 if spent < _FEWEST_SAMPLES else need
+            growth = 8 if spent < _FIRST_MASS else need
             converged[row], more = need <= 1, mass * min(max(1.2 * growth - 1, 0.5), 7)
-        _clear(work)
+        clear_visits(work)
 
 
 @helper
 def _shortlist(
-    sampler: Sampler,
-    source: int,
-    known: Floats,
-    mass: float,
-    state: Floats,
-    candidates: Candidates,
-    keys: Longs,
+    sampler: _Sampler, source: int, mass: float, state: Floats, candidates: _Candidates, keys: Longs
 ) -> tuple[int, int]:
-    """Fill `candidates` with the terms that may make the list. Returns their number and summed degree."""
-    terms, (nodes, upper, _) = sampler.terms, candidates
+    """Fill `candidates` with the terms that may make the list.
+
+    Returns their number, and the cost in samples of rescoring those beyond the list's own length.
+    """
+    terms, (nodes, upper, _), bounds, head = (
+        sampler.terms,
+        candidates,
+        sampler.bounds,
+        sampler.values.shape[1],
+    )
+    along, across = (
+        bounds[source, 0] / terms.degrees[source],
+        bounds[source, 1] / terms.degrees[source] * mass,
+    )
     clear_keys(keys, 0)
     found, threshold = 0, -np.inf
-    for node in range(len(known)):
-        score = known[node] * mass + state[node, VISITS]
-        # A term that no sample has reached may still have a few samples' worth of visits.
-        variance = (_VARIANCE_FACTOR * state[node, VARIANCE] + 1) * (node >= sampler.head)
-        if score < threshold and (threshold - score) ** 2 > _SHORTLIST_ERRORS**2 * variance:
+    for node in range(len(bounds)):
+        if node < head:
+            known, slack, variance = terms.degrees[node] * sampler.values[source, node], 0.0, 0.0
+        else:
+            known, slack = along * bounds[node, 0], across * bounds[node, 1]
+            variance = _VARIANCE_FACTOR * state[node, VARIANCE] + _UNSEEN_VARIANCE
+        score = (known - terms.baseline[node]) * mass + state[node, VISITS]
+        gap = threshold - score - slack
+        if gap * abs(gap) > _SHORTLIST_ERRORS**2 * variance:
             continue
-        if terms.offered[node] and node != source and terms.components[node] == terms.components[source]:
-            nodes[found], upper[found] = node, score + _SHORTLIST_ERRORS * math.sqrt(variance)
+        if terms.cut.offered[node] and node != source and terms.components[node] == terms.components[source]:
+            nodes[found], upper[found] = node, score + slack + _SHORTLIST_ERRORS * math.sqrt(variance)
             found += 1
-            keep_best(keys, 0, key_of(score - math.sqrt(variance) - 1e-6 * abs(score), 0))
+            keep_best(keys, 0, key_of(score - slack - math.sqrt(variance) - 1e-6 * abs(score), 0))
             threshold = score_of(keys[0, -1])
-    count = entries = 0
+    count = cost = 0
     for place in range(found):
         if upper[place] >= threshold:
             node = nodes[count] = nodes[place]
             count += 1
-            entries += (node >= sampler.head) * int(terms.degrees[node])
-    return count, entries
+            cost += (node >= head) * (int(terms.degrees[node]) + _SAMPLES_A_CANDIDATE)
+    return count, cost - cost * keys.shape[1] // max(count, keys.shape[1])
 
 
 @helper
 def _rescore(
-    sampler: Sampler,
+    sampler: _Sampler,
+    first_met: Floats,
     count: int,
-    known: Floats,
     mass: float,
     state: Floats,
-    candidates: Candidates,
+    candidates: _Candidates,
     keys: Longs,
 ) -> None:
-    """Estimate each candidate's score and variance from its users' and resources' visits, and fill `keys`."""
-    terms, graph = sampler.terms, sampler.graph
+    """Estimate each candidate's score and its variance, and fill `keys`."""
+    terms, head = sampler.terms, sampler.values.shape[1]
     clear_keys(keys, 0)
-    step = terms.damping / mass
     for place in range(count):
-        node, visits, variance = candidates.nodes[place], 0.0, 0.0
-        if node >= sampler.head:
-            for counts, first in (
-                (sampler.by_user, graph.terms),
-                (sampler.by_resource, graph.first_resource),
-            ):
-                row = sampler.order[node]
-                for at in range(counts.indptr[row], counts.indptr[row + 1]):
-                    prefetch(state, first + counts.indices[min(at + _COUNTS_AHEAD, len(counts.indices) - 1)])
-                    owner = np.uint64(first + counts.indices[at])
-                    share = counts.values[at] * state[owner, SHARE]
-                    visits += share * state[owner, VISITS]
-                    variance += share * share * state[owner, VARIANCE]
-        candidates.scores[place] = terms.scale * (known[node] + step * visits)
-        candidates.variances[place] = _VARIANCE_FACTOR * variance * (terms.scale * step) ** 2
-        keep_best(keys, 0, key_of(candidates.scores[place], terms.tie_rank[node]))
+        node, products = candidates.nodes[place], zero_row()
+        for part in range(head // PANEL_WIDTH):
+            products = products + load(first_met, part) * load(sampler.values[node], part)
+        known = terms.degrees[node] * sum_of(products) - terms.baseline[node]
+        visits, variance = _from_neighbours(sampler, node, state) if node >= head else (0.0, 0.0)
+        candidates.scores[place] = terms.scale * (known + visits / mass)
+        candidates.variances[place] = _VARIANCE_FACTOR * variance * (terms.scale / mass) ** 2
+        keep_best(keys, 0, key_of(candidates.scores[place], terms.cut.tie_rank[node]))
 
 
 @helper
-def _growth_needed(count: int, candidates: Candidates, keys: Longs) -> float:
+def _from_neighbours(sampler: _Sampler, node: int, state: Floats) -> tuple[float, float]:
+    """A term's visits and their variance, from the visits to its users and resources.
+
+    A light one's visits come in turn from its own neighbours. Terms that always occur together get equal
+    results, and so tie as they should.
+    """
+    graph, damping, row = sampler.graph, sampler.terms.damping, sampler.order[node]
+    visits = variance = 0.0
+    for (indptr, owners, counts, _), first in (
+        (sampler.by_user, graph.terms),
+        (sampler.by_resource, graph.first_resource),
+    ):
+        for at in range(indptr[row], indptr[row + 1]):
+            later = first + owners[min(at + _AHEAD, len(owners) - 1)]
+            prefetch(state, later)
+            prefetch(graph.indptr, later)
+            prefetch(graph.ends, graph.indptr[first + owners[min(at + _AHEAD // 2, len(owners) - 1)]])
+            owner = first + owners[at]
+            share = counts[at] * state[owner, SHARE]
+            if state[owner, SHARE] < np.float32(0.5 / _LIGHT_TRIPLES):
+                visits += share * state[owner, VISITS]
+                variance += share * share * state[owner, VARIANCE]
+                continue
+            # Triples of one post share their other owner, so those errors add up rather than cancel.
+            arrived = of_terms = of_owners = np.float32(0)
+            for triple in range(np.uint64(graph.indptr[owner]), np.uint64(graph.indptr[owner + 1])):
+                term, other = np.uint32(graph.ends[triple, 0]), np.uint32(graph.ends[triple, 1])
+                weight = state[term, SHARE]
+                arrived += weight * state[term, VISITS] + state[other, SHARE] * state[other, VISITS]
+                of_terms += weight * weight * state[term, VARIANCE]
+                of_owners += state[other, SHARE] * math.sqrt(state[other, VARIANCE])
+            visits += damping * share * arrived
+            variance += (damping * share) ** 2 * (of_terms + of_owners * of_owners)
+    return damping * visits, damping**2 * variance
+
+
+@helper
+def _growth_needed(count: int, candidates: _Candidates, keys: Longs) -> float:
     """The factor by which the mass must grow to meet `_STANDARD_ERROR` and `_MISSES`; at most 1 if it has."""
-    _, scores, variances = candidates
+    scores, variances = candidates.scores, candidates.variances
     top = min(count, keys.shape[1])
     if not top:
         return 0.0
@@ -314,7 +298,7 @@ def _growth_needed(count: int, candidates: Candidates, keys: Longs) -> float:
 
 
 @helper
-def _expected_swaps(count: int, candidates: Candidates, threshold: float, factor: float) -> float:
+def _expected_swaps(count: int, candidates: _Candidates, threshold: float, factor: float) -> float:
     """The expected swaps across `threshold`, if errors are normal and variances `factor` times as large."""
     swaps = 0.0
     for place in range(count):

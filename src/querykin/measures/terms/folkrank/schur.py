@@ -1,330 +1,197 @@
-"""FolkRank by the Schur complement: eliminating users and resources leaves one dense system over the terms.
+"""FolkRank by the Schur complement: eliminating every other node leaves one dense system over the head terms.
 
-With T the terms and O the other nodes, that system is (D_T - W)·y = e_t, where
+With H the head and O the other nodes, that system is (D_H - W)·y = e_t, where
 
-    W = d² · A_TO · (D_O - d·A_OO)⁻¹ · A_OT
+    W = d² · A_HO · (D_O - d·A_OO)⁻¹ · A_OH
 
-is the weight of the paths between two terms that pass through no other term. W comes from passes of block
-Gauss-Seidel over O. The most frequent terms get enough passes to converge. The others get one or two, and a
-rank-one term supplies the rest of their known row sums. That suits a well-mixed graph, and the lists for
-which it may not do are flagged.
+is the weight of the paths between two head terms that pass through no other. Its columns are the inflows that
+`gauss_seidel` finds. `solve_head` converges them all. `solve_in_one_pass` is for a graph too large for that.
 """
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs
-from querykin.core.jit import helper, kernel, prefetch
-from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
+from querykin.core.arrays import Doubles, Floats, Ids, Longs
+from querykin.core.workers import Workers, per_thread, spans
+from querykin.measures.terms.folkrank.bipartition import Bipartition
+from querykin.measures.terms.folkrank.gauss_seidel import PanelSolver
 from querykin.measures.terms.folkrank.inverse import invert
-from querykin.measures.terms.folkrank.scores import TermNodes, top_k_of
-from querykin.measures.terms.matrices import TermMatrices
-from querykin.measures.terms.simd_panels import empty_panel, fetch, gather, scatter
+from querykin.measures.terms.folkrank.scores import TermNodes
+from querykin.measures.terms.simd_panels import PANEL_WIDTH
+from querykin.measures.topk import lists_of
 
-_HUBS = 8192
-"""So many rows of a panel fit in the cache."""
-
-
-class Bipartition(NamedTuple):
-    """The users and the resources as the two parts of a bipartite graph, laid out for elimination.
-
-    The part with fewer nodes is *kept* in a panel. The other is *streamed* past it, except for its hubs,
-    which have a small panel of their own. Streamed nodes are numbered hubs first, and then the tail by rarest
-    term. Terms go by falling frequency.
-    """
-
-    kept_terms: Csr
-    """Kept nodes by terms."""
-    streamed_terms: Csr
-    rarest: Ids
-    """The rarest term of each node in the tail."""
-    hub_posts: Csr
-    """Kept nodes by hubs."""
-    tail_posts: Csr
-    """Streamed nodes by kept nodes. The hubs' rows are empty."""
-    kept_degrees: Floats
-    streamed_degrees: Floats
-    loops: Floats
-    """The weight of a kept node's paths to a streamed node and straight back, undamped."""
-
-    @classmethod
-    def of(cls, matrices: TermMatrices) -> "Bipartition":
-        kept, streamed, posts = matrices.by_user, matrices.by_resource, matrices.post_sizes.scipy()
-        if kept.width > streamed.width:
-            kept, streamed, posts = streamed, kept, posts.T
-        order = matrices.by_frequency
-        kept_terms, streamed_terms = (counts.scipy()[order].T.tocsr() for counts in (kept, streamed))
-        posts = posts.T.tocsr()
-        # Sorting by size makes the loops' lengths easy to predict, and keeps the busy nodes cached.
-        by_size = np.argsort(-np.bincount(posts.indices, minlength=kept.width), kind="stable")
-        kept_terms, posts = kept_terms[by_size], posts[:, by_size]
-        degrees, hubs = _degrees(posts), min(_HUBS, streamed.width)
-        loops = posts.power(2).T @ (1 / degrees)
-
-        rarest = streamed_terms.indices[streamed_terms.indptr[1:] - 1]
-        rarest[np.argpartition(-degrees, hubs - 1)[:hubs]] = -1
-        places = np.argsort(rarest.astype(np.min_scalar_type(-len(order))), kind="stable")
-        streamed_terms, light = Csr.of(streamed_terms[places]), Csr.of(posts[places[hubs:]])
-        return cls(
-            Csr.of(kept_terms),
-            streamed_terms,
-            rarest[places[hubs:]].astype(np.int32),
-            Csr.of(posts[places[:hubs]].T),
-            light._replace(indptr=np.r_[np.zeros(hubs, np.int64), light.indptr]),
-            _degrees(kept_terms),
-            degrees[places],
-            loops,
-        )
-
-
-def _degrees(counts: csr_array) -> Floats:
-    degrees: Floats = np.maximum(2 * counts.sum(axis=1), 1)
-    return degrees
-
-
-_PANEL_WIDTH = 128
-_LINES = _PANEL_WIDTH // 16
-_AHEAD = 8
-_RUN_ENTRIES = 1_000_000
-"""Entries summed in float32 before the terms' sums move to float64."""
-
-
-class _Panels(NamedTuple):
-    """The working arrays of `_SchurPanel`. `kept` and `hubs` hold visits per unit of degree."""
-
-    kept: Floats
-    arriving: Floats
-    """What the tail sends to the kept nodes. In the first pass it is `kept` itself."""
-    hubs: Floats
-    hub_sums: Floats
-    term_sums: Floats
-    """An extra row sums each source's paths back to itself by way of a second kept node."""
-    seeds: Floats
-    total: Floats
-    own: Floats
-
-
-class _SchurPanel:
-    """One thread's solver for `_PANEL_WIDTH` columns of W at a time.
-
-    W is symmetric, so a panel needs only the rows from its first term on. Those terms are rarer, which leaves
-    few entries to read. One pass finds every path that visits just one kept node, however often.
-    """
-
-    def __init__(self, parts: Bipartition, damping: float) -> None:
-        self._sides, self._damping = parts, damping
-        terms, hubs = parts.kept_terms.width, parts.hub_posts.width
-        kept = empty_panel(parts.kept_terms.height, _PANEL_WIDTH)
-        others = (empty_panel(rows, _PANEL_WIDTH) for rows in (hubs, hubs, terms + 1))
-        self._panels = _Panels(kept, kept, *others, *empty_panel(3, _PANEL_WIDTH))
-        self._kept_runs, self._streamed_runs = (
-            spans_by_cost(counts.degrees(), _RUN_ENTRIES)
-            for counts in (parts.kept_terms, parts.streamed_terms)
-        )
-
-    def solve(self, first: int, passes: int) -> tuple[Floats, Doubles]:
-        """Returns `W[first:, first : first + _PANEL_WIDTH]`, and what a second pass would add to its
-        diagonal.
-        """
-        parts, damping, panels = self._sides, self._damping, self._panels
-        hubs, nodes, sums = parts.hub_posts.width, parts.streamed_terms.height, panels.term_sums[first:]
-        # The nodes of the tail before this one have none of these terms.
-        needed = hubs + int(np.searchsorted(parts.rarest, first))
-        panels.kept.fill(0)
-        _first_steps(parts, first, needed, panels.kept)
-        weights = np.zeros(sums.shape)
-        for done in range(passes):
-            if done == 1:
-                panels = panels._replace(arriving=empty_panel(*panels.kept.shape))
-            _update_streamed(parts, damping, first, 0, nodes if done else hubs, False, panels)
-            for start, stop in self._kept_runs:
-                _update_kept(parts, damping, first, start, stop, done > 0, done == passes - 1, panels)
-                weights += sums
-                sums.fill(0)
-        for start, stop in self._streamed_runs:
-            _update_streamed(parts, damping, first, start, min(stop, hubs), True, panels)
-            _update_streamed(parts, damping, first, max(start, needed), stop, True, panels)
-            weights += sums
-            sums.fill(0)
-        return (damping**2 * weights[:-1]).astype(np.float32), damping**4 * weights[-1]
-
-
-@helper
-def _seed(counts: Csr, node: int, first: int, total: Floats) -> int:
-    """Add the node's counts of the panel's terms to `total`. Returns its first entry from term `first` on."""
-    soon = counts.indptr[min(node + _AHEAD, len(counts.indptr) - 1)] - 1
-    prefetch(counts.indices, soon)
-    prefetch(counts.values, soon)
-    at = counts.indptr[node + 1]
-    while at > counts.indptr[node] and counts.indices[at - 1] >= first:
-        at -= 1
-        if counts.indices[at] < first + _PANEL_WIDTH:
-            total[counts.indices[at] - first] += counts.values[at]
-    return int(at)
-
-
-@kernel
-def _first_steps(parts: Bipartition, first: int, needed: int, kept: Floats) -> None:
-    """Add the paths from the panel's terms through the tail to `kept`. They are too sparse for SIMD."""
-    counts, (indptr, ends, weights, _) = parts.streamed_terms, parts.tail_posts
-    for node in range(needed, len(parts.streamed_degrees)):
-        at = counts.indptr[node + 1] - 1
-        while at >= counts.indptr[node] and counts.indices[at] >= first:
-            column = np.uint64(counts.indices[at] - first)
-            if column < _PANEL_WIDTH:
-                value = counts.values[at] / parts.streamed_degrees[node]
-                for post in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
-                    kept[np.uint32(ends[post]), column] += weights[post] * value
-            at -= 1
-
-
-@kernel
-def _update_streamed(
-    parts: Bipartition, damping: float, first: int, start: int, stop: int, last: bool, panels: _Panels
-) -> None:
-    """Update these streamed nodes, and send their values to the kept nodes or, if `last`, to the terms."""
-    posts, counts, missed = parts.tail_posts, parts.streamed_terms, panels.term_sums[-1]
-    seeds, onward = panels.seeds, np.float32(damping)
-    for node in range(start, stop):
-        later = _seed(counts, node, first, seeds)
-        is_hub, share = node < len(panels.hubs), np.float32(1) / parts.streamed_degrees[node]
-        total = panels.hub_sums[node] if is_hub else panels.total
-        own, counted = panels.hubs[node] if is_hub else panels.own, share if last else np.float32(0)
-        gather(total, panels.kept, _LINES, posts, posts.indptr[node], posts.indptr[node + 1])
-        for column in range(len(own)):
-            arrived = total[column]
-            own[column] = share * (seeds[column] + onward * arrived)
-            missed[column] += counted * arrived * arrived
-            seeds[column] = total[column] = 0
-        if last:
-            scatter(own, panels.term_sums, _LINES, counts, later, counts.indptr[node + 1])
-        else:
-            scatter(own, panels.arriving, _LINES, posts, posts.indptr[node], posts.indptr[node + 1])
-
-
-@kernel
-def _update_kept(
-    parts: Bipartition,
-    damping: float,
-    first: int,
-    start: int,
-    stop: int,
-    again: bool,
-    last: bool,
-    panels: _Panels,
-) -> None:
-    """Update these kept nodes, their loops in closed form. Send to the hubs and, if `last`, the terms."""
-    posts, counts, missed = parts.hub_posts, parts.kept_terms, panels.term_sums[-1]
-    seeds, onward = panels.seeds, np.float32(damping)
-    for node in range(start, stop):
-        fetch(panels.kept, min(node + 2, stop - 1), _LINES)
-        own, loop = panels.kept[node], parts.loops[node]
-        later = _seed(counts, node, first, seeds)
-        if again:  # What comes back of its own last value is in the closed form.
-            for column in range(len(own)):
-                own[column] = panels.arriving[node, column] - onward * loop * own[column]
-                panels.arriving[node, column] = 0
-        gather(own, panels.hubs, _LINES, posts, posts.indptr[node], posts.indptr[node + 1])
-        share = np.float32(1) / (parts.kept_degrees[node] - onward * onward * loop)
-        counted = loop if last else np.float32(0)
-        for column in range(len(own)):
-            value = own[column] = share * (seeds[column] + onward * own[column])
-            missed[column] -= counted * value * value
-            seeds[column] = 0
-        scatter(own, panels.hub_sums, _LINES, posts, posts.indptr[node], posts.indptr[node + 1])
-        if last:
-            scatter(own, panels.term_sums, _LINES, counts, later, counts.indptr[node + 1])
-
-
-_HEAD_TERMS = _PANEL_WIDTH
-_HEAD_ERROR = 3e-4
-"""The share of their paths' weight that the first `_HEAD_TERMS` terms may miss."""
-_SLOW_MIXING = 0.12
-"""A graph gets two passes if its `loops` are more than this share of its degrees. The most is 0.25."""
-_UNCERTAIN_ERROR = 0.05
-"""A list is uncertain if a score's error could reach this share of the largest."""
 _FEW_TRIPLES = 20
-"""So is the list of a term with fewer triples, whose paths are too few to spread evenly."""
+"""The list of a term with fewer triples is always refined, as its paths are too few to spread evenly."""
+_LEAST_ERROR_A_DOUBT = 0.35
+"""A list's error is taken to be at least this share of its doubt, the most seen on generated logs."""
+_LARGEST_ERROR = 0.025
+"""A list is refined if a score's error could reach this share of the largest."""
+_MOST_REFINED = 0.1
+"""Past this share of the lists, refining them would cost more than sampling."""
+_PILOT_ERROR = 0.015
+"""The most that a score may differ in the pilot of lists without much doubt, as a share of the largest."""
+_PILOT_MISSES = 0.015
+"""The share of that pilot's places that may hold the wrong term."""
 
 
-class Eliminated(NamedTuple):
-    """Each term node's list, and whether another solver should redo it."""
+class Head(NamedTuple):
+    """The solution for the head terms."""
 
+    values: Floats
+    """y, as all terms by head terms."""
+    system: Floats
+    """The Schur complement, which is the inverse of the head's rows of `values`."""
     keys: Longs
-    targets: Longs
-    scores: Doubles
-    uncertain: Bools
 
 
-def eliminate(parts: Bipartition, terms: TermNodes, workers: Workers) -> Eliminated:
-    """Build the Schur complement, invert it, and read off every term's list with an estimate of its error."""
-    # Where walks often come straight back, the graph is made of small groups, and mixes slowly.
-    passes = 1 + (parts.loops.sum() > _SLOW_MIXING * parts.kept_degrees.sum())
-    system, missed = _path_weights(parts, terms.damping, int(passes), workers)
-    uneven = _schur_complement(system, missed, terms, workers)
-    invert(system, workers)
-    returns = np.maximum(system.diagonal() - 1 / terms.degrees, 1e-30)
+def solve_head(parts: Bipartition, terms: TermNodes, head: int, workers: Workers) -> Head:
+    """Solve for the `head` most frequent terms."""
+    solver, blocks = per_thread(partial(PanelSolver, parts, terms, head)), spans(head, PANEL_WIDTH)
+    values = np.empty((len(terms.degrees), head), np.float32)
+    found = workers.spread(lambda start, stop: solver().from_head(start, stop), blocks)
+    for (start, _), inflows in zip(blocks, found, strict=True):
+        _place_columns(values, start, inflows)
+    system = _subtract_from_degrees(values[:head], terms).copy()
+    invert(values[:head], workers)
 
-    def block(start: int, stop: int) -> Eliminated:
-        sources, values = np.arange(start, stop), np.ascontiguousarray(system[start:stop].T)
-        keys, targets, scores, listed = top_k_of(values, sources, terms)
-        pairs = np.abs(values[targets, sources[:, None] - start])
-        # A pair's error is about that of its terms' diagonals if the two are alike, and smaller if not.
-        likeness = pairs / np.sqrt(returns[sources, None] * returns[targets])
-        direct = np.sqrt(uneven[sources, None] * uneven[targets] * likeness) / terms.degrees[sources, None]
-        errors = terms.scale * ((direct + pairs * uneven[targets]) * listed).max(axis=1)
-        uncertain = (errors > _UNCERTAIN_ERROR * np.abs(scores).max(axis=1)) | (
-            terms.degrees[sources] < 2 * _FEW_TRIPLES
-        )
-        return Eliminated(keys, targets, scores, uncertain)
+    def extend(start: int, stop: int) -> None:
+        # An inflow over the term's degree is its chance of meeting that head term before any other.
+        rows = slice(head + start, head + stop)
+        values[rows] = values[rows] @ values[:head] / terms.degrees[rows, None]
 
-    blocks = workers.map(block, spans(len(system), _PANEL_WIDTH))
-    return Eliminated(*map(np.concatenate, zip(*blocks, strict=True)))
+    workers.map(extend, spans(len(values) - head, 8 * PANEL_WIDTH))
+
+    def select(start: int, stop: int) -> Longs:
+        return terms.best(terms.scores(values[:, start:stop].T), np.arange(start, stop))
+
+    return Head(values, system, np.vstack(workers.map(select, blocks)))
 
 
-def _path_weights(
-    parts: Bipartition, damping: float, passes: int, workers: Workers
-) -> tuple[Floats, Doubles]:
-    """W as far as `passes` find it, and about what another pass would add to its diagonal."""
-    panel, count = per_thread(partial(_SchurPanel, parts, damping)), parts.kept_terms.width
-    rate = damping**2 / 4  # A pass leaves at most this share of what was missing.
-    full = max(passes, int(np.ceil(np.log(_HEAD_ERROR) / np.log(rate))))
+def _place_columns(paths: Floats, start: int, inflows: Floats) -> None:
+    """Write a block of columns from the diagonal down, and its mirror image."""
+    stop = start + inflows.shape[1]
+    paths[start:, start:stop] = inflows
+    paths[start:stop, stop:] = inflows[stop - start : paths.shape[1] - start].T
+
+
+def _subtract_from_degrees(paths: Floats, terms: TermNodes) -> Floats:
+    """Turn W into D_H - W in place."""
+    paths *= -1
+    paths[np.diag_indices(len(paths))] += terms.degrees[: len(paths)]
+    return paths
+
+
+def solve_in_one_pass(parts: Bipartition, terms: TermNodes, workers: Workers) -> Longs | None:
+    """Every term's top-k keys, or None if the graph does not mix well enough for this.
+
+    The head is all the terms. The first panel of W is converged. The others get one pass, and a rank-one term
+    supplies the rest of their known row sums. That has no bound, so one panel of lists is checked by
+    iterative refinement. Half of them are a pilot from the most frequent term to the rarest. The other half
+    are the most doubtful, whose errors tell which further lists to refine.
+    """
+    count, half = len(terms.degrees), PANEL_WIDTH // 2
+    inverse, uneven = _approximate_system(parts, terms, workers)
+    invert(inverse, workers)
+    found = workers.map(partial(_lists_with_doubts, inverse, uneven, terms), spans(count, PANEL_WIDTH))
+    keys, doubts = map(np.concatenate, zip(*found, strict=True))
+    is_rare = terms.degrees < 2 * _FEW_TRIPLES
+    trusted = np.flatnonzero(~is_rare & (_LEAST_ERROR_A_DOUBT * doubts <= _LARGEST_ERROR))
+    if len(trusted) < (1 - _MOST_REFINED) * count:
+        return None
+
+    pilot = trusted[(np.linspace(0, 1, half) ** 2 * (len(trusted) - 1)).astype(np.int64)]
+    checked = np.r_[pilot, np.argsort(-doubts * ~is_rare, kind="stable")[:half]]
+    truth = terms.scores(_refined(parts, terms, inverse, checked, workers))
+    errors, misses = _errors(keys[checked], truth, checked, terms)
+    if errors[:half].max() > _PILOT_ERROR or misses[:half].mean() > _PILOT_MISSES:
+        return None
+    keys[checked] = terms.best(truth, checked)
+
+    ratio = np.max(errors[half:] / doubts[checked[half:]], initial=_LEAST_ERROR_A_DOUBT)
+    left = np.setdiff1d(np.flatnonzero(is_rare | (ratio * doubts > _LARGEST_ERROR)), checked)
+    if len(left) > _MOST_REFINED * count:
+        return None
+    if len(left):
+        keys[left] = terms.best(terms.scores(_refined(parts, terms, inverse, left, workers)), left)
+    return keys
+
+
+def _approximate_system(parts: Bipartition, terms: TermNodes, workers: Workers) -> tuple[Floats, Doubles]:
+    """D_H - W from one pass, and how far the rank-one term is from what each diagonal entry seems to lack."""
+    count, damping = len(terms.degrees), terms.damping
+    solver, blocks = per_thread(partial(PanelSolver, parts, terms, count)), spans(count, PANEL_WIDTH)
 
     def block(start: int, stop: int) -> tuple[Floats, Doubles]:
-        weights, missed = panel().solve(start, full if start < _HEAD_TERMS else passes)
-        return weights[:, : stop - start], missed[: stop - start] * (start >= _HEAD_TERMS) * rate ** (
-            passes - 1
-        )
+        if not start:
+            return solver().from_head(start, stop), np.zeros(stop)
+        inflows, missed = solver().first_pass(start, stop)
+        return inflows[:, : stop - start].astype(np.float32), missed[: stop - start]
 
-    paths, missed, blocks = np.zeros((count, count), np.float32), np.empty(count), spans(count, _PANEL_WIDTH)
-    for (start, stop), (weights, own) in zip(blocks, workers.spread(block, blocks), strict=True):
-        paths[start:stop, start:], missed[start:stop] = weights.T, own
-        paths[stop:, start:stop] = weights[stop - start :]
-    return paths, missed
+    paths, missed = np.empty((count, count), np.float32), np.empty(count)
+    for (start, stop), (inflows, own) in zip(blocks, workers.spread(block, blocks), strict=True):
+        _place_columns(paths, start, inflows)
+        missed[start:stop] = own
 
-
-def _schur_complement(paths: Floats, missed: Doubles, terms: TermNodes, workers: Workers) -> Doubles:
-    """Turn the upper triangle of `paths` from W into D_T - W in place, adding the rank-one term.
-
-    Returns how far that term is from what each diagonal entry is estimated to lack.
-    """
-    damping = terms.damping
     # Half of any node's edges lead to terms, which fixes each row sum of W.
-    lacking = terms.degrees * damping**2 / (2 - damping) - paths.sum(axis=1, dtype=np.float64)
-    lacking[:_HEAD_TERMS] = 0
-    lacking = np.maximum(lacking, 0)
+    lacking = np.maximum(terms.degrees * damping**2 / (2 - damping) - paths.sum(axis=1, dtype=np.float64), 0)
+    lacking[:PANEL_WIDTH] = 0
     shares = lacking / np.maximum(np.bincount(terms.components, lacking)[terms.components], 1e-30)
 
-    def block(start: int, stop: int) -> None:
-        rows = paths[start:stop, start:]
+    def add_rank_one(start: int, stop: int) -> None:
         even = np.outer(lacking[start:stop].astype(np.float32), shares[start:].astype(np.float32))
-        rows += even * (terms.components[start:stop, None] == terms.components[start:])
-        rows *= -1
+        paths[start:stop, start:] += even * (terms.components[start:stop, None] == terms.components[start:])
 
-    workers.map(block, spans(len(paths), _PANEL_WIDTH))
-    paths[np.diag_indices(len(paths))] += terms.degrees
-    uneven: Doubles = np.abs(missed / (1 - damping**2 / 4) - lacking * shares)
-    return uneven
+    workers.map(add_rank_one, blocks)
+    # A pass leaves at most d²/4 of what was missing.
+    return _subtract_from_degrees(paths, terms), np.abs(missed / (1 - damping**2 / 4) - lacking * shares)
+
+
+def _lists_with_doubts(
+    inverse: Floats, uneven: Doubles, terms: TermNodes, start: int, stop: int
+) -> tuple[Longs, Doubles]:
+    """The keys of these terms, and each list's *doubt*: a rough guess at its error over its largest score."""
+    keys = terms.best(terms.scores(inverse[start:stop]), np.arange(start, stop))
+    lists = lists_of(keys, terms.cut)
+    rows, targets = lists.sources(), lists.targets
+    sources, returns = start + rows, np.maximum(inverse.diagonal() - 1 / terms.degrees, 1e-30)
+    pairs = np.abs(inverse[sources, targets])
+    # A pair's error is about that of its terms' diagonals if the two are alike, and smaller if not.
+    likeness = pairs / np.sqrt(returns[sources] * returns[targets])
+    direct = np.sqrt(uneven[sources] * uneven[targets] * likeness) / terms.degrees[sources]
+    errors = terms.scale * (direct + pairs * uneven[targets]) / _largest(lists.scores, rows, len(keys))[rows]
+    return keys, _largest(errors, rows, len(keys))
+
+
+def _largest(values: Floats | Doubles, rows: Ids, count: int) -> Doubles:
+    """The largest absolute value in each of `count` rows. It is never quite 0, so it can be divided by."""
+    largest = np.full(count, 1e-30)
+    np.maximum.at(largest, rows, np.abs(values))
+    return largest
+
+
+def _refined(
+    parts: Bipartition, terms: TermNodes, inverse: Floats, sources: Longs, workers: Workers
+) -> Floats:
+    """The y of `sources`, as sources by terms, corrected by their residuals in the true system."""
+    solver = per_thread(partial(PanelSolver, parts, terms, len(inverse)))
+    values, blocks = inverse[sources], spans(len(sources), PANEL_WIDTH)
+    inflows = workers.spread(lambda start, stop: solver().from_values(values[start:stop].T), blocks)
+    residuals = np.hstack(list(inflows)).T - values * terms.degrees
+    residuals[np.arange(len(sources)), sources] += 1
+    corrections = workers.map(lambda start, stop: residuals[start:stop].astype(np.float32) @ inverse, blocks)
+    return values + np.vstack(corrections)
+
+
+def _errors(keys: Longs, truth: Floats, sources: Longs, terms: TermNodes) -> tuple[Doubles, Doubles]:
+    """Each list's worst error over its largest score, and the share of its places that hold the wrong term.
+
+    `truth` has the right scores, as sources by terms.
+    """
+    lists, best = lists_of(keys, terms.cut), lists_of(terms.best(truth, sources), terms.cut)
+    rows = lists.sources()
+    true_scores, largest = truth[rows, lists.targets], _largest(best.scores, rows, len(keys))[rows]
+    missed = true_scores < best.scores[best.offsets[rows + 1] - 1] - 1e-5 * largest
+    errors = _largest((lists.scores - true_scores) / largest, rows, len(keys))
+    return errors, np.bincount(rows, missed, len(keys)) / keys.shape[1]

@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Doubles, Floats, Ids, Longs
-from querykin.core.jit import jit
-from querykin.measures.job import Job
-from querykin.measures.terms.folkrank.graph import components_of
-from querykin.measures.terms.folkrank.pagerank import baseline_visits
+from querykin.core.arrays import Doubles, Floats, Ids, Longs
+from querykin.core.jit import kernel
+from querykin.core.sparse import roots
+from querykin.core.workers import spans
+from querykin.graphs.structures import Posts
+from querykin.measures.job import Job, TopKSpec
 from querykin.measures.terms.matrices import TermMatrices
-from querykin.measures.topk import EMPTY, empty_keys, keep_best, key_of, score_of, tie_rank_of
+from querykin.measures.topk import keep_best, key_of, keys_for
+
+_BLOCK_POSTS = 1_000_000
 
 
 class TermNodes(NamedTuple):
@@ -20,81 +23,95 @@ class TermNodes(NamedTuple):
     baseline: Doubles
     """The visits from a uniformly random start."""
     components: Ids
-    volumes: Doubles
-    """The summed degrees of the terms in the node's component."""
-    offered: Bools
-    tie_rank: Ids
-    by_tie_rank: Longs
+    twins: Longs
+    """A row for each term, with the first and the last of the terms that have the very same posts."""
+    cut: TopKSpec
     scale: float
     """(1 - damping) · terms / (nodes + terms), which turns a difference of visits into a score."""
     damping: float
-    top: int
 
     @classmethod
-    def of(cls, matrices: TermMatrices, job: Job, scale: float) -> "TermNodes":
-        order, cut = matrices.by_frequency, job.cut
-        degrees, components = (
-            np.maximum(2.0 * matrices.frequency[order], 1),
-            components_of(matrices.posts)[order],
-        )
+    def of(cls, matrices: TermMatrices, job: Job, baseline: Doubles) -> "TermNodes":
+        posts, order, cut = matrices.posts, matrices.by_frequency, job.cut
+        nodes, tie_rank = posts.term_count + posts.user_count + posts.resource_count, cut.tie_rank[order]
         return cls(
-            degrees,
-            baseline_visits(matrices, job.damping)[order],
-            components,
-            np.asarray(np.bincount(components, degrees)[components], np.float64),
-            cut.offered[order],
-            cut.tie_rank[order],
-            np.argsort(cut.tie_rank[order]),
-            scale,
+            term_degrees(matrices),
+            baseline,
+            components_of(posts)[order],
+            _twins(posts, order),
+            TopKSpec(cut.top, cut.offered[order], tie_rank, np.argsort(tie_rank).astype(np.int32)),
+            # PageRank is linear, so a preference of `term_count` at one term only scales that term's scores.
+            (1 - job.damping) * posts.term_count / (nodes + posts.term_count),
             job.damping,
-            min(cut.top, len(order)),
         )
 
+    def scores(self, values: Floats | Doubles) -> Floats:
+        """The scores for y given as sources by terms."""
+        visits = values * self.degrees
+        visits -= self.baseline
+        visits *= self.scale
+        return visits.astype(np.float32, order="C")
 
-def top_k_of(values: Floats, sources: Longs, terms: TermNodes) -> tuple[Longs, Longs, Doubles, Bools]:
-    """The lists of `sources`, from their y in the columns of `values`.
-
-    Returns four arrays of sources by places: the keys, their nodes, their scores, and whether the place is
-    filled.
-    """
-    keys = empty_keys(len(sources), terms.top)
-    targets, scores = np.zeros_like(keys), np.zeros(keys.shape)
-    _select(values, sources, terms, keys, targets, scores)
-    return keys, targets, scores, keys != EMPTY
+    def best(self, scores: Floats, sources: Longs) -> Longs:
+        """The top-k keys of `sources`, from the offered terms in each one's component."""
+        keys = keys_for(self.cut, len(sources))
+        _select(scores, sources, self, keys)
+        return keys
 
 
-@jit
-def _select(
-    values: Floats,
-    sources: Longs,
-    terms: TermNodes,
-    keys: Longs,
-    targets: Longs,
-    scores: Doubles,
-) -> None:
-    """Fill each source's keys from its component's offered terms, and decode them as nodes and scores."""
-    columns, top = keys.shape
-    thresholds, row = np.empty(columns, np.float32), np.empty(columns, np.float32)
-    for column in range(columns):
-        thresholds[column] = -np.inf
-    for term in range(len(values)):
-        if not terms.offered[term]:
-            continue
-        degree, baseline, any_enters = terms.degrees[term], terms.baseline[term], False
-        for column in range(columns):
-            row[column] = terms.scale * (degree * values[term, column] - baseline)
-            any_enters |= row[column] >= thresholds[column]
-        for column in range(columns * any_enters):
-            source = sources[column]
-            if (
-                row[column] >= thresholds[column]
-                and term != source
-                and terms.components[term] == terms.components[source]
-            ):
-                keep_best(keys, column, key_of(row[column], terms.tie_rank[term]))
-                thresholds[column] = score_of(keys[column, top - 1])
-    for column in range(columns):
-        for place in range(top):
-            if keys[column, place] != EMPTY:
-                targets[column, place] = terms.by_tie_rank[tie_rank_of(keys[column, place])]
-                scores[column, place] = score_of(keys[column, place])
+def term_degrees(matrices: TermMatrices) -> Doubles:
+    """Each term node's degree, which is twice its triples. A term without any counts as having degree 1."""
+    degrees: Doubles = np.maximum(2.0 * matrices.frequency[matrices.by_frequency], 1)
+    return degrees
+
+
+@kernel
+def _select(scores: Floats, sources: Longs, terms: TermNodes, keys: Longs) -> None:
+    twins, components, cut = terms.twins, terms.components, terms.cut
+    for row in range(len(sources)):
+        source = sources[row]
+        for term in range(len(twins)):
+            # Twins share one score, so that rounding does not break their tie.
+            twin = twins[term, 1] if twins[term, 0] == source else twins[term, 0]
+            key = key_of(np.float64(scores[row, twin]), cut.tie_rank[term])
+            if key < keys[row, -1] or term == source:
+                continue
+            if cut.offered[term] and components[term] == components[source]:
+                keep_best(keys, row, key)
+
+
+def _twins(posts: Posts, order: Ids) -> Longs:
+    """`TermNodes.twins`, found by summing a random number for each of a term's posts."""
+    sums, rng = np.zeros(posts.term_count), np.random.default_rng(0)
+    for start, stop in spans(len(posts.user), _BLOCK_POSTS):
+        offsets = posts.offsets[start : stop + 1]
+        numbers = np.repeat(rng.random(stop - start), np.diff(offsets))
+        sums += np.bincount(posts.terms[offsets[0] : offsets[-1]], numbers, len(sums))
+    _, first, group = np.unique(sums[order], return_index=True, return_inverse=True)
+    last = np.zeros_like(first)
+    np.maximum.at(last, group, np.arange(len(group)))
+    return np.column_stack([first, last])[group]
+
+
+def components_of(posts: Posts) -> Ids:
+    """Label each term with the lowest term of its connected component."""
+    parents = np.arange(posts.term_count, dtype=np.int32)
+    for owners, count in ((posts.user, posts.user_count), (posts.resource, posts.resource_count)):
+        _join_terms(posts.offsets, posts.terms, owners, np.full(count, -1, np.int32), parents)
+    return roots(parents.astype(np.int64)).astype(np.int32)
+
+
+@kernel
+def _join_terms(offsets: Longs, terms: Ids, owners: Ids, first_terms: Ids, parents: Ids) -> None:
+    """Join each term to the first one that its post's owner was seen with, by Rem's union-find."""
+    for post in range(len(owners)):
+        if first_terms[owners[post]] < 0:
+            first_terms[owners[post]] = terms[offsets[post]]
+        for at in range(offsets[post], offsets[post + 1]):
+            one, other = first_terms[owners[post]], terms[at]
+            while parents[one] != parents[other]:
+                if parents[one] < parents[other]:
+                    one, other = other, one
+                above = parents[one]
+                parents[one] = parents[other]
+                one = above
