@@ -1,7 +1,7 @@
 """The peer for reading: a script that only groups and numbers a generated log's rows.
 
 It cleans nothing, checks nothing and sorts nothing.
-Run as `bare_duckdb.py liu|aol LOG`; prints seconds and sizes.
+Run as `bare_duckdb.py liu|aol|access LOG`; prints seconds and sizes.
 """
 
 import json
@@ -27,12 +27,26 @@ CREATE TABLE urls AS SELECT url, row_number() OVER ()::INT AS id FROM (SELECT DI
 SELECT w.id, t.id, u.id
 FROM triples JOIN terms t USING (term) JOIN users w USING (who) JOIN urls u USING (url)
 """
+ACCESS = r"""
+CREATE TABLE pairs AS
+    SELECT query, url, count(DISTINCT (address, agent))::FLOAT AS clicks FROM (
+        SELECT column0 AS address, column9 AS agent, split_part(column5, ' ', 2) AS url,
+            url_decode(replace(regexp_extract(column8, '[?&]q=([^&]*)', 1), '+', ' ')) AS query
+        FROM log WHERE column6 = 200 AND contains(column8, 'q=') AND NOT contains(column5, 'q=')
+            AND NOT regexp_matches(column5, '\.(css|js|png|jpg)[ ?]') AND NOT contains(column9, 'bot'))
+    GROUP BY ALL;
+CREATE TABLE queries AS SELECT query, row_number() OVER ()::INT AS id FROM (SELECT DISTINCT query FROM pairs);
+CREATE TABLE urls AS SELECT url, row_number() OVER ()::INT AS id FROM (SELECT DISTINCT url FROM pairs);
+SELECT q.id, u.id, clicks FROM pairs JOIN queries q USING (query) JOIN urls u USING (url)
+"""
 
 if __name__ == "__main__":
     shape, path = sys.argv[1:]
-    started = time.perf_counter()
+    started, used = time.perf_counter(), time.process_time()
     connection = duckdb.connect(config={"preserve_insertion_order": False})
     connection.execute("SET enable_progress_bar = false")
-    connection.read_csv(path, sep="\t", quotechar="").create_view("log")
-    columns = connection.execute({"liu": LIU, "aol": AOL}[shape]).fetchnumpy()
-    print(json.dumps({"seconds": time.perf_counter() - started, "size": len(columns["id"])}))
+    dialect = {"sep": " ", "header": False} if shape == "access" else {"sep": "\t", "quotechar": ""}
+    connection.read_csv(path, **dialect).create_view("log")
+    columns = connection.execute({"liu": LIU, "aol": AOL, "access": ACCESS}[shape]).fetchnumpy()
+    seconds = {"seconds": time.perf_counter() - started, "cpu": time.process_time() - used}
+    print(json.dumps(seconds | {"size": len(columns["id"])}))

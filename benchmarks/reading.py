@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.harness import Bench, Row, Timed, timed, timed_process
 
 TARGET = 1.25
+ACCESS_TARGET, ACCESS_LINES = 2, 10_000_000
 USUAL_ROWS = 50_000
 OURS = """
 import json, sys, time
@@ -17,21 +18,21 @@ from querykin.api.run import running
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 
-settings = Settings.from_options(preset=sys.argv[2] or None)
-started = time.perf_counter()
+settings = Settings.from_options(preset=sys.argv[2] or None, methods=sys.argv[3:] or None)
+started, used = time.perf_counter(), time.process_time()
 with running(settings, Progress(quiet=True)) as run:
     graphs = build_graphs([sys.argv[1]], run)
-seconds = time.perf_counter() - started
+seconds = {"seconds": time.perf_counter() - started, "cpu": time.process_time() - used}
 size = graphs.logsonomy.posts.terms if settings.preset == "benz" else graphs.clicks.clicks.indices
-print(json.dumps({"seconds": seconds, "size": len(size)}))
+print(json.dumps(seconds | {"size": len(size)}))
 """
 
 
-def _job(*arguments: object) -> Timed:
+def _job(*arguments: object, clock: str = "seconds") -> Timed:
     """Each side runs in a fresh process and times itself from after its imports."""
     run = timed_process(sys.executable, *arguments)
     report = json.loads(run.value)
-    return Timed(report["seconds"], run.peak_gib, report["size"])
+    return Timed(report[clock], run.peak_gib, report["size"])
 
 
 def graphs(bench: Bench) -> Iterator[Row]:
@@ -51,6 +52,60 @@ def graphs(bench: Bench) -> Iterator[Row]:
             f"{ours.value:,} {unit}; the peer has {'the same' if agree else f'{peer.value:,}'}",
         )
     yield Row("Text to both graphs and visits, `aol` log, no preset", _job("-c", OURS, bench.log("aol"), ""))
+
+
+def access_log(bench: Bench) -> Iterator[Row]:
+    """Compares CPU seconds, from the text to the click graph."""
+    lines = int(ACCESS_LINES * bench.scale)
+    _job("-c", OURS, _access_log(bench.folder, 1000), "", "cosine")  # compiles the sort
+    tenth, ours = (
+        _job("-c", OURS, _access_log(bench.folder, size), "", "cosine", clock="cpu")
+        for size in (lines // 10, lines)
+    )
+    script = Path(__file__).with_name("bare_duckdb.py")
+    peer = _job(script, "access", _access_log(bench.folder, lines), clock="cpu")
+    ratio, growth, agree = ours.seconds / peer.seconds, ours.seconds / tenth.seconds, ours.value == peer.value
+    yield Row(
+        f"An access log of {lines:,} lines to the click graph, in CPU seconds",
+        ours,
+        f"bare DuckDB script {peer.seconds:.1f} s, {peer.peak_gib:.1f} GiB; a tenth: {tenth.seconds:.1f} s",
+        f"{ratio:.2f}× the script's time, {growth:.1f}× the tenth's",
+        f"at most {ACCESS_TARGET}× and 12×",
+        ratio <= ACCESS_TARGET and growth <= 12 and agree,
+        f"{ours.value:,} edges; the peer has {'the same' if agree else f'{peer.value:,}'}",
+    )
+
+
+def _access_log(folder: Path, lines: int) -> Path:
+    """A generated log in the combined format, written on first use.
+
+    A visit has ten lines: the home page, a search and a result, each with two assets, and a redirect.
+    One in four searches leads nowhere, and one in twenty visits is a crawler's.
+    """
+    import duckdb
+
+    if (path := folder / f"access-{lines}.log").exists():
+        return path
+    visits, site = lines // 10, "https://shop.example"
+    duckdb.execute(f"""COPY (
+        SELECT concat('10.', who >> 16, '.', (who >> 8) & 255, '.', who & 255, ' - - [',
+            strftime(TIMESTAMP '2025-01-01' + to_seconds(visit + step), '%d/%b/%Y:%H:%M:%S'), ' +0000] "GET ',
+            ['/', '/css/site.css', '/img/logo.png', search, '/js/site.js?v=3', '/img/' || product || '.jpg',
+                page, '/img/' || product || '.jpg', '/img/cart.png', '/old/' || product][step + 1],
+            ' HTTP/1.1" ', if(step = 9, 301, 200), ' 5120 "',
+            CASE WHEN step = 0 THEN '-' WHEN step < 4 OR (step = 6 AND visit % 4 = 0) THEN '{site}/'
+                WHEN step IN (7, 8) THEN '{site}' || page ELSE '{site}' || search END,
+            '" "', if(visit % 20 = 7, 'Mozilla/5.0 (compatible; Googlebot/2.1)',
+                'Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/'
+                || 100 + who % 30 || '.0 Safari/537.36'), '"')
+        FROM (
+            SELECT range // 10 AS visit, range % 10 AS step, hash(visit, 1) % {visits // 3} AS who,
+                ({visits} ** (hash(visit, 2) % 1000003 / 1000003))::BIGINT AS topic,
+                topic // 3 + hash(visit, 3) % 4 AS product, '/p/' || product AS page,
+                '/search?q=' || if(topic % 9 = 0, 'caf%C3%A9', 'sofa') || '+' || topic AS search
+            FROM range({lines}))
+        ) TO '{path}.part' (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\t')""")
+    return Path(f"{path}.part").rename(path)
 
 
 def containers(bench: Bench) -> Iterator[Row]:
@@ -119,4 +174,4 @@ def _written(log, folder: Path) -> dict[str, object]:
     return files | {"Arrow": log, "pandas": log.to_pandas(), "polars": polars.from_arrow(log)}
 
 
-SECTIONS = {"graphs": graphs, "containers": containers}
+SECTIONS = {"graphs": graphs, "access-log": access_log, "containers": containers}

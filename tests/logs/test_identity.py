@@ -74,6 +74,6 @@ def test_a_search_event_without_a_click_is_kept_once(save, record, searches, cli
 
 
 @pytest.mark.parametrize(("field", "value"), [("query_string", "q=sofa"), ("query", "?q=sofa&page=2")])
-def test_an_access_log_is_refused(save, field, value):
+def test_an_access_log_without_referrers_is_refused(save, field, value):
     lines = json.dumps({"remote_addr": "192.0.2.1", "uri": "/search", field: value}) + "\n"
-    assert "access log" in refusal(save(lines * 5))
+    assert "--column referrer=NAME" in refusal(save(lines * 5))

@@ -79,3 +79,19 @@ def test_ten_thousand_clicks_of_one_user_count_as_one(shared, tmp_path, method):
         return querykin.mine(logs, methods=method, quiet=True).pairs(method=method)
 
     assert lists(10_000).equals(lists(1))
+
+
+def test_zerozero_as_published(shared):
+    path = shared / "data/zerozero/zz_query_log_queries.json"
+    expected = Counter(
+        (
+            fold(search["query"]),
+            hit.get("entity_id") or " / ".join(hit[key] for key in ("label", "country", "sport", "type")),
+            hit["clicks"],
+        )
+        for search in json.loads(path.read_text("utf-8"))
+        for hit in search["results"]
+    )
+    found = read(path)
+    assert found.count("query resource clicks") == expected
+    assert (found.log.rows, sum(found.values("clicks"))) == (6_856, 1_893_821)

@@ -13,6 +13,9 @@ from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from tests.logs.support import EXPECTED, HEADER, RECORDS, ROWS, as_csv
+from tests.logs.test_page_views import combined, ga4_rows, visits
+from tests.logs.test_position_bias import COLUMNS, EVERY, REASON, shop
+from tests.support import log_of
 
 
 def read(sources, session=None, **options):
@@ -97,3 +100,15 @@ def test_bad_input_gets_one_line(spark, tmp_path, source, message):
     with pytest.raises(QuerykinError, match=message) as caught:
         read([tmp_path / source if "." in source else source], spark)
     assert "\n" not in str(caught.value)
+
+
+def test_page_views_and_position_bias(spark, tmp_path):
+    views, expected = visits(0)
+    (tmp_path / "access.log").write_text(combined(views), "utf-8")
+    pq.write_table(pa.Table.from_pylist(ga4_rows(views)), tmp_path / "ga4.parquet")
+    for source in (tmp_path / "access.log", tmp_path / "ga4.parquet"):
+        found = read([source], spark)
+        assert found == read([source]) and found[0].total() == expected.total()
+    promoted = log_of(COLUMNS, shop(EVERY, 0.3))
+    found = read([promoted], spark)
+    assert found == read([promoted]) and found[2] == {REASON: len(EVERY)}

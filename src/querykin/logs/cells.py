@@ -1,6 +1,6 @@
 """SQL that cleans one cell. Each expression tries a cheap test first, as nearly all cells are clean."""
 
-from querykin.logs.engine import literals
+from querykin.logs.engine import literal, literals
 
 # How databases, R, pandas and analytics tools write a value that is not there. A query is never read so.
 NO_ID = ("-", "\\N", "NULL", "null", "NA", "N/A", "NaN", "nan", "None", "undefined", "(not set)")
@@ -57,8 +57,7 @@ def clean_resource(text: str, hosts: bool) -> str:
     tracking = "|".join(TRACKING_PARAMETERS.split())
     url = f"regexp_replace({text}, '#([^/!].*)?$', '')"
     url = f"regexp_replace({url}, '(?i);jsessionid=[^?#]*', '')"
-    url = f"regexp_replace({url}, '(?i)([?&])(({tracking})(=[^&#]*)?(&|$))+', '\\1', 'g')"
-    url = f"regexp_replace({url}, '[?&]+$', '')"
+    url = without_parameters(url, tracking)
     marked = " OR ".join(f"contains({text}, '{mark}')" for mark in "?#;")
     host = f"lower(regexp_extract({text}, '{_HOST}', 1) || regexp_extract({text}, '{_HOST}', 2))"
     to_host = f"WHEN regexp_matches({text}, '{_HOST}') THEN {host}" if hosts else ""
@@ -67,6 +66,12 @@ def clean_resource(text: str, hosts: bool) -> str:
         WHEN regexp_matches({text}, '{_URL}') THEN {url} ELSE {text} END"""
     usual_host = f"regexp_extract({text}, '^https?://([a-z0-9.-]+)(?:/|$)', 1)"
     return f"coalesce(nullif({usual_host}, ''), {cleaned})" if hosts else cleaned
+
+
+def without_parameters(url: str, names: str) -> str:
+    """A URL without the parameters whose names match a pattern."""
+    pattern = literal(f"(?i)([?&])(({names})(=[^&#]*)?(&|$))+")
+    return rf"regexp_replace(regexp_replace({url}, {pattern}, '\1', 'g'), '[?&]+$', '')"
 
 
 def whole_number(text: str) -> str:

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum, auto
 
 from querykin.core.settings import Settings
-from querykin.logs import cells
+from querykin.logs import cells, page_views
+from querykin.logs.access_log import MAY_MATTER
 from querykin.logs.column_names import USUAL_NAMES, name_key
 from querykin.logs.delimited import holds_rows
+from querykin.logs.drops import Drop, first_true
 from querykin.logs.engine import Engine, first_rows, identifier, literal, literals
 from querykin.logs.identity import ID_COLUMNS
-from querykin.logs.parts import Part, click_actions
-from querykin.logs.reshaping import ORPHAN
+from querykin.logs.parts import Part
+from querykin.logs.reshaping import ORPHAN, click_actions
 from querykin.logs.times import period, time_of
 from querykin.logs.where import flag_rows
 
@@ -23,47 +24,10 @@ SEARCH_ACTIONS = ("search", "view_search_results", "query", "request", "response
 _COUNTS = ("clicks", *IMPRESSIONS)
 _INTEGERS = ("BIGINT", "INTEGER", "SMALLINT", "TINYINT")
 # Cubot makes phones, so `bot` must end a product's name.
-_ROBOT_AGENT = r"(?i)bot([/;)-]|$)|crawl|spider|scrap[ey]|slurp|headless|^(curl|wget|python)"
-
-
-class Drop(IntEnum):
-    """Why a row is left out."""
-
-    OTHER_HEADER = auto()
-    HEADER = auto()
-    WHERE = auto()
-    ACTION = auto()
-    ORPHAN = auto()
-    NO_QUERY = auto()
-    NO_RESULT = auto()
-    NO_COUNT = auto()
-    NO_TIME = auto()
-    SINCE = auto()
-    UNTIL = auto()
-    EXCLUDE = auto()
-    AGENT = auto()
-    BOT = auto()
-    CLICKED_SEARCH = auto()
-    MALFORMED = auto()
-
-
-REASONS = {
-    Drop.HEADER: "repeated header",
-    Drop.WHERE: "does not meet --where",
-    Drop.ACTION: "action is not among --actions",
-    Drop.ORPHAN: "orphan: its query or tag id is not in the log",
-    Drop.NO_QUERY: "no query",
-    Drop.NO_RESULT: "click names no result",
-    Drop.NO_COUNT: "no click count",
-    Drop.NO_TIME: "no time for --since or --until",
-    Drop.SINCE: "before --since",
-    Drop.UNTIL: "not before --until",
-    Drop.EXCLUDE: "matches --exclude",
-    Drop.AGENT: "bot by its user agent (see --keep-bots)",
-    Drop.BOT: "bot by its activity (see --keep-bots)",
-    Drop.CLICKED_SEARCH: "search event that is counted by its click",
-    Drop.MALFORMED: "malformed",
-}
+_ROBOT_AGENT = (
+    r"(?i)bot([/;)-]|$)|crawl|spider|scrap[ey]|slurp|headless|lighthouse|googleother|\+https?://"
+    r"|^(curl|wget|python|go-http|java/|libwww)"
+)
 
 
 @dataclass(frozen=True)
@@ -95,6 +59,8 @@ def select_rows(
         roles | {"query", "resource", "action", *ID_COLUMNS} | ({"agent"} if drops_bots(settings) else set())
     )
     columns = {role: name for role, name in columns.items() if role in needed}
+    if part.layout.has_pages:
+        columns.pop("action", None)  # `find_searches` has judged it
     raw = {f"raw_{role}": cells.trimmed(table.text(name)) for role, name in columns.items()}
     raw["raw_query"] = table.text(columns["query"])  # folding trims it
     typed = [role for role in _COUNTS if role in columns and table.types[columns[role]] in _INTEGERS]
@@ -107,30 +73,48 @@ def select_rows(
         raw["moment"] = time_of(engine, table, columns["time"], settings, note, all_dates)
     if ORPHAN in table.types:
         raw["orphan"] = identifier(ORPHAN)
+    if part.layout.has_pages:
+        raw = _of_page_views(raw) | ({MAY_MATTER: MAY_MATTER} if MAY_MATTER in table.types else {})
     source = f"(SELECT {', '.join(f'{sql} AS {name}' for name, sql in raw.items())} FROM {table.sql})"
     if settings.where:
         source = flag_rows(engine, table, settings, raw)
     values = _values(columns, roles, settings) | {role: f"typed_{role}" for role in typed}
     values["search_kind"] = "CAST(NULL AS TINYINT)"
-    if "action" in columns and not part.layout.joined:
-        values["search_kind"] = _search_kind(values["resource"], settings)
+    if part.layout.has_pages or ("action" in columns and not part.layout.joined):
+        values["search_kind"] = (
+            "kind" if part.layout.has_pages else _search_kind(values["resource"], settings)
+        )
         values["resource"] = f"CASE WHEN {values['search_kind']} IS NULL THEN {values['resource']} END"
     # A value that nothing filters by is ignored when it cannot be read, and its row is kept.
-    vital = {"clicks": True, "time": any(period(settings)), "position": True}
+    vital = {"clicks": True, "time": any(period(settings)), "position": bool(settings.max_position)}
     vital |= dict.fromkeys(IMPRESSIONS[1:], bool(settings.min_impressions))
-    optional = [role for role in ("time", *IMPRESSIONS) if role in columns and not vital.get(role)]
+    optional = [
+        role for role in ("time", "position", *IMPRESSIONS) if role in columns and not vital.get(role)
+    ]
     checked = ["query", *(role for role in columns if vital.get(role)), *optional]
     too_long = f"strlen(raw_query) > {MAX_QUERY_CHARACTERS} AND length(raw_query) > {MAX_QUERY_CHARACTERS}"
     faults = [f"({too_long}) OR {holds_rows(table, columns['query'], 'raw_query')}"]
+    faults[0] += f" OR skipped = {Drop.MALFORMED:d}" * part.layout.has_pages
     faults += [cells.is_unread(role, f"raw_{role}", blank=False) for role in checked[1:]]
     drops = _drops(engine, part, columns, settings)
     drops[Drop.MALFORMED] = f"unreadable < {len(checked) - len(optional)}"
     drops |= {Drop.EXCLUDE: " OR ".join(map(matches, settings.exclude))} if settings.exclude else {}
+    dropped = f"coalesce(skipped, {first_true(drops)})" if part.layout.has_pages else first_true(drops)
     sql = f"""(
-        SELECT *, {_first_true(drops)} AS dropped FROM (
-            SELECT *, {_first_true(dict(enumerate(faults)))} AS unreadable FROM (
+        SELECT *, {dropped} AS dropped FROM (
+            SELECT *, {first_true(dict(enumerate(faults)))} AS unreadable FROM (
                 SELECT *, {", ".join(f"{sql} AS {role}" for role, sql in values.items())} FROM {source})))"""
     return Rows(part, sql, checked)
+
+
+def _of_page_views(raw: dict[str, str]) -> dict[str, str]:
+    """Adds what `find_searches` found. Most rows are skipped, and their cells are never looked at."""
+    return {
+        **{name: f"CASE WHEN {page_views.SKIPPED} IS NULL THEN {sql} END" for name, sql in raw.items()},
+        **{name: name for name in page_views.SOURCE},
+        "skipped": f"{page_views.SKIPPED}::TINYINT",
+        "kind": f"{page_views.SEARCH_KIND}::TINYINT",
+    }
 
 
 def matches(pattern: str) -> str:
@@ -171,7 +155,9 @@ def _header_rows(part: Part, columns: dict[str, str]) -> dict[int, str]:
 
     Its cells for the query and the resource hold column names, however spelt, and no cell holds a number.
     """
-    if any(part.table.types[columns[role]] != "VARCHAR" for role in ("query", "resource")):
+    if part.layout.has_pages or any(
+        part.table.types[columns[role]] != "VARCHAR" for role in ("query", "resource")
+    ):
         return {}
     own = [name_key(name) for name in part.table.names]
     usual = {role: [name_key(name) for name in names] for role, names in USUAL_NAMES.items()}
@@ -233,8 +219,3 @@ def has_actions(engine: Engine, part: Part) -> bool:
     """Whether the column of actions holds any."""
     action = part.table.text(part.roles["action"])
     return bool(first_rows(engine, f"SELECT 1 FROM {part.table.sql} WHERE {action} <> ''"))
-
-
-def _first_true(conditions: dict[int, str]) -> str:
-    cases = " ".join(f"WHEN {condition} THEN {int(number)}" for number, condition in conditions.items())
-    return f"CAST(CASE {cases} END AS TINYINT)"

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 # Within a role the first name found wins, so a product id beats a `url` that may be the search page's.
-_DEVICES = "anon_id anonymous_id user_pseudo_id client_id visitor_id device_id cookie_id user_token"
+_DEVICES = (
+    "anon_id anonymous_id user_pseudo_id client_id visitor_id device_id cookie_id user_token domain_userid"
+)
 _USUAL_NAMES = {
     "query": """query user_query search_query search_term search_terms search_text search_string
         search_phrase search_keyword query_text query_string query_s keyword keywords search term q""",
@@ -17,9 +19,10 @@ _USUAL_NAMES = {
         document doc result""",
     "user": f"user user_id customer_id user_name uid {_DEVICES}",
     "device": _DEVICES,
-    "session": "session session_id visit_id ga_session_id",
+    "session": "session session_id visit_id ga_session_id domain_sessionid",
     "time": """query_time search_time timestamp timestamp_tdt event_timestamp event_time date_time
-        click_time created_at time ts date data_date event_date day""",
+        click_time created_at time ts date data_date event_date day time_iso8601 time_local msec
+        derived_tstamp collector_tstamp edge_start_timestamp""",
     "clicks": """clicks click_count num_clicks n_clicks url_clicks clicked is_click is_clicked
         was_clicked has_click has_clicked did_click user_clicked click_flag clicked_flag click_bool click_yn
         click count_i aggr_count_i count""",

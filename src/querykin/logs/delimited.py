@@ -12,7 +12,7 @@ from querykin.core.errors import QuerykinError
 from querykin.logs.column_names import distinct_names, name_key, numbered_names
 from querykin.logs.engine import Engine, literal, path_literal
 from querykin.logs.table import EXAMPLES, EmptyFileError, Table, Wanted
-from querykin.logs.textfile import MAX_LINE_BYTES, TextFile, line_at
+from querykin.logs.textfile import MAX_LINE_BYTES, TextFile, line_at, refuse_long_line
 
 HEAD_ROWS = 100
 
@@ -75,11 +75,7 @@ _REJECTIONS = {
 
 def open_delimited(file: TextFile, wanted: Wanted) -> Table:
     """Returns the file as a table of text columns, with the separator that gives the best header."""
-    if file.long_line_at is not None:
-        raise QuerykinError(
-            f"{file.name}, line {line_at(file.path, file.long_line_at)} is longer than the limit of "
-            f"{MAX_LINE_BYTES // 2**20} MiB. Remove it, or check that the file has one row on each line."
-        )
+    refuse_long_line(file)
     head = file.head.decode(errors="replace")
     top = head.split("\n", HEAD_ROWS)[:HEAD_ROWS]
     present = [separator for separator in _SEPARATORS if any(separator in line for line in top)] or [","]

@@ -11,6 +11,7 @@ import duckdb
 from querykin.core.errors import QuerykinError
 from querykin.core.scratch import is_full, no_room
 from querykin.core.workers import Workers
+from querykin.logs.access_log import is_access_log, open_access_log
 from querykin.logs.column_names import distinct_names
 from querykin.logs.delimited import HEAD_ROWS, find_header, open_delimited
 from querykin.logs.engine import Engine, first_line, identifier, is_interrupt, is_out_of_room, path_literal
@@ -33,7 +34,12 @@ def open_tables(engine: Engine, source: Source, wanted: Wanted, note: Callable[[
     if source.starts_with(*_WORKBOOKS):
         return _sheets(engine, source, wanted)
     file = open_text(engine, source, wanted.encoding, note)
-    table = open_json(engine, file, wanted) if is_json(file) else open_delimited(file, wanted)
+    if is_json(file):
+        table = open_json(engine, file, wanted)
+    elif wanted.is_log and is_access_log(file):
+        table = open_access_log(file)
+    else:
+        table = open_delimited(file, wanted)
     return [replace(table, size=int(_GROWTH_OF_TEXT * file.path.stat().st_size))]
 
 

@@ -8,7 +8,7 @@ from functools import reduce
 from typing import Any
 
 from querykin.core.errors import QuerykinError
-from querykin.logs.column_names import distinct_names
+from querykin.logs.column_names import USUAL_NAMES, distinct_names, find_column, find_nested, name_key
 from querykin.logs.engine import Engine, identifier, literal, literals, path_literal
 from querykin.logs.table import EXAMPLES, EmptyFileError, Malformed, Table, Wanted
 from querykin.logs.textfile import TextFile, line_of_record
@@ -20,6 +20,8 @@ _USUAL_RECORD_BYTES = 2**24
 _MAX_FIELDS = 200
 _MAX_LISTS_OPENED = 2
 _BULK_ACTION = r'\s*\{\s*"(index|create)"\s*:\s*\{[^{}]*\}\s*\}\s*'
+_SHOWN = "^(?!.*click).*(results|hits|impressions|shown)"
+_CLICKED_IDS = "click(s|ed)(result|product|item|doc|sku|url)?s?(ids)?"
 
 Fields = dict[str, "Fields"]
 Keys = tuple[str, ...]
@@ -48,7 +50,7 @@ def open_json(engine: Engine, file: TextFile, wanted: Wanted) -> Table:
     sound = ["json_type(json) = 'OBJECT'"] * bool(broken)
     sound += [f"NOT regexp_full_match(json, '{_BULK_ACTION}')"] * is_bulk
     records = f"(SELECT json FROM {scan} WHERE {' AND '.join(sound) or 'true'})"
-    tables = _readings(engine, file.name, records, shapes, _MAX_LISTS_OPENED)
+    tables = _readings(engine, file.name, records, shapes, _MAX_LISTS_OPENED, wanted.is_log)
     flat = next(tables)
     if not flat.types:
         raise EmptyFileError(f"{file.name} holds no JSON records. Export it again.")
@@ -76,11 +78,11 @@ def _broken_records(engine: Engine, file: TextFile, scan: str, is_lines: bool) -
 
 
 def _readings(
-    engine: Engine, name: str, records: str, shapes: list[tuple[Any, ...]], lists_to_open: int
+    engine: Engine, name: str, records: str, shapes: list[tuple[Any, ...]], lists_to_open: int, is_log: bool
 ) -> Iterator[Table]:
     """The records as they are, then with a row for each item of each of their lists of objects."""
     fields: Fields = {}
-    lists: dict[Keys, None] = {}
+    lists: dict[Keys, Fields] = {}
     try:
         for shape, _ in shapes:
             _merge(fields, json.loads(shape or "null"), (), lists)
@@ -98,14 +100,52 @@ def _readings(
     cells = f"json_extract_string(json, [{literals([_path(keys) for keys in leaves])}]) AS cells"
     sql = f"(SELECT {', '.join(columns)} FROM (SELECT {cells} FROM {records}))"
     yield Table(name, sql, dict.fromkeys(names, "VARCHAR"))
-    for keys in lists if lists_to_open else ():
+    is_search = is_log and bool(find_nested(names, USUAL_NAMES["query"]))
+    for keys, inner in lists.items() if lists_to_open else ():
+        item = "item" if inner.keys() - {""} else None
+        if is_search:
+            item = _listed_result(keys[-1], inner, names)
+        if not item:
+            continue
         without_list = "".join(f"{{{json.dumps(key)}:" for key in keys) + "null" + "}" * len(keys)
         items = f"""(
-            SELECT json_merge_patch(parent, item) AS json FROM (
-                SELECT parent, unnest(CASE WHEN len(items) > 0 THEN items ELSE ['{{}}'::JSON] END) AS item
+            SELECT CASE WHEN item IS NULL THEN parent ELSE json_merge_patch(parent, {item}) END AS json FROM (
+                SELECT parent, unnest(CASE WHEN len(items) > 0 THEN items ELSE [NULL::JSON] END) AS item,
+                    unnest(range(1, len(items) + 1)) AS place
                 FROM (SELECT json_merge_patch(json, {literal(without_list)}) AS parent,
                     json_extract(json, {literal(_path(keys) + "[*]")}) AS items FROM {records})))"""
-        yield from _readings(engine, name, items, _shapes(engine, items), lists_to_open - 1)
+        yield from _readings(engine, name, items, _shapes(engine, items), lists_to_open - 1, is_log)
+
+
+def _listed_result(key: str, fields: Fields, search: list[str]) -> str | None:
+    """SQL for an `item` of a search's list as an object that names its result; None if it can be no click.
+
+    `key` is the list's name, `fields` are its items', and `search` has the names of the search's own fields.
+    """
+    names = [name for name in fields if name]
+    if not names:
+        is_clicked = re.fullmatch(_CLICKED_IDS, name_key(key))
+        return "json_object('clicked_id', item)" if is_clicked else None
+    roles = {role: found for role, usual in USUAL_NAMES.items() if (found := find_column(names, usual))}
+    is_shown = re.search(_SHOWN, name_key(key))
+    if is_shown and roles.keys().isdisjoint(("clicks", "action", "query")):
+        return None
+    added = {}
+    if is_shown and "position" not in roles and not find_nested(search, USUAL_NAMES["position"]):
+        added["position"] = "place"
+    if "resource" not in roles:
+        ids = [name for name in names if re.fullmatch(r"(?i:_?id|entity_?id)", name)]
+        parts = [f"item ->> {literal(_path((name,)))}" for name in ids]
+        if label := find_column(names, ["label", "title", "name"]):
+            # Two results may have one label, as the teams of one club do.
+            others = sorted(set(names) - {label, *ids, *roles.values()})
+            texts = [label, *(name for name in others if "VARCHAR" in fields[name].get("", {}))]
+            described = ", ".join(f"item ->> {literal(_path((name,)))}" for name in texts)
+            parts.append(f"concat_ws(' / ', {described})")
+        if parts:
+            added["result_id"] = "coalesce(" + ", ".join(f"nullif({part}, '')" for part in parts) + ")"
+    pairs = ", ".join(f"'{name}', {value}" for name, value in added.items())
+    return f"json_merge_patch(item, json_object({pairs}))" if added else "item"
 
 
 def _cell(number: int, fields: Fields, keys: Keys) -> str:
@@ -115,7 +155,7 @@ def _cell(number: int, fields: Fields, keys: Keys) -> str:
     return rf"regexp_replace({cell}, '\.0$', '')" if "DOUBLE" in kinds and "VARCHAR" not in kinds else cell
 
 
-def _merge(fields: Fields, shape: Any, keys: Keys, lists: dict[Keys, None]) -> None:
+def _merge(fields: Fields, shape: Any, keys: Keys, lists: dict[Keys, Fields]) -> None:
     if len(keys) > MAX_DEPTH:
         raise RecursionError
     if isinstance(shape, dict):
@@ -124,9 +164,7 @@ def _merge(fields: Fields, shape: Any, keys: Keys, lists: dict[Keys, None]) -> N
         return
     fields.setdefault("", {})[shape if isinstance(shape, str) else "LIST"] = {}
     if isinstance(shape, list) and shape:
-        _merge({}, shape[0], (*keys, ""), {})
-        if isinstance(shape[0], dict) and keys:
-            lists[keys] = None
+        _merge(lists.setdefault(keys, {}) if keys else {}, shape[0], (*keys, ""), {})
 
 
 def _leaves(fields: Fields, keys: Keys) -> Iterator[Keys]:

@@ -59,7 +59,6 @@ def open_source(engine: Engine, source: Source, recognizer: Recognizer) -> Opene
     return opened
 
 
-CLICK_ACTIONS = ("click", "click_through", "search_click", "add_to_cart", "purchase")
 _SKIPS_NAMED = 5
 
 
@@ -70,10 +69,6 @@ class Part:
     """What `table` is made of: itself, or the files that were joined."""
     layout: Layout
     roles: dict[str, str]
-
-
-def click_actions(settings: Settings) -> tuple[str, ...]:
-    return tuple(action.lower() for action in settings.actions) or CLICK_ACTIONS
 
 
 def open_parts(
@@ -121,7 +116,7 @@ def _part(engine: Engine, files: list[Table], recognizer: Recognizer) -> Part:
     table = _stacked(engine, files) if layout.joined else files[0]
     if layout.reshape:
         with blaming(table.name):
-            table = layout.reshape(engine, table, click_actions(recognizer.settings))
+            table = layout.reshape(engine, table, recognizer.settings)
     return Part(table, files, layout, recognizer.roles(table, layout))
 
 

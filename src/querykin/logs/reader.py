@@ -10,22 +10,25 @@ import duckdb
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
+from querykin.logs.access_log import MAY_MATTER
 from querykin.logs.cells import is_ambiguous_number
 from querykin.logs.clean import (
     IMPRESSIONS,
     MAX_QUERY_CHARACTERS,
-    REASONS,
-    Drop,
     Rows,
     drops_bots,
     matches,
     select_rows,
 )
 from querykin.logs.delimited import collect_rejects, holds_rows, other_header
+from querykin.logs.drops import REASONS, Drop
 from querykin.logs.engine import Engine, first_line, first_rows
 from querykin.logs.formats import blaming
 from querykin.logs.identity import ID_COLUMNS, find_bots, with_users
+from querykin.logs.page_views import SOURCE
 from querykin.logs.parts import Opener, Part, open_parts, open_sources
+from querykin.logs.position_bias import find_position_clicks
+from querykin.logs.search_pages import advice_on_pages, keep_site_searches
 from querykin.logs.sources import name_of
 from querykin.logs.table import EXAMPLES, Table, are_too_many, report_malformed
 from querykin.logs.textfile import line_of_record
@@ -89,8 +92,13 @@ def read_log(
     roles = _roles_to_read(parts, settings, progress.note)
     engine.expect(sum(file.size for part in parts for file in part.files))
     selections = _load(engine, parts, roles, settings, progress)
-    marked = _define_events(engine, parts, roles, settings, progress)
-    rows, dropped = _account(engine, marked, selections, progress)
+    stored, tally = "log_rows", []
+    if _has_pages(parts):  # most requests are dropped, and are set aside at once
+        tally = _tally_of_requests(engine, parts)
+        ids = [ID_COLUMNS[role] for role in _id_roles(parts)]
+        stored = keep_site_searches(engine, _stored_columns(parts, roles), ids, settings, progress.note)
+    marked = _define_events(engine, stored, parts, roles, settings, progress)
+    rows, dropped = _account(engine, [*tally, *_tally(engine, marked)], selections, progress)
     _refuse_query_strings(engine, parts[0])
     if rows == sum(dropped.values()) or not _any_event(engine, "clicks > 0"):
         raise _nothing_left(engine, parts, list(inputs), rows, dropped)
@@ -127,24 +135,38 @@ def _id_roles(parts: list[Part]) -> list[str]:
     return [role for role in ID_COLUMNS if any(role in part.roles for part in parts)]
 
 
+def _has_pages(parts: list[Part]) -> bool:
+    return any(part.layout.has_pages for part in parts)
+
+
+def _stored_columns(parts: list[Part], roles: frozenset[str]) -> list[str]:
+    """The columns of `log_rows`, apart from `clicks`, `dropped`, `part` and the sources of page views."""
+    ids = [ID_COLUMNS[role] for role in _id_roles(parts)]
+    return ["query", "resource", *sorted(roles - {"clicks", *ID_COLUMNS}), *ids, "search_kind", "unreadable"]
+
+
 def _load(
     engine: Engine, parts: list[Part], roles: frozenset[str], settings: Settings, progress: Progress
 ) -> list[Rows]:
     """Stores the cleaned rows of all parts, dropped ones included, in the table `log_rows`."""
     clicks = "CASE WHEN resource IS NULL THEN 0 ELSE clicks END AS clicks"
-    columns = [*sorted(roles - {"clicks", *ID_COLUMNS}), *(ID_COLUMNS[role] for role in _id_roles(parts))]
-    stored = ", ".join(["query", "resource", clicks, *columns, "search_kind", "dropped", "unreadable"])
+    stored = ", ".join([*_stored_columns(parts, roles), clicks, "dropped"])
     # The spellings of dates are taken from the first rows. Only if that leaves some unread is the log read
     # again, with those of the whole column.
     for all_dates in (False, True):
         notes: list[str] = []
         selections = [select_rows(engine, part, roles, settings, notes.append, all_dates) for part in parts]
         for number, rows in enumerate(selections):
+            blank = "" if rows.part.layout.has_pages else "NULL::VARCHAR AS "
+            sources = "".join(f", {blank}{name}" for name in SOURCE if _has_pages(parts))
+            where = f"WHERE {MAY_MATTER} IS NOT NULL" * (MAY_MATTER in rows.part.table.types)
             with blaming(rows.part.table.name):
-                cleaned = engine.per_row(f"SELECT {stored}, {number} AS part FROM {rows.sql}")
+                cleaned = engine.per_row(
+                    f"SELECT {stored}{sources}, {number} AS part FROM {rows.sql} {where}"
+                )
                 engine.store("log_rows", f"SELECT * FROM {cleaned}")
             progress.advance(number + 1, len(selections))
-        unread = f"time IS NULL AND unreadable IS NOT NULL AND coalesce(dropped, 0) <> {Drop.HEADER:d}"
+        unread = f"time IS NULL AND unreadable > 0 AND coalesce(dropped, 0) <> {Drop.HEADER:d}"
         if (
             all_dates
             or "time" not in roles
@@ -159,12 +181,20 @@ def _load(
 
 
 def _define_events(
-    engine: Engine, parts: list[Part], roles: frozenset[str], settings: Settings, progress: Progress
+    engine: Engine,
+    stored: str,
+    parts: list[Part],
+    roles: frozenset[str],
+    settings: Settings,
+    progress: Progress,
 ) -> str:
-    """Defines `events`. Returns all rows, each with the `reason` for dropping it, as what follows FROM."""
+    """Defines `events` on the table `stored`.
+
+    Returns all of its rows, each with the `reason` for dropping it, as what follows FROM.
+    """
     columns = ["user_id, is_named" if role == "user" else role for role in sorted(roles - {"clicks"})]
     kept = ", ".join(["query", "resource", "clicks", *columns])
-    marked = "(SELECT *, dropped AS reason FROM log_rows)"
+    marked = f"(SELECT *, dropped AS reason FROM {stored})"
     if "user" in roles:
         marked = with_users(engine, marked, _id_roles(parts), progress.note)
     engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
@@ -174,7 +204,7 @@ def _define_events(
         joins.append("LEFT JOIN bots ON user_id = bot")
         reasons.append(f"WHEN bot IS NOT NULL THEN {Drop.BOT:d}")
         progress.note(f"Users dropped as bots, by their activity: {bots:,}. --keep-bots keeps them.")
-    ((search_kind,),) = engine.ask("SELECT min(search_kind) FROM log_rows WHERE dropped IS NULL")
+    ((search_kind,),) = engine.ask(f"SELECT min(search_kind) FROM {stored} WHERE dropped IS NULL")
     if search_kind is not None:
         # A search event stays, as a search without a click, unless its user clicked a result of that query.
         user = "user_id" if "user" in roles else "''"
@@ -189,17 +219,37 @@ def _define_events(
         reason = f"coalesce(dropped, CASE {' '.join(reasons)} END)"
         marked = f"(SELECT {kept}, part, unreadable, {reason} AS reason FROM {marked} {' '.join(joins)})"
         engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
+    if not settings.counts_as_paper and "position" in roles and find_position_clicks(engine, roles):
+        reason = f"coalesce(reason, CASE WHEN lifted_query IS NOT NULL THEN {Drop.POSITION:d} END)"
+        marked = f"""(SELECT {kept}, part, unreadable, {reason} AS reason FROM {marked}
+            LEFT JOIN position_clicks ON query = lifted_query AND resource = lifted_resource)"""
+        engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
     return marked
 
 
+def _tally(engine: Engine, marked: str) -> list[tuple[Any, ...]]:
+    return engine.ask(f"SELECT part, reason, unreadable, count(*) FROM {marked} GROUP BY 1, 2, 3")
+
+
+def _tally_of_requests(engine: Engine, parts: list[Part]) -> list[tuple[Any, ...]]:
+    """As `_tally`, for the dropped rows of `log_rows` and the lines of access logs that never reached it."""
+    tally = _tally(engine, "(SELECT *, dropped AS reason FROM log_rows)")
+    for number, part in enumerate(parts):
+        if MAY_MATTER in part.table.types:
+            counts = engine.per_row(f"SELECT count(*) AS line_count FROM {part.files[0].sql}")
+            ((lines,),) = engine.ask(f"SELECT sum(line_count) FROM {counts}")
+            stored = sum(count for place, *_, count in tally if place == number)
+            tally.append((number, Drop.NO_SEARCH, None, lines - stored))
+    return [row for row in tally if row[1] is not None]
+
+
 def _account(
-    engine: Engine, marked: str, selections: list[Rows], progress: Progress
+    engine: Engine, tally: list[tuple[Any, ...]], selections: list[Rows], progress: Progress
 ) -> tuple[int, dict[str, int]]:
     """The rows read, and those dropped by reason."""
     read: Counter[int] = Counter()
     dropped: Counter[int] = Counter()
     faults: list[dict[tuple[int, bool], int]] = [{} for _ in selections]
-    tally = engine.ask(f"SELECT part, reason, unreadable, count(*) FROM {marked} GROUP BY 1, 2, 3")
     for part, reason, unreadable, count in tally:
         if reason == Drop.OTHER_HEADER:
             raise other_header(selections[part].part.table.name)
@@ -218,11 +268,11 @@ def _refuse_query_strings(engine: Engine, part: Part) -> None:
         f"""SELECT count(*) FILTER (WHERE query LIKE '_%=%' AND query NOT LIKE '% %'), count(*)
         FROM (SELECT query FROM events LIMIT {_QUERIES_SAMPLED})"""
     )
-    if 2 * parameters > sampled and "query" in part.roles:
+    if 2 * parameters > sampled and "query" in part.roles and not part.layout.has_pages:
         raise QuerykinError(
             f"{part.table.name} looks like a web server's access log: the column {part.roles['query']} holds "
-            "the parameters of URLs, such as q=sofa, and not searches. Export one row for each click, with "
-            "the search text and the clicked result."
+            "the parameters of URLs, such as q=sofa, and not searches. Its referrer tells which search led "
+            "to a page: log that, or name it with --column referrer=NAME."
         )
 
 
@@ -252,9 +302,13 @@ def _nothing_left(
     causes = [f"{reason} ({count:,})" for reason, count in sorted(dropped.items(), key=lambda pair: -pair[1])]
     table, roles = parts[0].table, parts[0].roles
     advice = "Loosen that filter, or check the columns (see --column)."
+    has_pages = parts[0].layout.has_pages
     if unclicked := rows - sum(dropped.values()):
-        causes.append(f"no click on a result in the column {roles['resource']} ({unclicked:,})")
-    if REASONS[Drop.ACTION] in dropped and "action" in roles:
+        column = "" if has_pages else f" in the column {roles['resource']}"
+        causes.append(f"no click on a result{column} ({unclicked:,})")
+    if has_pages:
+        advice = advice_on_pages(bool(unclicked))
+    elif REASONS[Drop.ACTION] in dropped and "action" in roles:
         actions = engine.per_row(f"SELECT {table.any_of(roles['action'])} AS action FROM {table.sql}")
         seen = engine.ask(
             f"SELECT action FROM {actions} GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_ACTIONS_SHOWN}"
@@ -291,6 +345,8 @@ def _roles_to_read(parts: list[Part], settings: Settings, note: Callable[[str], 
             )
     over_visits = not settings.counts_as_paper or not _METHODS_OVER_VISITS.isdisjoint(settings.methods)
     wanted = {"time", "session"} if over_visits and "tag" not in parts[0].roles else set()
+    if not settings.counts_as_paper and parts[0].roles.keys() & {"clicks", "impressions"}:
+        wanted.add("position")
     roles = set()
     for role in sorted(wanted | set(IMPRESSIONS) | demanded.keys() - {"action"}):
         if difference := _difference(parts, role):
@@ -377,10 +433,12 @@ def _examples(
             wanted = expected or _EXPECTED.get(role, "a whole number of zero or more")
             value = repr(text) if quoting else "the value"
             cause = f"{value} in the column {rows.part.roles[role]} is not {wanted}"
+        elif text is None:
+            cause = "not a request in the combined format"
         elif spans_rows:
             cause = "a stray quote takes the rows below it into the query"
         is_in_order = engine.is_local and not rows.part.layout.joined
-        place = f", {_place(table, number, text)}" if is_in_order else ""
+        place = f", {_place(table, number, text or '')}" if is_in_order else ""
         examples.append(f"{table.name}{place}: {cause}")
     return examples
 

@@ -1,6 +1,7 @@
 """The joins and derived columns that turn a known layout into one row for each event."""
 
 from querykin.core.errors import QuerykinError
+from querykin.core.settings import Settings
 from querykin.logs.column_names import USUAL_NAMES, find_column
 from querykin.logs.engine import Engine, identifier, literals
 from querykin.logs.table import Table
@@ -15,9 +16,14 @@ _DIMENSIONS = {
 _MAX_KEYS = 6
 ORPHAN = "is_orphan"
 """A reshaped table's column that is true where a row refers to a query or tag that is nowhere named."""
+CLICK_ACTIONS = ("click", "click_through", "search_click", "add_to_cart", "purchase")
 
 
-def name_keys(engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
+def click_actions(settings: Settings) -> tuple[str, ...]:
+    return tuple(action.lower() for action in settings.actions) or CLICK_ACTIONS
+
+
+def name_keys(engine: Engine, table: Table, _settings: Settings) -> Table:
     """Search Console's `keys` as the columns key0, key1 and so on, and by name where that is plain."""
     name = find_column(table.names, ["keys"]) or "keys"
     as_json = f"{'try_cast' if table.types[name] == 'VARCHAR' else 'cast'}({identifier(name)} AS JSON)"
@@ -39,12 +45,12 @@ def name_keys(engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
     return table.with_columns(added | ({"query": keys[left[0]]} if len(left) == 1 else {}))
 
 
-def mean_position(_engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
+def mean_position(_engine: Engine, table: Table, _settings: Settings) -> Table:
     total, shown = (f"try_cast({table.any_of(name)} AS DOUBLE)" for name in ("sum_position", "impressions"))
     return table.with_columns({"position": f"{total} / nullif({shown}, 0) + 1"})
 
 
-def join_ubi(engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
+def join_ubi(engine: Engine, table: Table, settings: Settings) -> Table:
     """Each event with what its query's record adds, and each query that got no click. Any version."""
     if not find_column(table.names, ["action_name"]):
         raise QuerykinError(f"{table.name} holds UBI queries but no events. Add the export of ubi_events.")
@@ -62,7 +68,9 @@ def join_ubi(engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
     own = {name: f"c{n}" for n, name in enumerate(table.names)}
     key, action, text = (own[name] for name in ("query_id", "action_name", "user_query"))
     records = engine.per_row(
-        table.numbered(table.names, f"lower(action_name) IN ({literals(actions)}) AS is_click")
+        table.numbered(
+            table.names, f"lower(action_name) IN ({literals(click_actions(settings))}) AS is_click"
+        )
     )
     # The time is the query's, so that all clicks on one search stay together.
     sides = dict.fromkeys(own.values(), ("event", "query")) | {own["timestamp"]: ("query", "event")}
@@ -82,7 +90,7 @@ def join_ubi(engine: Engine, table: Table, actions: tuple[str, ...]) -> Table:
     return Table.of_numbered(table.name, engine.as_table(sql), table.types | {ORPHAN: "BOOLEAN"})
 
 
-def join_hetrec(engine: Engine, table: Table, _actions: tuple[str, ...]) -> Table:
+def join_hetrec(engine: Engine, table: Table, _settings: Settings) -> Table:
     """Each tag assignment with the text of its tag, which is in a file of its own."""
     if not find_column(table.names, ["userID"]) or not find_column(table.names, ["tagValue", "value"]):
         raise QuerykinError(

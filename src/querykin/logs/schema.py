@@ -1,11 +1,12 @@
 """The known layouts of logs, and which column of a table plays which role."""
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
-from querykin.logs import reshaping
+from querykin.logs import page_views, reshaping
 from querykin.logs.column_names import USUAL_NAMES, find_column, find_nested
 from querykin.logs.engine import Engine
 from querykin.logs.table import NoTableError, Table, Wanted
@@ -25,10 +26,11 @@ class Layout:
     """Whether rows may leave off their last fields."""
     blank_query: str = ""
     """What stands for a query that was withheld."""
-    reshape: Callable[[Engine, Table, tuple[str, ...]], Table] | None = None
-    """It also gets the actions that count as a click."""
+    reshape: Callable[[Engine, Table, Settings], Table] | None = None
     joined: bool = False
     """Whether its files refer to each other, so that `reshape` must get them all as one table."""
+    has_pages: bool = False
+    """Whether its rows are page views, in which `reshape` finds the searches and the clicks."""
 
     def fits(self, names: list[str]) -> bool:
         return any(all(find_column(names, [name]) for name in sign.split()) for sign in self.signs)
@@ -37,6 +39,13 @@ class Layout:
 PLAIN = Layout("plain")
 _AOL = "AnonID Query QueryTime ItemRank ClickURL"
 _LIU = "Query Url ClickCount MinPositionRank QueryImpressionCount UrlImpressionCount QueryUrlImpressionCount"
+_PAGE_ROLES = {
+    "query": page_views.QUERY,
+    "resource": page_views.RESOURCE,
+    "agent": page_views.AGENT,
+    **dict.fromkeys(("clicks", "position", "impressions", "query_impressions", "resource_impressions"), ""),
+}
+_PAGE_VIEWS = Layout("page-views", roles=_PAGE_ROLES, reshape=page_views.find_searches, has_pages=True)
 _KNOWN = (
     Layout("aol", (_AOL,), header=_AOL, ragged=True, blank_query="-"),
     Layout("liu", (_LIU,), header=_LIU),
@@ -65,6 +74,10 @@ _KNOWN = (
     ),
     Layout("movielens", ("userId movieId tag",), header="userId movieId tag timestamp"),
     Layout("fusion", ("type params.query", "type query doc_id count_i"), {"action": "type"}),
+    replace(
+        _PAGE_VIEWS, name="ga4", signs=("event_name event_params",), reshape=page_views.find_ga4_searches
+    ),
+    _PAGE_VIEWS,
 )
 LAYOUTS = {layout.name: layout for layout in _KNOWN}
 
@@ -75,14 +88,14 @@ UNMINABLE_EXPORTS = {
         'Analytics API with "dimensions": ["query", "page"], or from the table searchdata_url_impression '
         "of the bulk export to BigQuery."
     ),
-    Layout("a raw Google Analytics export", ("event_name event_params",)): (
-        "which does not record the clicked result. In BigQuery, pair each view_search_results with the "
-        "visit's next page_view, and export the query and the page."
-    ),
 }
 
 
 _NAMES_SHOWN = 40
+# The first line of a server's log in an unknown format is taken for its header.
+_ADDRESS = re.compile(
+    r"(?i)\b\d{1,3}(\.\d{1,3}){3}\b|[0-9a-f:]*::[0-9a-f:]+|([0-9a-f]{1,4}:){7}[0-9a-f]{1,4}"
+)
 
 
 class UnminableExportError(NoTableError):
@@ -96,8 +109,9 @@ class Recognizer:
     settings: Settings
 
     def __post_init__(self) -> None:
-        for role in self.settings.columns.keys() - USUAL_NAMES.keys():
-            raise QuerykinError(f"--column has no role {role!r}. The roles are {', '.join(USUAL_NAMES)}.")
+        known = [*USUAL_NAMES, *page_views.PAGE_ROLES]
+        for role in self.settings.columns.keys() - set(known):
+            raise QuerykinError(f"--column has no role {role!r}. The roles are {', '.join(known)}.")
         if self.settings.layout not in (None, *LAYOUTS):
             raise QuerykinError(f"There is no layout {self.settings.layout!r}. Choose {', '.join(LAYOUTS)}.")
 
@@ -108,12 +122,21 @@ class Recognizer:
             names=tuple(header.split()),
             ragged=lambda names: self.layout(names).ragged,
             encoding=self.settings.encoding,
+            is_log=True,
         )
 
     def layout(self, names: list[str]) -> Layout:
         if self.settings.layout:
             return LAYOUTS[self.settings.layout]
         layout = next((layout for layout in LAYOUTS.values() if layout.fits(names)), PLAIN)
+        if layout is PLAIN and page_views.holds_page_views(names, self._match(names, PLAIN), self.settings):
+            return _PAGE_VIEWS
+        if layout.has_pages:  # someone may have added the query and the result to such rows
+            return (
+                PLAIN
+                if _is_whole(self._match([name for name in names if "." not in name], PLAIN))
+                else layout
+            )
         # A flat log may well have the ids by which another's files are joined. But the `page` or `url`
         # among a UBI query's attributes is no clicked result.
         own = [name for name in names if not name.startswith("query_attributes.")]
@@ -122,6 +145,9 @@ class Recognizer:
 
     def accepts(self, names: list[str]) -> bool:
         layout = self.layout(names)
+        if layout is _PAGE_VIEWS:
+            found = page_views.page_columns(names, self.settings.columns)
+            return {"page", "referrer"} <= found.keys()
         return layout.fits(names) if layout.reshape else _is_whole(self._match(names, layout))
 
     def roles(self, table: Table, layout: Layout) -> dict[str, str]:
@@ -142,13 +168,20 @@ class Recognizer:
         for export, advice in UNMINABLE_EXPORTS.items():
             if export.fits(table.names) and not _is_whole(self._match(table.names, PLAIN, chosen=False)):
                 return UnminableExportError(f"{table.name} is {export.name}, {advice}")
-        shown = [name[:60] for name in table.names[:_NAMES_SHOWN]] + ["..."] * (
+        shown = [_ADDRESS.sub("(address)", name)[:60] for name in table.names[:_NAMES_SHOWN]] + ["..."] * (
             len(table.names) > _NAMES_SHOWN
         )
         columns = f"Its columns are: {', '.join(shown)}."
         roles = self._match(table.names, layout)
         for role, name in self._unmatched(table.names).items():
             return NoTableError(f"{table.name} has no column {name!r} for --column {role}. {columns}")
+        pages = page_views.page_columns(table.names, self.settings.columns)
+        if layout is _PAGE_VIEWS or self.settings.query_parameter or {"page", "status"} <= pages.keys():
+            return NoTableError(
+                f"{table.name}: page views need a URL and a referrer, which tells what search led there. "
+                f"{columns} Name them with --column page=NAME --column referrer=NAME. If this is a click "
+                "log, use --column query=NAME --column resource=NAME."
+            )
         missing = ["query"] * roles.keys().isdisjoint(("query", "tag")) + ["resource"] * (
             "resource" not in roles
         )
@@ -181,7 +214,9 @@ class Recognizer:
     def _match(self, names: list[str], layout: Layout, chosen: bool = True) -> dict[str, str]:
         given = {**layout.roles, **(self._chosen() if chosen else {})}
         roles = {
-            role: found for role, name in given.items() if name and (found := find_nested(names, [name]))
+            role: found
+            for role, name in given.items()
+            if name and role in USUAL_NAMES and (found := find_nested(names, [name]))
         }
         free = [name for name in names if name not in roles.values()]
         for role, usual in USUAL_NAMES.items():

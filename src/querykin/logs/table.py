@@ -34,6 +34,8 @@ class Wanted:
     ragged: Callable[[list[str]], bool] = lambda _names: True
     """Whether, under this header, rows may leave off their last fields."""
     encoding: str | None = None
+    is_log: bool = False
+    """Whether a log is sought, which may be a server's or list the results of each search."""
 
 
 @dataclass

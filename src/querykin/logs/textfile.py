@@ -192,6 +192,14 @@ def _lines_from(block: bytes, offset: int) -> bytes:
     return block[block.rfind(b"\n", 0, offset) + 1 : end if end >= 0 else None]
 
 
+def refuse_long_line(file: TextFile) -> None:
+    if file.long_line_at is not None:
+        raise QuerykinError(
+            f"{file.name}, line {line_at(file.path, file.long_line_at)} is longer than the limit of "
+            f"{MAX_LINE_BYTES // 2**20} MiB. Remove it, or check that the file has one row on each line."
+        )
+
+
 def line_at(path: Path, offset: int) -> int:
     """The number of the line that holds this byte."""
     with path.open("rb") as stream:

@@ -93,6 +93,8 @@ def time_of(
     parts = [f"try_strptime({text}, [{literals(spelled)}])::TIMESTAMP"] if spelled else []
     if any(form.startswith(("%d", "%m")) and "%m" in form for form in spelled):
         parts = [_settle_order(engine, table, name, text, spelled, settings, note)]
+    if "%d/%b/%Y" in spelled:  # as web servers write it, which is worth trying first
+        parts.insert(0, f"try_strptime({text}, '%d/%b/%Y:%H:%M:%S %z')::TIMESTAMP")
     # The plain cast is fast, but ignores an offset and a PM.
     return f"""CASE
         WHEN strlen({text}) = 19 AND {text} LIKE '____-__-__%:__:__' THEN try_cast({text} AS TIMESTAMP)

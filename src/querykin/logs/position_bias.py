@@ -1,0 +1,90 @@
+"""Finds the pairs of a query and a result whose clicks are only what the result's position gets anyway.
+
+A pair is kept or dropped whole, so that an edge still counts the people who clicked. All SQL here is common
+to DuckDB and Spark.
+"""
+
+import numpy as np
+
+from querykin.logs.engine import Engine
+
+_LAST_POSITION = 100
+"""Later positions count as this one."""
+_FAR_BELOW, _FAR_ABOVE = 0.5, 1.5
+"""Shares of the expected clicks. Good results differ by less than this from query to query."""
+_DEVIATIONS = 3
+"""How many standard deviations of a Poisson count rule out chance, among the many pairs of a log."""
+_LEAST_QUERIES = 4
+"""Among fewer queries, a result that most of them show may just as well be what they have in common."""
+
+
+def find_position_clicks(engine: Engine, roles: frozenset[str]) -> bool:
+    """Stores such pairs of `events` in the table `position_clicks`, and returns whether there are any.
+
+    It needs impressions: a column of them, or a row for each result that was shown, clicked or not.
+    """
+    shown = "impressions" if "impressions" in roles else "1"
+    placed = f"""(SELECT query, resource, least(clicks, {shown}) AS clicks, {shown} AS shown,
+            CAST(greatest(0, least(round(position), {_LAST_POSITION})) AS INTEGER) AS place
+        FROM events WHERE resource IS NOT NULL AND position IS NOT NULL AND {shown} > 0) AS placed"""
+    if "impressions" not in roles and engine.ask("SELECT 1 FROM events WHERE clicks > 1 LIMIT 1"):
+        return False
+    totals = engine.ask(f"SELECT place, sum(clicks), sum(shown) FROM {placed} GROUP BY place ORDER BY place")
+    places, clicks, impressions = np.array(totals, np.float64).reshape(-1, 3).T
+    if len(places) < 2 or clicks.sum() in (0, impressions.sum()):
+        return False
+    from scipy.optimize import isotonic_regression
+
+    # A lower position is never looked at more often than a higher one.
+    rates = isotonic_regression(clicks / impressions, weights=impressions, increasing=False).x
+    curve = ", ".join(f"({place:.0f}, {rate:.17e})" for place, rate in zip(places, rates, strict=True))
+    engine.store(
+        "expected_clicks",
+        f"""SELECT query, resource, CAST(sum(clicks) AS DOUBLE) AS clicks, sum(shown * rate) AS expected
+        FROM {placed} JOIN (VALUES {curve}) AS curve(place, rate) USING (place) GROUP BY query, resource""",
+    )
+    engine.store("position_clicks", f"{_passed_over()} UNION {_promoted()}")
+    engine.drop("expected_clicks")
+    return bool(engine.ask("SELECT 1 FROM position_clicks LIMIT 1"))
+
+
+_PAIR = "query AS lifted_query, resource AS lifted_resource"
+
+
+def _passed_over() -> str:
+    """SQL for the pairs that get far fewer clicks than their position does for that query.
+
+    A pair that was shown too seldom to tell goes by all the pairs of its result.
+    """
+
+    def is_far_below(clicks: str, expected: str) -> str:
+        return f"{clicks} < least({_FAR_BELOW} * {expected}, {expected} - {_DEVIATIONS} * sqrt({expected}))"
+
+    return f"""SELECT {_PAIR} FROM (
+            SELECT *, sum(clicks) OVER result AS all_clicks, sum(due) OVER result AS all_due FROM (
+                SELECT *, expected * sum(clicks) OVER search / nullif(sum(expected) OVER search, 0) AS due
+                FROM expected_clicks WINDOW search AS (PARTITION BY query)
+            ) AS scaled WINDOW result AS (PARTITION BY resource)
+        ) AS summed
+        WHERE clicks > 0 AND (({is_far_below("clicks", "due")})
+            OR (clicks < due AND {is_far_below("all_clicks", "all_due")}))"""
+
+
+def _promoted() -> str:
+    """SQL for the pairs of a promoted result, but for those that get far more clicks than their position.
+
+    Such a result makes the rate of its own position, so it is known by being shown for most queries, most of
+    which also have clicks on results that are not.
+    """
+    everywhere = f"""(SELECT resource FROM expected_clicks GROUP BY resource
+        HAVING count(*) >= {_LEAST_QUERIES}
+        AND 2 * count(*) > (SELECT count(DISTINCT query) FROM expected_clicks))"""
+    return f"""SELECT {_PAIR} FROM expected_clicks
+        WHERE clicks > 0 AND NOT (
+            clicks > {_FAR_ABOVE} * expected AND clicks > expected + {_DEVIATIONS} * sqrt(expected)
+        ) AND resource IN (
+            SELECT resource FROM expected_clicks LEFT JOIN (
+                SELECT DISTINCT query, 1 AS has_own FROM expected_clicks
+                WHERE clicks > 0 AND resource NOT IN {everywhere}
+            ) AS own USING (query)
+            WHERE resource IN {everywhere} GROUP BY resource HAVING 2 * count(has_own) > count(*))"""
