@@ -10,6 +10,7 @@ from querykin.graphs.structures import Vocabulary
 from querykin.rules.blocklist import Blocklist
 from querykin.rules.export.formats import prepare
 from querykin.rules.log_stats import busiest
+from querykin.rules.replay.blame import tally
 from querykin.rules.replay.fixes import Fixer
 from querykin.rules.rule import Rule
 from querykin.rules.simulator.bm25 import Outcome
@@ -32,7 +33,7 @@ class Score:
 
 @dataclass(frozen=True)
 class RuleEffect:
-    """Clicks, with all the rules against all but this one."""
+    """Clicks, with all the rules against all but this one. A broken click is charged to one rule alone."""
 
     id: str
     rule: str
@@ -69,6 +70,18 @@ class Replay:
     rules: list[RuleEffect]
     failing: list[Failure]
 
+    def __repr__(self) -> str:
+        old, new = self.without_rules, self.with_rules
+        return (
+            f"<Replay of {self.clicks:,} clicks: no result {old.no_result:.1%} -> {new.no_result:.1%}, "
+            f"MRR {old.mean_reciprocal_rank:.3f} -> {new.mean_reciprocal_rank:.3f}, {new.worse:.2%} worse>"
+        )
+
+    @property
+    def harmful(self) -> list[RuleEffect]:
+        """The rules that break any click, the worst first."""
+        return sorted((effect for effect in self.rules if effect.broke), key=lambda effect: -effect.broke)
+
 
 _PROBLEMS = ("no result", "clicked product not found", "no click")
 _MOSTLY = 0.8
@@ -96,7 +109,7 @@ class Replayer:
             files = (exported(to).entries.values() for to in ("solr", "stopwords"))
             links = [link for links in files for link in links if link.target or " " not in link.source]
             stopped = self._score(simulator.run(links, keep_one=False), plain)
-        touched, gained, broke, _ = simulator.effects(applied)
+        touched, gained, broke = tally(simulator, applied, ruled.reciprocal_ranks(), plain.reciprocal_ranks())
         effects = [
             RuleEffect(link.id, str(link), int(touched[n]), int(gained[n]), int(broke[n]))
             for n, link in enumerate(batch.entries)
