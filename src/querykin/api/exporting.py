@@ -1,7 +1,6 @@
 """`export`: writing rules or a table to a file, and refusing the options that do not go with a format."""
 
 import os
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ _TABLES = ("pairs", "entities")
 def export(
     store: Store,
     to: str,
-    output: Destination | None,
+    output: Destination,
     pair_stream: Callable[[], RecordBatchReader],
     *,
     method: str | None,
@@ -47,7 +46,7 @@ def export(
         result = Review(store, file).export(to, **options)
     if path and not force:
         require_expendable(path, file, result.content if result else None)
-    destination = path or output or sys.stdout.buffer
+    destination = path or output
     if result:
         with writing(destination) as target:
             target.write(result.content)

@@ -1,12 +1,13 @@
 """The public `Model`."""
 
 import copy
+import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from querykin.api import binding
 from querykin.core.errors import QuerykinError, UnknownItemError
@@ -192,6 +193,12 @@ class Model:
         stream = pair_stream(self.store, method, level, top, min_score, include_rare, showable)
         return without_refused(stream, self._decisions.file().required().read().values()).read_all()
 
+    @overload
+    def export(self, to: str, output: None = None, **options: Any) -> str: ...
+
+    @overload
+    def export(self, to: str, output: Destination, **options: Any) -> "Export | None": ...
+
     def export(
         self,
         to: str,
@@ -205,26 +212,28 @@ class Model:
         showable: bool = False,
         decisions: str | os.PathLike[str] | None = None,
         **rule_options: Any,
-    ) -> "Export | None":
-        """Write to a path, a binary file or, by default, standard output.
+    ) -> "str | Export | None":
+        """Write to a path or a binary file. With neither, return the text.
 
-        The formats for rules take the options of `Review.export`, and return what was left out and why.
+        The formats for rules take the options of `Review.export`, and once written return what was left out.
         """
         from querykin.api.exporting import export
         from querykin.model.tables import pair_stream
 
         if showable and to != "pairs":
             raise QuerykinError("--showable goes with --to pairs.")
-        return export(
+        text = io.BytesIO()
+        written = export(
             self.store,
             to,
-            output,
+            text if output is None else output,
             lambda: pair_stream(self.store, method, level, top, min_score, include_rare, showable),
             method=method,
             include_rare=include_rare,
             decisions=decisions or (self._decisions.given.path if self._decisions.given else None),
             **{"level": level, "top": top, "min_score": min_score} | rule_options,
         )
+        return text.getvalue().decode("utf-8-sig") if output is None else written
 
     def review(self, decisions: str | os.PathLike[str] | None = None) -> "Review":
         """The proposed rules under a decisions file: to list, decide, export, compare and replay."""

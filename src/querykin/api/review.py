@@ -1,7 +1,8 @@
 """A model's rules with a decisions file: listing, exporting, comparing and replaying them."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,13 +19,16 @@ from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos
 from querykin.rules.location import find_decisions
 from querykin.rules.replay.run import Replay
-from querykin.rules.rule import CONFIDENT, Link, Rule
+from querykin.rules.rule import CONFIDENT, Decision, Link, Rule
 from querykin.rules.ruleset import Choice, RuleDiff, RuleSet, diff_rules
-from querykin.rules.sheet import sheet_of
+from querykin.rules.sheet import rule_table, sheet_of
 from querykin.rules.stored import default_lists
 from querykin.text.normalize import fold_all
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from querykin.api.deploy import Deployment
     from querykin.rules.export.screening import Analyser
 
 __all__ = ["FORMATS", "Choice", "DecisionsFile", "Export", "Review"]
@@ -46,9 +50,36 @@ class Review:
             decisions if isinstance(decisions, DecisionsFile) else find_decisions(decisions, store.folder)
         )
 
+    def __repr__(self) -> str:
+        counts = Counter(rule.status for rule in self.rules())
+        statuses = ", ".join(f"{count:,} {status}" for status, count in sorted(counts.items()))
+        return f"<querykin.Review {self.file.path}: {statuses or 'no rules'}>"
+
     def rules(self, narrower: bool = False) -> list[Rule]:
         """Every rule, whatever its status, most searches first."""
         return self._rule_set.rules(self.file.read(), narrower)
+
+    def table(self, narrower: bool = False) -> "pa.Table":
+        """Return the rules as an Arrow table, with a row for each. `to_pandas()` makes it a data frame."""
+        return rule_table(self.rules(narrower))
+
+    def shipped(self, choice: Choice) -> list[Rule]:
+        """Return the rules that an export or a deploy takes, before an engine's limits are applied."""
+        self._rule_set.require_proposals()
+        return choice.narrow(self._rule_set.rules(self.file.required().read(), choice.narrower), CONFIDENT)
+
+    def accept(self, *rules: str | Rule | Link, who: str | None = None, note: str = "") -> None:
+        """Ship rules from now on. Each is a `Rule`, a `Link`, an id, or a text such as `a => b`."""
+        self.file.record([Decision("accept", link) for link in self._links(rules)], who, note)
+
+    def reject(self, *rules: str | Rule | Link, who: str | None = None, note: str = "") -> None:
+        """Never ship these rules, in either direction. They are named as for `accept`."""
+        self.file.record([Decision("reject", link) for link in self._links(rules)], who, note)
+
+    def _links(self, rules: Sequence[str | Rule | Link]) -> list[Link]:
+        known = {rule.id: rule.link for rule in self.rules(narrower=True)}
+        named = (rule.link if isinstance(rule, Rule) else rule for rule in rules)
+        return [each if isinstance(each, Link) else known.get(each) or Link.parse(each) for each in named]
 
     @property
     def places(self) -> dict[str, int]:
@@ -149,6 +180,29 @@ class Review:
         with progress.stage("replay"):
             rules = self._rule_set.rules(decisions, choice.narrower)
             return replayer.replay(rules, choice.narrow(rules, CONFIDENT), choice.stop_filter, top)
+
+    def deploy(
+        self,
+        url: str,
+        *,
+        dry_run: bool = False,
+        rollback: bool = False,
+        yes: bool = False,
+        fields: Sequence[str] = (),
+        record: str | os.PathLike[str] | None = None,
+        **choice: Any,
+    ) -> "Deployment":
+        """Put the rules into the index at `url`, or take the latest deploy back, and return the change.
+
+        `yes` allows a step that interrupts searches. `choice` takes the fields of `Choice`.
+        """
+        from querykin.api.deploy import deployer_for, refuse_interruption, shipment_of
+
+        deployer = deployer_for(url, self.store.folder, self.file.path, record, fields)
+        approve = (lambda _: None) if yes or dry_run else refuse_interruption
+        if rollback:
+            return deployer.roll_back(approve, dry_run)
+        return deployer.deploy(shipment_of(self.store, self.shipped(Choice(**choice))), approve, dry_run)
 
 
 def _index_analyser(to: str, url: str | None, index: str | None, name: str | None) -> "Analyser | None":

@@ -12,6 +12,7 @@ from querykin import __version__
 from querykin.cli import (
     decide,
     demo,
+    deploy,
     diff,
     explain,
     export,
@@ -23,6 +24,7 @@ from querykin.cli import (
     serve,
 )
 from querykin.cli.output import warn
+from querykin.cli.settings_file import ConfiguredCommand
 from querykin.core.errors import OverLimitError, QuerykinError
 
 BAD_INPUT = 2
@@ -47,11 +49,14 @@ for command in (
     export.export,
     diff.diff,
     replay.replay,
+    deploy.deploy,
     reports.evaluate,
     reports.study,
     serve.serve,
 ):
-    app.command()(command)
+    app.command(cls=ConfiguredCommand)(command)
+for subcommand in decide.decide.registered_commands:
+    subcommand.cls = ConfiguredCommand
 app.add_typer(decide.decide)
 
 
@@ -66,6 +71,10 @@ def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
+    config: Annotated[  # each command reads it from this context
+        Path | None,
+        typer.Option(metavar="FILE", envvar="QUERYKIN_CONFIG", help="Settings. [default: ./querykin.toml]"),
+    ] = None,
 ) -> None:
     """Learn from click logs and tags which queries and words mean the same."""
 

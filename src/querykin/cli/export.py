@@ -1,5 +1,6 @@
 """`querykin export`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -70,7 +71,7 @@ def export(
     opened = querykin.load(model)
     result = opened.export(
         to,
-        output,
+        output or sys.stdout.buffer,
         force=force,
         method=method,
         level=level,

@@ -1,8 +1,9 @@
 """`querykin replay`."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Context, Option
+from typer import BadParameter, Context, Exit, Option
 
 import querykin
 from querykin.cli import options
@@ -15,10 +16,28 @@ from querykin.cli.options import (
     StopFilter,
     name_decisions,
 )
-from querykin.cli.output import say, say_json, table
+from querykin.cli.output import say, say_json, table, warn
 
 if TYPE_CHECKING:
     from querykin.api.replay import Replay, Score
+    from querykin.api.review import Choice, Review
+
+FAILED_GATE = 1
+_CULPRITS_SHOWN = 5
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+        if 0 <= share < 1:
+            return share
+    raise BadParameter("give a share below 1, such as 0.005, or a percentage, such as 0.5%.")
+
+
+MaxWorse = Annotated[
+    float | None,
+    Option(metavar="SHARE", parser=_share, help="Exit with 1 if more clicks rank worse, such as 0.5%."),
+]
 
 
 def replay(
@@ -36,6 +55,7 @@ def replay(
     narrower: Narrower = False,
     stop_filter: StopFilter = False,
     top: Annotated[int, Option(metavar="K", help="How many rules and failing searches to show.")] = 20,
+    max_worse: MaxWorse = None,
     column: options.Columns = None,
     layout: options.Layout = None,
     encoding: options.Encoding = None,
@@ -55,18 +75,33 @@ def replay(
     from querykin.api.review import Choice
 
     review = querykin.load(model).review(decisions)
-    choice = Choice(accepted_only, narrower, stop_filter)
-    given = options.options(context) | {
-        "catalog": catalog,
-        "catalog_encoding": catalog_encoding,
-        "keep_bots": keep_bots or None,
-    }
-    found = review.replay(logs, choice, top=top, quiet=False, **given)
+    found = run_replay(context, review, Choice(accepted_only, narrower, stop_filter))
     name_decisions(review.file)
     if as_json:
         say_json(found)
     else:
         say(_text(found, top))
+    if max_worse is not None and not passes_gate(found, max_worse):
+        raise Exit(FAILED_GATE)
+
+
+def run_replay(context: Context, review: "Review", choice: "Choice") -> "Replay":
+    """Replay the logs that a context of this command names, and read them as it says."""
+    params = context.params
+    given = options.options(context) | {name: params[name] for name in ("catalog", "catalog_encoding", "top")}
+    given["keep_bots"] = params["keep_bots"] or None
+    return review.replay(list(params["logs"]), choice, quiet=False, **given)
+
+
+def passes_gate(found: "Replay", max_worse: float) -> bool:
+    """Return whether few enough clicks rank worse, and say so, or else name the rules to blame."""
+    passes = found.with_rules.worse <= max_worse
+    figures = f"{found.with_rules.worse:.2%} of the clicks rank worse, and {max_worse:.2%} may"
+    warn(f"The gate is {'passed' if passes else 'failed'}: {figures}.")
+    if not passes:
+        culprits = [(effect.broke, effect.id, effect.rule) for effect in found.harmful[:_CULPRITS_SHOWN]]
+        warn(table([("broke", "id", "rule"), *culprits], "><<"))
+    return passes
 
 
 def _text(found: "Replay", top: int) -> str:
@@ -82,9 +117,7 @@ def _text(found: "Replay", top: int) -> str:
         table([("", "no result", "mean reciprocal rank", "in top 10", "better", "worse"), *rows], "<>>>>>"),
     ]
     helping = [effect for effect in found.rules if effect.gained][:top]
-    harming = sorted((effect for effect in found.rules if effect.broke), key=lambda effect: -effect.broke)[
-        :top
-    ]
+    harming = found.harmful[:top]
     for title, effects in (("Rules that gain most", helping), ("Rules that break most", harming)):
         if effects:
             counts = [(e.touched, e.gained, e.broke, e.rule) for e in effects]

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
@@ -155,6 +156,13 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def _rolled(moment: str) -> str:
+    """Return `90d` or `12w` as the date so long before today in UTC, which a model can record."""
+    if not (ago := re.fullmatch(r"(\d{1,4})([dw])", moment)):
+        return moment
+    return str(datetime.now(UTC).date() - timedelta(days=int(ago[1]) * (7 if ago[2] == "w" else 1)))
+
+
 def _plain(name: str, value: Any) -> Any:
     """Accept the forms that callers naturally pass, and keep ones that JSON can store."""
     if name in ("methods", "actions", "query_parameter"):
@@ -163,7 +171,7 @@ def _plain(name: str, value: Any) -> Any:
     if name == "exclude":
         return (value,) if isinstance(value, str) else tuple(value)
     if name in ("since", "until"):
-        return str(value)
+        return _rolled(str(value))
     if name == "columns":
         return dict(value)
     if isinstance(value, Real) and not isinstance(value, bool):  # numpy's numbers too

@@ -274,6 +274,9 @@ class Rule:
     note: str = ""
     """What a reviewer wrote without deciding."""
 
+    def __repr__(self) -> str:
+        return f"<Rule {self.link}: {self.kind}, {self.status}, {self.searches:,} searches>"
+
     @property
     def id(self) -> str:
         return self.link.id

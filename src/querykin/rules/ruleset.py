@@ -357,6 +357,11 @@ class RuleDiff:
     lost: list[Rule]
     changed: list[Changed]
 
+    def __repr__(self) -> str:
+        return (
+            f"<RuleDiff: {len(self.gained):,} gained, {len(self.lost):,} lost, {len(self.changed):,} changed>"
+        )
+
     def as_dict(self) -> dict[str, object]:
         return {
             "gained": [rule.as_dict() for rule in self.gained],

@@ -19,6 +19,14 @@ _REJECT = ("reject", "rejected", "no", "n", "false", "0")
 _HEADER = "decision rule note status kind confidence searches why examples results flags id proposed"
 
 
+_TABLE = pa.schema(
+    dict.fromkeys(("id", "rule", "source", "target", "direction", "kind", "status"), pa.string())
+    | {"ships": pa.bool_(), "confidence": pa.float64()}
+    | dict.fromkeys(("searches", "gained", "broke"), pa.int64())
+    | {"new": pa.bool_(), "flags": pa.list_(pa.string()), "reason": pa.string(), "note": pa.string()}
+)
+
+
 class _Row(NamedTuple):
     decision: str
     rule: str
@@ -49,6 +57,12 @@ def sheet_of(rules: list[Rule]) -> bytes:
         pa.table({name: [row[n] for row in rows] for n, name in enumerate(_HEADER.split())}), file, bom=True
     )
     return file.getvalue()
+
+
+def rule_table(rules: list[Rule]) -> pa.Table:
+    """Return a table for programs: a rule's plain values, whether it ships, and the gist of its evidence."""
+    rows = [rule.as_dict() | vars(rule.evidence) | {"ships": rule.ships()} for rule in rules]
+    return pa.Table.from_pylist(rows, _TABLE)
 
 
 def first_line(path: Path) -> bytes:

@@ -7,12 +7,16 @@ a search still finds the word that was typed.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from querykin.core.remote import Json
 from querykin.rules.export.screening import Batch
 from querykin.rules.rule import Link
 from querykin.text.normalize import fold
 from querykin.text.standard_analyzer import analysed, loses_meaning
+
+SYNONYM_FILTER, FILLER_FILTER = "querykin_synonyms", "querykin_filler"
+"""The names of the two filters in an `opensearch` export."""
 
 _ELASTICSEARCH_RULES = _ALGOLIA_RULES = 10_000
 _MEILI_KEY_WORDS, _MEILI_SYNONYMS, _MEILI_WORDS = 3, 50, 100
@@ -47,23 +51,32 @@ def elasticsearch(batch: Batch) -> str:
 
 def opensearch(batch: Batch) -> str:
     """Return index settings with the search analyser `querykin`."""
-    links = [link for _, link in batch.in_order() if link.target]
+    synonyms, filler = opensearch_filters(batch)
     # An update is merged into an index's settings, so even an empty list must be stated.
-    char_filters, filters = [], ["lowercase"]
-    analysis: dict[str, object] = {}
-    if words := batch.stop_words():
-        char_filters.append("querykin_filler")
-        filler = {"type": "pattern_replace", "pattern": _filler_pattern(words), "replacement": "$1"}
-        analysis["char_filter"] = {"querykin_filler": filler}
-    if links:  # an empty list of synonyms is refused
-        filters.append("querykin_synonyms")
-        rules = [rule for link in links for rule in _lucene_rules(link)]
-        synonyms: dict[str, object] = {"type": "synonym_graph", "synonyms": rules}
+    analyser = {
+        "tokenizer": "standard",
+        "char_filter": [FILLER_FILTER] if filler else [],
+        "filter": ["lowercase", SYNONYM_FILTER] if synonyms else ["lowercase"],
+    }
+    analysis: Json = {"analyzer": {"querykin": analyser}}
+    if filler:
+        analysis["char_filter"] = {FILLER_FILTER: filler}
+    if synonyms:
+        analysis["filter"] = {SYNONYM_FILTER: synonyms}
+    return _lines([_json({"analysis": analysis}, indent=2)])
+
+
+def opensearch_filters(batch: Batch) -> tuple[Json, Json]:
+    """Return the synonym filter and the character filter for filler. One with nothing to do is empty."""
+    synonyms: Json = {}
+    filler: Json = {}
+    if links := [link for _, link in batch.in_order() if link.target]:
+        synonyms = {"type": "synonym_graph", "synonyms": [r for link in links for r in _lucene_rules(link)]}
         if "" in analysed([fold(term) for link in links for term in link.terms]):
             synonyms["lenient"] = True  # an own term such as `&` would keep the index from opening
-        analysis["filter"] = {"querykin_synonyms": synonyms}
-    analyser = {"tokenizer": "standard", "char_filter": char_filters, "filter": filters}
-    return _lines([_json({"analysis": {"analyzer": {"querykin": analyser}} | analysis}, indent=2)])
+    if words := batch.stop_words():
+        filler = {"type": "pattern_replace", "pattern": _filler_pattern(words), "replacement": "$1"}
+    return synonyms, filler
 
 
 def _filler_pattern(words: list[str]) -> str:
@@ -153,8 +166,17 @@ def _records(link: Link) -> list[tuple[str, tuple[str, ...]]]:
 
 
 def meilisearch(batch: Batch) -> str:
-    """Return the synonyms setting. Its rules are one-way, so a mutual one may lose just one direction."""
-    synonyms: dict[str, dict[str, None]] = defaultdict(dict)
+    """Return the synonyms setting."""
+    entries = (  # Meilisearch ignores what is past its limit, so there a team's own order counts
+        f"{_json(key)}: {_json(found if len(found) > _MEILI_SYNONYMS else sorted(found))}"
+        for key, found in sorted(meilisearch_synonyms(batch, {}).items())
+    )
+    return _json_lines("{", entries, "}")
+
+
+def meilisearch_synonyms(batch: Batch, existing: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Return each term's synonyms, after the `existing` ones. A mutual rule may lose just one direction."""
+    synonyms = defaultdict(dict, {term: dict.fromkeys(found) for term, found in existing.items()})
     for link, written in list(batch.entries.items()):
         faults, arrows = {}, written.targets_by_source
         for source, targets in arrows.items():
@@ -170,12 +192,7 @@ def meilisearch(batch: Batch) -> str:
             batch.leave_out(link, fault)
         else:
             batch.left_out += faults.items()
-    entries = (  # Meilisearch ignores what is past its limit, so there a team's own order counts
-        f"{_json(key)}: {_json(list(found) if len(found) > _MEILI_SYNONYMS else sorted(found))}"
-        for key, found in sorted(synonyms.items())
-        if found
-    )
-    return _json_lines("{", entries, "}")
+    return {term: list(found) for term, found in synonyms.items() if found}
 
 
 def _meilisearch_fault(key: str, added: tuple[str, ...], targets: list[str]) -> str:

@@ -80,6 +80,9 @@ class Export:
     stop_words_apart: int = 0
     """How many stop words this format cannot hold."""
 
+    def __repr__(self) -> str:
+        return f"<Export {self.file_name}: {self.written:,} written, {len(self.left_out):,} left out>"
+
 
 def prepare(
     to: str,
