@@ -24,6 +24,24 @@ def started(package, start):
     return start()
 
 
+@pytest.fixture(scope="package")
+def opensearch():
+    with started("opensearch", servers.opensearch) as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def solr():
+    with started("apache-solr", servers.solr) as running:
+        yield running
+
+
+@pytest.fixture(scope="package")
+def meilisearch():
+    with started("meilisearch", servers.meilisearch) as running:
+        yield running
+
+
 @pytest.fixture(params=["awkward", "bestbuy", "homedepot"])
 def review(request, reviews):
     return reviews(request.param, lambda: request.getfixturevalue("shared") / "data")

@@ -4,16 +4,14 @@ import time
 
 import pytest
 
-from tests.engines import servers
-from tests.engines.conftest import arrows_of, demo_titles, started, terms_of, unfound
+from tests.engines.conftest import arrows_of, demo_titles, terms_of, unfound
 
 _NAMES = (f"index-{n}" for n in itertools.count())
 
 
 @pytest.fixture(scope="module")
-def server():
-    with started("meilisearch", servers.meilisearch) as running:
-        yield running
+def server(meilisearch):
+    return meilisearch
 
 
 def settle(server):

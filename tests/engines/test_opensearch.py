@@ -12,7 +12,7 @@ from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator
 from querykin.text.standard_analyzer import analysed, loses_meaning, tokenize
 from tests.engines import servers
-from tests.engines.conftest import arrows_of, demo_titles, started, terms_of, unfound
+from tests.engines.conftest import arrows_of, demo_titles, terms_of, unfound
 from tests.engines.proof import Proof, make_index, search, with_files
 from tests.rules.support import AWKWARD_PAIRS, written
 
@@ -20,9 +20,8 @@ _NAMES = (f"index-{n}" for n in itertools.count())
 
 
 @pytest.fixture(scope="module")
-def server():
-    with started("opensearch", servers.opensearch) as running:
-        yield running
+def server(opensearch):
+    return opensearch
 
 
 def indexed(server, titles, analysis=None):

@@ -5,8 +5,7 @@ import pytest
 
 from querykin import Review
 from querykin.rules.imports import read_lines
-from tests.engines import servers
-from tests.engines.conftest import arrows_of, demo_titles, started, terms_of, unfound
+from tests.engines.conftest import arrows_of, demo_titles, terms_of, unfound
 from tests.rules.support import OWN_FILES, import_file
 
 _CORE = "/solr/products"
@@ -18,9 +17,8 @@ _FIELD_TYPES = {
 
 
 @pytest.fixture(scope="module")
-def server():
-    with started("apache-solr", servers.solr) as running:
-        yield running
+def server(solr):
+    return solr
 
 
 def conf_of(server):
