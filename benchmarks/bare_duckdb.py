@@ -1,6 +1,6 @@
 """The peer for reading: a script that only groups and numbers a generated log's rows.
 
-It cleans nothing, checks nothing and sorts nothing.
+It cleans nothing, checks nothing and sorts nothing. Of an access log it keeps the searches and their clicks.
 Run as `bare_duckdb.py liu|aol|access LOG`; prints seconds and sizes.
 """
 
@@ -30,9 +30,11 @@ FROM triples JOIN terms t USING (term) JOIN users w USING (who) JOIN urls u USIN
 ACCESS = r"""
 CREATE TABLE pairs AS
     SELECT query, url, count(DISTINCT (address, agent))::FLOAT AS clicks FROM (
-        SELECT column0 AS address, column9 AS agent, split_part(column5, ' ', 2) AS url,
-            url_decode(replace(regexp_extract(column8, '[?&]q=([^&]*)', 1), '+', ' ')) AS query
-        FROM log WHERE column6 = 200 AND contains(column8, 'q=') AND NOT contains(column5, 'q=')
+        SELECT column0 AS address, column9 AS agent, contains(column5, 'q=') AS is_search,
+            CASE WHEN NOT is_search THEN split_part(column5, ' ', 2) END AS url,
+            regexp_extract(if(is_search, column5, column8), '[?&]q=([^& ]*)', 1) AS parameter,
+            url_decode(replace(parameter, '+', ' ')) AS query
+        FROM log WHERE column6 = 200 AND (contains(column5, 'q=') OR contains(column8, 'q='))
             AND NOT regexp_matches(column5, '\.(css|js|png|jpg)[ ?]') AND NOT contains(column9, 'bot'))
     GROUP BY ALL;
 CREATE TABLE queries AS SELECT query, row_number() OVER ()::INT AS id FROM (SELECT DISTINCT query FROM pairs);

@@ -87,7 +87,7 @@ def _access_log(folder: Path, lines: int) -> Path:
     if (path := folder / f"access-{lines}.log").exists():
         return path
     visits, site = lines // 10, "https://shop.example"
-    duckdb.execute(f"""COPY (
+    duckdb.execute(f"""SET enable_progress_bar = false; COPY (
         SELECT concat('10.', who >> 16, '.', (who >> 8) & 255, '.', who & 255, ' - - [',
             strftime(TIMESTAMP '2025-01-01' + to_seconds(visit + step), '%d/%b/%Y:%H:%M:%S'), ' +0000] "GET ',
             ['/', '/css/site.css', '/img/logo.png', search, '/js/site.js?v=3', '/img/' || product || '.jpg',

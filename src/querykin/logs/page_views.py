@@ -148,7 +148,7 @@ def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str
     referrer = (
         f"""CASE WHEN prefix({referrer}, '["') THEN split_part({referrer}, '"', 2) ELSE {referrer} END"""
     )
-    of_page = "CASE WHEN _is_page THEN {} END".format
+    of_page = "CASE WHEN _is_shown THEN {} END".format
     if_referred = "CASE WHEN _referred IS NOT NULL THEN {} END".format
     # A result's link may repeat the query, or have a parameter such as s=large.
     is_result = f"""_path <> _from_path AND NOT regexp_matches(_path, {literal(_SEARCH_PATH)})
@@ -157,6 +157,7 @@ def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str
         {"_url": url, "_referrer": referrer, "_action": f"lower({cells['action']})"},
         {"_path": f"CASE WHEN contains(_url, '=') OR contains(_referrer, '=') THEN {_path_of('_url')} END"},
         {"_is_page": f"NOT regexp_matches(_path, {literal(_ASSET)})"},
+        {"_is_shown": f"CASE WHEN _is_page THEN {_is_shown(cells)} END"},
         {
             "_own": of_page(_query_parameter("_url", tiers)),
             "_referred": of_page(_query_parameter("_referrer", tiers)),
@@ -176,17 +177,21 @@ def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str
     ]
 
 
+def _is_shown(cells: dict[str, str]) -> str:
+    """SQL for whether a request put a page on the screen. 304 shows the browser's own copy."""
+    page, status = cells["page"], cells["status"]
+    return f"""CASE WHEN upper({cells["method"]}) <> 'GET' THEN false
+        WHEN NOT prefix({page}, 'GET ') AND contains({page}, ' HTTP/') THEN false
+        WHEN {status} >= '3' AND {status} < '6' THEN prefix({status}, '304') OR prefix({status}, '404')
+        ELSE true END"""
+
+
 def _reason_to_skip(table: Table, cells: dict[str, str], settings: Settings) -> str:
     """SQL for the first reason why a row is neither a search nor a click."""
-    status, method = cells["status"], cells["method"]
     clicks = literals([action.lower() for action in settings.actions] or _PAGE_EVENTS)
     is_other_event = f"""_term IS NULL AND _action <> '' AND _action NOT IN ({clicks})
         AND NOT (_is_search AND _action IN ({literals(_PAGE_EVENTS)}))"""
-    is_other_method = f"""upper({method}) <> 'GET'
-        OR (contains({cells["page"]}, ' HTTP/') AND NOT prefix({cells["page"]}, 'GET '))"""
-    # 304 shows the browser's copy of a page, and some shops answer a search without results with 404.
-    is_not_shown = f"""regexp_matches({status}, '^[345]') AND NOT prefix({status}, '304')
-        AND NOT (_is_search AND prefix({status}, '404'))"""
+    is_missing = f"prefix({cells['status']}, '404')"
     is_navigation = f"""regexp_matches(_path, {literal(_NAVIGATION)})
         OR (_path IN ('', '/') AND NOT contains(_url, '='))
         OR (_path = _from_path AND regexp_matches(_path, {literal(_SEARCH_PATH)}))"""
@@ -194,8 +199,9 @@ def _reason_to_skip(table: Table, cells: dict[str, str], settings: Settings) -> 
         {
             Drop.MALFORMED: f"{BROKEN_LINE} IS NOT NULL" if BROKEN_LINE in table.types else "false",
             Drop.ACTION: is_other_event,
+            # Some shops answer a search without results with 404.
+            Drop.NOT_SHOWN: f"NOT _is_shown OR (_referred IS NOT NULL AND NOT _is_search AND {is_missing})",
             Drop.NO_SEARCH: "NOT _is_search AND _referred IS NULL",
-            Drop.NOT_SHOWN: f"({is_other_method}) OR ({is_not_shown})",
             Drop.OTHER_SEARCH: "NOT _is_search AND _is_from_web",
             Drop.SAME_SEARCH: "_is_search AND _own_text = _referred_text AND _is_from_web IS NOT TRUE",
             Drop.NAVIGATION: f"NOT _is_search AND ({is_navigation})",
@@ -229,7 +235,7 @@ def _any_name(names: Iterable[str]) -> str:
 
 
 def _name_of(parameter: str) -> str:
-    return f"lower(split_part({parameter}, '=', 1)[2:])"
+    return f"lower(ltrim(split_part({parameter}, '=', 1), '?&#'))"
 
 
 def _text_of(parameter: str) -> str:
@@ -243,13 +249,15 @@ def _text_of(parameter: str) -> str:
 def _path_of(url: str) -> str:
     """SQL for a URL's path, with a route such as #/p/1."""
     whole = f"split_part({url}, '?', 1)"
-    return f"""CASE WHEN prefix({url}, '/') AND NOT contains({url}, '#') THEN {whole}
-        ELSE regexp_replace({whole}, '^([A-Za-z]+://)?[^/#]*|#([^/!].*)?$', '', 'g') END"""
+    return f"""CASE WHEN contains({url}, '#')
+            THEN regexp_replace({whole}, '^([A-Za-z]+://)?[^/#]*|#([^/!].*)?$', '', 'g')
+        WHEN prefix({url}, '/') THEN {whole}
+        ELSE regexp_replace({whole}, '^(?:[A-Za-z]+://)?[^/]*', '') END"""
 
 
 def _host_of(url: str) -> str:
     """SQL for a URL's host, or NULL if it has none."""
-    host = f"lower(replace('/' || split_part({url}, '/', 3), '/www.', '/'))[2:]"
+    host = f"replace(lower(split_part({url}, '/', 3)), 'www.', '')"
     return f"CASE WHEN prefix({url}, 'http') THEN {host} END"
 
 

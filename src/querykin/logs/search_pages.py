@@ -19,13 +19,12 @@ def keep_site_searches(
     Returns the name of that table. `columns` are the ones to keep, and `ids` those that tell people apart.
     """
     person = "coalesce({})".format(", ".join([*sorted(ids, key=lambda name: name == "account"), "''"]))
-    engine.store(
+    engine.define(
         "page_rows",
         f"""SELECT {", ".join(columns)}, clicks, part, {person} AS person,
             coalesce(search_host, '') AS search_host, search_path, search_parameter, is_search_path
         FROM log_rows WHERE dropped IS NULL""",
     )
-    engine.drop("log_rows")
     _store_search_pages(engine, is_parameter_known=bool(settings.query_parameter))
     names = engine.ask("SELECT DISTINCT page_parameter FROM search_pages ORDER BY 1")
     if names and not settings.query_parameter:
@@ -43,7 +42,7 @@ def keep_site_searches(
         ) AS pages ON search_host = page_host AND search_path = page_path
             AND search_parameter = page_parameter AND clicks = page_clicks""",
     )
-    engine.drop("page_rows")
+    engine.drop("log_rows")
     return "site_rows"
 
 
