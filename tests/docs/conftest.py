@@ -12,11 +12,17 @@ from querykin.api.mine import DEMO_CATALOG, DEMO_FOLDER, DEMO_LOG
 from tests.docs.pages import ROOT
 
 PAGE = "https://shop.example/p1"
+SEARCH = "https://shop.example/search?q=sofa"
+GA4_VIEW = [
+    {"key": key, "value": {"string_value": url}}
+    for key, url in (("page_location", PAGE), ("page_referrer", SEARCH))
+]
 CONSOLE_ROW = {"keys": ["sofa", PAGE], "clicks": 3, "impressions": 9}
 UBI_CLICK = {"action_name": "click", "query_id": "1", "event_attributes": {"object": {"object_id": "p1"}}}
 # A few rows of each file that the pages suppose a reader to have.
 FILES = {
-    "searches.csv": f"user_pseudo_id,event_timestamp,search_term,url\nu1,1772359200000000,sofa,{PAGE}\n",
+    "access.log": f'192.0.2.1 - - [02/Mar/2026:10:00:00 +0000] "GET /p1 HTTP/1.1" 200 9 "{SEARCH}" "Firefox"',
+    "ga4.json": json.dumps({"event_name": "page_view", "user_pseudo_id": "u1", "event_params": GA4_VIEW}),
     "ubi_queries.json": json.dumps({"query_id": "1", "user_query": "sofa", "client_id": "c"}),
     "ubi_events.json": json.dumps(UBI_CLICK),
     "replies/1.json": json.dumps({"rows": [CONSOLE_ROW]}),

@@ -19,6 +19,7 @@ def mine(
     column: options.Columns = None,
     layout: options.Layout = None,
     encoding: options.Encoding = None,
+    query_parameter: options.QueryParameter = None,
     actions: options.Actions = None,
     date_format: options.DateFormat = None,
     since: options.Since = None,

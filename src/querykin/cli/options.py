@@ -26,6 +26,7 @@ _READING = (
     "column",
     "layout",
     "encoding",
+    "query_parameter",
     "actions",
     "date_format",
     "since",
@@ -46,11 +47,18 @@ Columns = Annotated[
     flag(
         "ROLE=NAME",
         "Name the column of query, tag, resource, user, device, session, time, clicks, position, action, "
-        "agent, impressions, query_impressions or resource_impressions. ROLE= ignores one. Repeatable.",
+        "agent, impressions, query_impressions or resource_impressions; in page views, of page, referrer or "
+        "address. ROLE= ignores one. Repeatable.",
     ),
 ]
 Layout = Annotated[str | None, flag("L", "Name a layout that the file does not show, such as orcas or liu.")]
 Encoding = Annotated[str | None, flag("E", "Overrule the detected encoding.")]
+QueryParameter = Annotated[
+    list[str] | None,
+    flag(
+        "NAME", "In a server's log or page views, the URL parameter of the search. [default: q and the like]"
+    ),
+]
 Actions = Annotated[
     list[str] | None,
     flag(
