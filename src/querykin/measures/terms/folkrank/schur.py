@@ -24,16 +24,16 @@ from querykin.measures.topk import lists_of
 
 _FEW_TRIPLES = 20
 """The list of a term with fewer triples is always refined, as its paths are too few to spread evenly."""
-_LEAST_ERROR_A_DOUBT = 0.35
-"""A list's error is taken to be at least this share of its doubt, the most seen on generated logs."""
+_LEAST_ERROR_A_DOUBT = 0.15
+"""A list's error is taken to be at least this share of its doubt. Generated logs measure 0.15 to 0.35."""
 _LARGEST_ERROR = 0.025
 """A list is refined if a score's error could reach this share of the largest."""
 _MOST_REFINED = 0.1
 """Past this share of the lists, refining them would cost more than sampling."""
 _PILOT_ERROR = 0.015
-"""The most that a score may differ in the pilot of lists without much doubt, as a share of the largest."""
+"""The most by which a pilot list's error, as a share of its largest score, may exceed the expected."""
 _PILOT_MISSES = 0.015
-"""The share of that pilot's places that may hold the wrong term."""
+"""The share of the pilot's places that may hold the wrong term."""
 
 
 class Head(NamedTuple):
@@ -105,11 +105,12 @@ def solve_in_one_pass(parts: Bipartition, terms: TermNodes, workers: Workers) ->
     checked = np.r_[pilot, np.argsort(-doubts * ~is_rare, kind="stable")[:half]]
     truth = terms.scores(_refined(parts, terms, inverse, checked, workers))
     errors, misses = _errors(keys[checked], truth, checked, terms)
-    if errors[:half].max() > _PILOT_ERROR or misses[:half].mean() > _PILOT_MISSES:
+    ratio = np.max(errors[half:] / doubts[checked[half:]], initial=_LEAST_ERROR_A_DOUBT)
+    unexplained = errors[:half] - ratio * doubts[pilot]
+    if unexplained.max() > _PILOT_ERROR or misses[:half].mean() > _PILOT_MISSES:
         return None
     keys[checked] = terms.best(truth, checked)
 
-    ratio = np.max(errors[half:] / doubts[checked[half:]], initial=_LEAST_ERROR_A_DOUBT)
     left = np.setdiff1d(np.flatnonzero(is_rare | (ratio * doubts > _LARGEST_ERROR)), checked)
     if len(left) > _MOST_REFINED * count:
         return None
