@@ -87,7 +87,7 @@ def test_a_bad_line_is_named(tmp_path, line):
         ("s(100000001,1,'sofa',n,1,0).\ns(100000001,2,'couch',n,1,0).", "WordNet"),
         ("---\n- search: sofa, couch", "YAML"),
         ("synonyms:\n  sofa: [couch, settee]\n  tv: [telly, television]", "YAML"),
-        ('{"sofa": ["couch", "settee"]}', "JSON"),
+        ('{"sofa": {"also": "couch"}}', "JSON"),
         ('[\n  "sofa, couch",\n  "tv, telly"\n]', "JSON"),
         ("<synonyms>\n<set>sofa, couch</set>\n</synonyms>", "XML"),
         ("sofa =>\n  SYNONYM: couch", "Querqy"),

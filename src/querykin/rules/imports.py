@@ -1,4 +1,4 @@
-"""Decisions from a team's own files: a Solr `synonyms.txt`, a list of stop words, or a reviewed sheet."""
+"""Decisions from a team's own files: synonyms for Solr or as an engine's JSON, stop words, or a sheet."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from querykin.core.errors import QuerykinError
+from querykin.rules.engine_synonyms import as_solr_lines
 from querykin.rules.rule import Decision, Link, split_terms
 from querykin.rules.sheet import is_known_note, is_sheet, read_sheet
 
@@ -71,12 +72,16 @@ def is_comment_recorded(line: Line, made: Mapping[str, Decision]) -> bool:
 
 
 def read_lines(path: Path, encoding: str | None = None, filler: bool = False) -> list[Line]:
-    """Return one rule for each line of a `synonyms.txt`, or with `filler` of a list of stop words.
+    """Return one rule for each of a `synonyms.txt` or an engine's JSON, or with `filler` of a stop list.
 
     A comment belongs to the rule below it, or to the last rule if there is none below.
     """
     numbered = list(_filled_lines(path, encoding))
-    _require_plain_list(path, [text for _, text in numbered if not text.startswith("#")], filler)
+    unit, converted = "line", None if filler else as_solr_lines(path, [text for _, text in numbered])
+    if converted is None:
+        _require_plain_list(path, [text for _, text in numbered if not text.startswith("#")], filler)
+    else:
+        unit, numbered = "rule", list(enumerate(converted, 1))
     lines: dict[str, Line] = {}
     comments: list[str] = []
     for number, text in numbered:
@@ -86,7 +91,7 @@ def read_lines(path: Path, encoding: str | None = None, filler: bool = False) ->
         try:
             link = _stop_word(text) if filler else _synonym_rule(text)
         except QuerykinError as error:
-            raise QuerykinError(f"{path}, line {number}: {error} Nothing was changed.") from None
+            raise QuerykinError(f"{path}, {unit} {number}: {error} Nothing was changed.") from None
         if link:
             _add_line(lines, link, comments)
             comments = []
