@@ -1,7 +1,7 @@
 """OpenSearch: each text field is searched with a copy of its own analyser that also has the rules.
 
-The copy names the index's own filters and does not repeat them. Nothing of the index's is edited but the
-fields' choice of search analyser, and the copy's name says which one they had.
+Nothing of the index's is edited but the fields' choice of search analyser, and the copy's name says which one
+they had. The copy names the index's own filters, except that inline synonyms share one filter with the rules.
 """
 
 import copy
@@ -19,6 +19,7 @@ from querykin.rules.export.engines import FILLER_FILTER, SYNONYM_FILTER, opensea
 from querykin.rules.export.formats import prepare
 
 _PREFIX = "querykin_deployed_"
+_OURS_FROM_HERE = "# added by querykin"
 _KINDS = ("analyzer", "filter", "char_filter")
 
 
@@ -74,12 +75,18 @@ class OpenSearch:
         if unknown := set(self._named_fields) - {path for path, _, _ in fields}:
             known = ", ".join(path for path, _, _ in fields)
             raise QuerykinError(f"{self._remote.name} has no text field {min(unknown)}. It has: {known}.")
-        default = "default_search" if "default_search" in self._analysis.get("analyzer", {}) else "default"
         return {
-            path: (field.get("search_analyzer") or field.get("analyzer") or default).removeprefix(_PREFIX)
+            path: (
+                field.get("search_analyzer")
+                or self._if_defined("default_search")
+                or field.get("analyzer", "default")
+            ).removeprefix(_PREFIX)
             for path, field, is_subfield in fields
             if (path in self._named_fields if self._named_fields else not is_subfield)
         }
+
+    def _if_defined(self, analyzer: str) -> str | None:
+        return analyzer if analyzer in self._analysis.get("analyzer", {}) else None
 
     def _add_analyzer(self, original: str, shipment: Shipment, analysis: Json, plan: Plan) -> str:
         """Add an analyser's copy to `analysis`, and its rules to `plan`. Return why not, if it cannot be."""
@@ -100,17 +107,26 @@ class OpenSearch:
         read = partial(read_terms, self._remote, screening)
         batch = prepare("opensearch", shipment.links, shipment.own, analyser=read)
         terms = sorted({term for link in batch.entries.values() for term in link.terms})
-        existing = self._existing_synonyms(chain | {"filter": steps[:place]}, terms + shipment.searches)
-        plan.arrows += existing.give_way(batch)
+        # The engine passes a rule's terms through any synonym filter before it, and fails if one matches.
+        shared = self._definition(steps[place - 1]) if place else {}
+        shared = shared if _can_be_shared(shared) else {}
+        before = steps[: place - bool(shared)]
+        self._existing_synonyms(chain | {"filter": before}, terms + shipment.searches).bar(batch)
+        inline = ExistingSynonyms(terms_of_rules(shared.get("synonyms", [])))
+        inline.bar(batch, filler_only=True)
+        plan.arrows += inline.give_way(batch, shares_filter=True)
         plan.left_out |= dict(batch.left_out)
         synonyms, filler = opensearch_filters(batch)
         if not (synonyms or filler):
             return ""
+        if shared:
+            rules = [*shared["synonyms"], _OURS_FROM_HERE, *synonyms.get("synonyms", [])]
+            synonyms = shared | synonyms | {"synonyms": rules}
         # The engine gives every setting back as text. It ignores `words`, which lets a later run list them.
-        synonyms |= {"lenient": "true"} if "lenient" in synonyms else {}
+        synonyms |= {"lenient": "true"} if synonyms.get("lenient") is True else {}
         filler |= {"words": batch.stop_words()} if filler else {}
         chain |= {
-            "filter": [*steps[:place], *filter(None, [synonyms]), *steps[place:]],
+            "filter": [*before, *filter(None, [synonyms]), *steps[place:]],
             "char_filter": [*chain["char_filter"], *filter(None, [filler])],
         }
         analyse(self._remote, chain, ["text"])  # what would not load fails here, with the index still open
@@ -194,7 +210,7 @@ class OpenSearch:
             field.setdefault("analyzer", "default")
             field["search_analyzer"] = analyzers[path] or original
             # A search in quotes stays as it was: with a filler word gone, it would not find its phrase.
-            field.setdefault("search_quote_analyzer", original)
+            field.setdefault("search_quote_analyzer", self._if_defined("default_search_quoted") or original)
         self._remote.ask("PUT", "_mapping", {"properties": mapping["properties"]})
         self._mapping = mapping
 
@@ -202,7 +218,7 @@ class OpenSearch:
         analysis = state.get("analysis", {})
         return [
             *(f"field {path}" for path in state.get("fields", {})),
-            *(rule for entry in analysis.get("filter", {}).values() for rule in entry.get("synonyms", [])),
+            *(rule for entry in analysis.get("filter", {}).values() for rule in _added_rules(entry)),
             *(
                 f"{word} => (nothing)"
                 for entry in analysis.get("char_filter", {}).values()
@@ -214,6 +230,17 @@ class OpenSearch:
         match = {"query": text, "fields": self._searched, "operator": "and"}
         query = {"multi_match": match | ({"type": "phrase"} if phrase else {})}
         return int(self._remote.ask("POST", "_count", {"query": query})["count"])
+
+
+def _can_be_shared(definition: Json) -> bool:
+    """Return whether a filter has a list of synonyms in Solr's format, with the usual meaning."""
+    is_usual = definition.get("format", "solr") == "solr" and definition.get("expand", "true") == "true"
+    return is_usual and isinstance(definition.get("synonyms"), list)
+
+
+def _added_rules(definition: Json) -> list[str]:
+    rules: list[str] = definition.get("synonyms", [])
+    return rules[rules.index(_OURS_FROM_HERE) + 1 :] if _OURS_FROM_HERE in rules else rules
 
 
 def _is_ours(name: str) -> bool:

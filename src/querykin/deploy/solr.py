@@ -35,8 +35,6 @@ class Solr:
     def read(self, claimed: list[State]) -> State:
         self._schema: Json = self._remote.ask("GET", "schema?wt=json")["schema"]
         self._types: dict[str, Json] = {entry["name"]: entry for entry in self._schema["fieldTypes"]}
-        paths = [each["resourceId"] for each in self._remote.ask("GET", "schema/managed")["managedResources"]]
-        names = [path.rpartition("/")[2] for path in paths if path.startswith(f"/{_RESOURCES}/{_PREFIX}")]
         types = {
             name: step["managed"]
             for name, entry in self._types.items()
@@ -44,7 +42,16 @@ class Solr:
             if _is_ours(step)
         }
         self._unsplit = {name for state in claimed for name in state.get("unsplit", [])} & types.keys()
-        return _state({name: self._managed(name) for name in names}, types, self._unsplit)
+        # A reload brings a deleted resource back empty, which is no change that a deploy must undo.
+        begun = {name for state in claimed for name in state.get("resources", {})}
+        resources = {
+            name: found for name in self._registered() if (found := self._managed(name)) or name in begun
+        }
+        return _state(resources, types, self._unsplit)
+
+    def _registered(self) -> list[str]:
+        paths = [each["resourceId"] for each in self._remote.ask("GET", "schema/managed")["managedResources"]]
+        return [path.rpartition("/")[2] for path in paths if path.startswith(f"/{_RESOURCES}/{_PREFIX}")]
 
     def _managed(self, name: str) -> dict[str, list[str]]:
         found = self._remote.ask("GET", f"{_RESOURCES}/{name}")["synonymMappings"]["managedMap"]
@@ -110,7 +117,7 @@ class Solr:
         old, new = live.get("resources", {}), wanted.get("resources", {})
         now, then = live.get("types", {}), wanted.get("types", {})
         steps = [
-            Step(f"store the synonyms as {name}", partial(self._store, name, synonyms, name in old))
+            Step(f"store the synonyms as {name}", partial(self._store, name, synonyms))
             for name, synonyms in new.items()
             if old.get(name) != synonyms
         ]
@@ -119,15 +126,21 @@ class Solr:
             changed = [self._with_resource(name, then.get(name)) for name in names]
             run = partial(self._remote.ask, "POST", "schema", {"replace-field-type": changed})
             steps.append(Step(f"change the query analyser of {', '.join(names)}", run))
-        return steps + [
-            Step(f"delete the synonyms {name}", partial(self._remote.ask, "DELETE", f"{_RESOURCES}/{name}"))
-            for name in old
-            if name not in new
-        ]
+        if steps or old.keys() - new.keys():
+            steps.append(Step("delete querykin's unused synonyms", partial(self._delete_unused, old, new)))
+        return steps
 
-    def _store(self, name: str, synonyms: Json, exists: bool) -> None:
-        if not exists:
+    def _register(self, name: str) -> None:
+        if name not in self._registered():
             self._remote.ask("PUT", f"{_RESOURCES}/{name}", {"class": _RESOURCE_CLASS})
+
+    def _delete_unused(self, old: Json, new: Json) -> None:
+        for name in sorted({*old, *self._registered()} - new.keys()):
+            self._register(name)  # a reload may forget a resource that nothing uses, but leaves its file
+            self._remote.ask("DELETE", f"{_RESOURCES}/{name}")
+
+    def _store(self, name: str, synonyms: Json) -> None:
+        self._register(name)
         content = {"initArgs": {"ignoreCase": True}, "managedMap": synonyms}
         self._remote.ask("PUT", f"{_RESOURCES}/{name}", content)
 
