@@ -1,10 +1,9 @@
-"""How well `fused` ranks Best Buy's queries, beside other methods and without each of its signals."""
+"""How well `fused` ranks Best Buy's queries, beside other methods and without each of its features."""
 
 import runpy
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from benchmarks.harness import Bench, Row, Timed, timed
 TARGETS = {"p@1": 0.88, "map@10": 0.82, "same_precision": 0.95, "same_recall@10": 0.6}
 LINK_MEASURES = ("jaccard", "cosine", "simrank", "simrank++", "walk", "session")
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
-SIGNAL_GROUPS = {
+FEATURE_GROUPS = {
     "the weights for clicks": ("agreement of clicks", "clicks proven alike", "clicks proven apart"),
     "what each word costs to leave out": ("cost of the words left over", "cost of the cheaper side"),
     "where the extra words lead": ("extra words belong to these results",),
@@ -25,7 +24,7 @@ SIGNAL_GROUPS = {
 
 class BestBuy:
     def __init__(self, bench: Bench) -> None:
-        from scripts.fit_fused_weights import Labelled
+        from scripts.fitting.fused import Labelled
 
         folder = bench.shared / "data" / "bestbuy-xbox"
         self.labelled = Labelled(folder / "clicks.csv", folder / "intents.tsv")
@@ -56,14 +55,16 @@ class BestBuy:
         )
 
     def nearest(self, similarities: np.ndarray):
-        """The lists of a dense matrix, under the same floor and cut as the others."""
+        """The lists of a dense matrix, under the same floor and spec as the others."""
         from querykin.core.arrays import Lists
 
-        cut = self.labelled.cut
-        scores = np.where(cut.offered & ~np.eye(len(self.texts), dtype=bool), similarities, -np.inf)
-        best = cut.by_tie_rank[np.argsort(-scores[:, cut.by_tie_rank], axis=1, kind="stable")[:, : cut.top]]
+        spec = self.labelled.spec
+        scores = np.where(spec.offered & ~np.eye(len(self.texts), dtype=bool), similarities, -np.inf)
+        best = spec.by_tie_rank[
+            np.argsort(-scores[:, spec.by_tie_rank], axis=1, kind="stable")[:, : spec.top]
+        ]
         return Lists(
-            np.arange(len(best) + 1) * cut.top, best.ravel(), np.take_along_axis(scores, best, 1).ravel()
+            np.arange(len(best) + 1) * spec.top, best.ravel(), np.take_along_axis(scores, best, 1).ravel()
         )
 
 
@@ -116,23 +117,17 @@ def quality(bench: Bench) -> Iterator[Row]:
     yield data.row("all-MiniLM-L6-v2", lambda: data.nearest(embedding_cosines(data.texts)))
 
 
-def signals(bench: Bench) -> Iterator[Row]:
+def features(bench: Bench) -> Iterator[Row]:
     """Each figure is refitted, and held out by family."""
-    from querykin.lexicon import respelling, synonyms
-    from querykin.lexicon.learn import learn
-
     data = BestBuy(bench)
     labelled, learning = data.labelled, data.labelled.measurer.learning
-    lesser = {}
-    for name, module in {"learnt respellings": respelling, "learnt synonyms": synonyms}.items():
-        with patch.object(module, "ACCEPTED", 2):
-            lesser[name] = learn(labelled.graph, labelled.measurer.workers)
-    no_filler = learning.droppings._replace(filler=np.zeros_like(learning.droppings.filler))
-    lesser["learnt filler"] = replace(learning, droppings=no_filler)
-    for name, without in lesser.items():
-        yield data.row(f"`fused` without {name}", partial(labelled.held_out_lists, without))
-    for name, unused in SIGNAL_GROUPS.items():
+    no_filler = learning.deletions._replace(filler=np.zeros_like(learning.deletions.filler))
+    yield data.row(
+        "`fused` without learnt filler",
+        partial(labelled.held_out_lists, replace(learning, deletions=no_filler)),
+    )
+    for name, unused in FEATURE_GROUPS.items():
         yield data.row(f"`fused` without {name}", partial(labelled.held_out_lists, learning, unused))
 
 
-SECTIONS = {"quality": quality, "signals": signals}
+SECTIONS = {"quality": quality, "features": features}

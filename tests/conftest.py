@@ -15,6 +15,8 @@ _kernels = hashlib.sha1(b"".join(text for text in _texts if b"core.jit" in text 
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("NUMBA_CACHE_DIR", str(SOURCE.parents[1] / ".numba_cache" / _kernels.hexdigest()[:8]))
 
+os.environ.setdefault("QUERYKIN_ENCODER", "none")  # the tests need no download
+
 
 @pytest.fixture(scope="session")
 def shared():

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from querykin.core.arrays import Csr, Texts
-from querykin.lexicon.canonical import respelled
+from querykin.lexicon.canonical import Respellings, respelled
 from querykin.lexicon.click_similarity import Noise, Profiles, agreements, overlaps
-from querykin.lexicon.corpus import Corpus, leading
+from querykin.lexicon.corpus import Corpus
 from querykin.lexicon.ngrams import Phrases
-from querykin.lexicon.respelling import Respellings
 from querykin.lexicon.structures import SPELLING
 from querykin.text.words import split_words
 
@@ -50,14 +49,11 @@ def test_shared_contexts_are_texts_with_equal_rests(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_respelling_replaces_phrases_and_pooling_adds_up_clicks(seed):
     texts, corpus = random_corpus(seed)
-    a, b, c, d = (
-        spelled(corpus.words._replace(offsets=np.arange(5), ids=np.arange(4))).index(x) for x in "abcd"
+    sides = (
+        split_words(Texts.of(side)).under(corpus.words.vocabulary) for side in (["a b", "c"], ["d", "d d d"])
     )
-    variant, standard = np.array(
-        [[[a, b, -1, -1], [c, -1, -1, -1]], [[d, -1, -1, -1], [d, d, d, -1]]], np.int32
-    )
-    rules = Respellings(variant, standard, np.full(2, SPELLING, np.uint8), np.full(2, 0.9))
-    words, changes = respelled(corpus.words, np.zeros(len(texts), np.bool_), rules, np.zeros(4, np.bool_))
+    rules = Respellings(*sides, np.full(2, SPELLING, np.uint8), np.full(2, 0.9), np.ones(2, np.bool_))
+    words, changes = respelled(corpus.words, rules)
     expected = [text.replace("a b", "d").replace("c", "d d d") for text in texts]
     assert spelled(words) == expected
     assert changes.misspelt.tolist() == [new != old for new, old in zip(expected, texts, strict=True)]
@@ -76,15 +72,6 @@ def test_overlaps_match_dense_arithmetic(seed):
     a, b = dense[one], dense[other]
     expected = [(a * b).sum(axis=1), (a * (b > 0)).sum(axis=1), (b * (a > 0)).sum(axis=1)]
     assert np.array_equal(overlaps(Csr.of(dense), one, other), expected)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_leading_keeps_the_best_of_each_group(seed):
-    rng = np.random.default_rng(seed)
-    groups, merits = rng.integers(8, size=60), rng.integers(-5, 5, 60) / 2
-    ranked = sorted(range(60), key=lambda n: (groups[n], -merits[n]))
-    expected = [n for group in range(8) for n in [n for n in ranked if groups[n] == group][:3]]
-    assert leading(groups, merits, 3).tolist() == expected
 
 
 def test_one_click_proves_less_than_many():

@@ -15,7 +15,7 @@ from tests.support import crowd, run
     ("text", "corrected"),
     [
         ("Ruvo  TOLVIK", "ruvo tolvek"),
-        ("zelat brasnum", "zelta brasnum"),
+        ("zelat brasnum", "zelta brasmun"),
         ("brasmum", "brasmun"),
         ("ruvotolvek", "ruvo tolvek"),
         ("tol vek", "tolvek"),
@@ -107,7 +107,7 @@ def test_nothing_under_the_floor_is_offered(tmp_path):
         shown += [model.similar(text), model.rewrite(text).expansions, model.answered_as(text)]
         assert model.rewrite(text).corrected in (text, "ruvo tolvek")
     assert not re.search(r"jonas\b|prive|tolvekk\b|555-", repr(shown))
-    assert model.similar("ruvo tolvekk") == model.similar("ruvo tolvekz")
+    assert relations(model.similar("ruvo tolvekk")) == relations(model.similar("ruvo tolvekj"))
 
 
 def test_the_commands(demo_folder):
@@ -139,4 +139,5 @@ def test_guessing_keeps_sizes_models_signs_and_real_words():
     model = querykin.mine(shop.log(rows), quiet=True)
     unseen = [text for text, _ in UNSEEN_AND_LOGGED]
     assert [model.rewrite(text).corrected for text in unseen] == unseen
-    assert model.rewrite("plans").corrected == "plan"
+    assert model.rewrite("plans").corrected == "plans"
+    assert [each.text for each in model.rewrite("plans").expansions] == ["plan"]

@@ -79,7 +79,7 @@ def test_row_order_and_threads_change_nothing():
 
 def test_queries_outside_the_teaching_sample_are_still_ranked(monkeypatch):
     monkeypatch.setattr(learn, "TEACHING_QUERIES", 100)
-    monkeypatch.setattr(fused, "_THOROUGH_READINGS", 20)
+    monkeypatch.setattr(fused, "_DEEPLY_SEARCHED", 20)
     rows = [*shop.rows_of(0), ("loner", "ruvo vindra heskk", "vindra hesk/ruvo")]
     model = querykin.mine(shop.log(rows), quiet=True)
     assert model.answered_as("ruvo vindra heskk") is None

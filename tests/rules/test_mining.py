@@ -4,10 +4,6 @@ import sys
 import pytest
 
 import querykin
-from querykin.rules.log_stats import Searches
-from querykin.rules.mining.candidate import Candidate
-from querykin.rules.mining.from_lists import cut_down
-from querykin.rules.mining.kinship import Spelled, kinship
 from querykin.rules.rule import Decision, Link
 from tests.rules.support import SEARCHES, log_from, mine_shop
 from tests.support import crowd, log_of
@@ -17,34 +13,14 @@ def shipped(model):
     return {str(rule.link): rule for rule in model.review().rules() if rule.ships()}
 
 
-@pytest.mark.parametrize(
-    ("typed", "title", "kind"),
-    [
-        ("spiderman", "spider man", "spacing"),
-        ("mens", "men's", "spacing"),
-        ("creme", "crème", "spelling"),
-        ("cieling", "ceiling", "spelling"),
-        ("batteries", "battery", "inflection"),
-        ("gpu", "graphics processing unit", "abbreviation"),
-        ("lotr2", "lord of the rings 2", "abbreviation"),
-        ("gallon", "gal", "abbreviation"),
-        ("3", "iii", "number"),
-        ("3", "iv", None),
-        ("mk2", "2", None),
-        ("x200", "x300", None),
-        ("doorbell", "door", None),
-        ("wired", "wireless", None),
-        ("gear of", "gears", None),
-    ],
-)
-def test_kinship(typed, title, kind):
-    found = kinship(Spelled.of(typed), Spelled.of(title))
-    assert (found and found.kind) == kind
-
-
 def test_rules_point_to_the_words_of_titles(shop):
     assert shipped(shop).keys() >= {
-        *("2 => ii", "collectors => collector's", "tycon => tycoon", "moon light => moonlight"),
+        *(
+            "raiders 2 => raiders ii",
+            "collectors => collector's",
+            "tycon => tycoon",
+            "moon light => moonlight",
+        ),
         *("spiderqueen => spider queen", "tsr => turbo street racing", "wizards => wizard"),
         "gamebox => (nothing)",
     }
@@ -52,7 +28,7 @@ def test_rules_point_to_the_words_of_titles(shop):
 
 
 def test_rules_come_busiest_first_with_their_evidence(shop):
-    rules = shop.review().rules()
+    rules = list(shipped(shop).values())
     assert [rule.searches for rule in rules] == sorted((rule.searches for rule in rules), reverse=True)
     rule = shipped(shop)["tycon => tycoon"]
     assert (rule.searches, rule.kind, rule.evidence.gained, rule.evidence.broke) == (8, "spelling", 8, 0)
@@ -79,11 +55,11 @@ def test_nothing_under_the_privacy_floor_shows(tmp_path):
 
 def test_without_a_catalogue_same_is_mutual_and_a_misspelling_one_way(demo_folder):
     rules = shipped(querykin.demo(catalog=None, quiet=True))
-    assert "couch <=> sofa" in rules
+    assert "fridge <=> refrigerator" in rules
     spellings = [rule.link for rule in rules.values() if rule.kind == "spelling"]
     assert spellings
     assert {link.direction for link in spellings} == {"one-way"}
-    assert "couch => sofa" in shipped(querykin.load(demo_folder))
+    assert "fridge => refrigerator" in shipped(querykin.load(demo_folder))
 
 
 def test_siblings_and_narrower_terms_make_no_rule_unasked(demo_folder):
@@ -93,25 +69,6 @@ def test_siblings_and_narrower_terms_make_no_rule_unasked(demo_folder):
     assert apart
     assert apart.isdisjoint(rule.id for rule in model.review().rules())
     assert "narrower" not in {rule.kind for rule in model.review().rules()}
-
-
-@pytest.mark.parametrize(
-    ("colours", "other_sense", "expected"),
-    [
-        (["red", "blue"], 0, {("settee", "sofa")}),
-        (["red"], 0, {("red settee", "red sofa")}),
-        (["red", "blue"], 90, {("red settee", "red sofa"), ("blue settee", "blue sofa")}),
-    ],
-)
-def test_a_pair_of_queries_is_cut_down_only_where_other_queries_agree(colours, other_sense, expected):
-    rows = [(f"{colour} {word}", colour, 20) for colour in colours for word in ("settee", "sofa")]
-    graph = querykin.mine(
-        log_from([*rows, ("settee boat", "boat", other_sense)]), methods="cosine"
-    ).store.graph
-    pairs = [Candidate(f"{colour} settee", f"{colour} sofa", "synonym", 0.9, "") for colour in colours]
-    assert {
-        (c.source, c.target) for c in cut_down(Searches(graph, False, None), pairs, [], set())
-    } == expected
 
 
 def test_tags_stay_whole():

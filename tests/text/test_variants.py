@@ -23,8 +23,8 @@ CASES = {
     Variant.CLIPPING: ["vac|vacuum", "light|lighting"],
     Variant.CONTRACTION: ["qt|quart", "bf3|battlefield 3"],
     Variant.NONE: [
-        *("1 2|12", "ii|iv", "2012|2013", "x200|x300", "mens|womens", "wired|wireless"),
-        *("vacuum|vacuum cleaner", "!!!|???"),
+        *("1 2|12", "ii|iii", "viii|xiii", "2012|2013", "x200|x300", "mens|womens", "wired|wireless"),
+        *("vacuum|vacuum cleaner", "!!!|???", "ufc|ufc trainer", "halo|halo combat evolved"),
     ],
 }
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from querykin.core.arrays import Texts
-from querykin.text.words import plain_words, positions_in, split_words
+from querykin.text.words import normalized_words, plain_words, positions_in, split_words
 
 
 def spelled_out(words):
@@ -45,3 +45,21 @@ def test_no_texts():
 
 def test_positions():
     assert positions_in(Texts.of(["b", "x", "a"]), Texts.of(["b", "a"])).tolist() == [0, -1, 1]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "equal"),
+    [
+        ('4" pipe', "4' pipe", False),
+        ("$50", "50%", False),
+        (".5 mm", "5 mm", False),
+        ("s9+", "s9", False),
+        ("c++", "c", False),
+        ('4" pipe', "4 inch pipe", True),
+        ("80's", "80s", True),
+        ("r&b", "r and b", True),
+    ],
+)
+def test_signs_that_carry_meaning_are_kept(one, other, equal):
+    _, offsets, ids = normalized_words(split_words(Texts.of([one, other])))
+    assert (ids[: offsets[1]].tolist() == ids[offsets[1] :].tolist()) == equal

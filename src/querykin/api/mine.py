@@ -7,6 +7,7 @@ from typing import Any
 from querykin.api.facts import describe, warn_of_floor, warn_of_rates
 from querykin.api.graphs import Graphs, build_graphs
 from querykin.api.inputs import one_or_many
+from querykin.api.language import default_encoder, language_of, named_encoder, named_language
 from querykin.api.model import Model
 from querykin.api.run import Run, running
 from querykin.core.arrays import Csr
@@ -15,7 +16,7 @@ from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.logs.catalog import Catalog, read_catalog, titles_of
-from querykin.measures.registry import DEFAULTS, METHODS
+from querykin.measures.registry import METHODS
 from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
 from querykin.model.writer import ModelWriter, writing_model
@@ -24,6 +25,8 @@ from querykin.rules.log_stats import Searches
 from querykin.rules.mining.propose import propose
 from querykin.rules.stored import PART, Proposals
 from querykin.spark.session import is_frame
+from querykin.text.encoder import Encoder
+from querykin.text.language import Language
 
 
 def mine(
@@ -52,6 +55,8 @@ def mine(
 class _Stages:
     def __init__(self, run: Run, writer: ModelWriter) -> None:
         self.run, self.writer = run, writer
+        self.language: Language | None = None
+        self.encoder: Encoder | None = None
         self.settings, self.progress, self.plan, self.workers = (
             run.settings,
             run.progress,
@@ -62,6 +67,10 @@ class _Stages:
     def mine(self, sources: list[Any], output: str | os.PathLike[str] | None) -> Model:
         # The small files come first, so that a mistake in one does not cost the wait for the log.
         catalog, ontology = self._read_catalog(), self._read_ontology()
+        self.language = named_language(self.settings)
+        if self.plan.reads_text:
+            with self.progress.stage("encoder"):
+                self.encoder = named_encoder(self.settings)
         graphs = build_graphs(sources, self.run)
         self._keep("graph", graphs.clicks)
         self._keep("logsonomy", graphs.logsonomy)
@@ -69,18 +78,21 @@ class _Stages:
         if catalog:
             self._keep_titles(catalog, graphs)
         entities = self._link_entities(graphs, catalog, ontology)
-        methods, skipped = self._measure(graphs, entities)
+        titles = _catalog_titles(catalog, graphs) if self.plan.reads_text else None
+        methods, skipped = self._measure(graphs, entities, titles)
         if "simrank++" in methods:
             warn_of_rates(graphs, self.progress)
         mined = Store({"methods": methods, "tagging": graphs.log.tagging}, self.writer.leaves)
         if self.plan.reads_text:
-            self._propose_rules(mined, catalog, output)
+            self._propose_rules(mined, titles, output)
         with self.progress.stage("statistics"):
             facts = self.workers.run(lambda: describe(graphs, mined, self.settings))
         warn_of_floor(graphs, self.settings, facts["pairs"], self.progress)
         facts |= {
             "methods": methods,
             "skipped": skipped,
+            "language": self.language.code if self.language else None,
+            "encoder": self.encoder.name if self.encoder else None,
             "sources": [os.fspath(s) if isinstance(s, str | os.PathLike) else "LOG" for s in sources],
             "notes": self.progress.notes,
             "seconds": self.progress.seconds,
@@ -117,37 +129,51 @@ class _Stages:
 
         with self.progress.stage("entities"):
             linked = find_entities(
-                graphs.clicks, catalog, self.settings, self.workers, self.progress, supplied=ontology
+                graphs.clicks,
+                catalog,
+                self.settings,
+                self.workers,
+                self.progress,
+                supplied=ontology,
+                language=self.language,
             )
         self._keep("entities", linked)
         return linked.links
 
-    def _measure(self, graphs: Graphs, entities: Csr | None) -> tuple[list[str], dict[str, str]]:
+    def _measure(
+        self, graphs: Graphs, entities: Csr | None, titles: CatalogTitles | None
+    ) -> tuple[list[str], dict[str, str]]:
         """Returns the methods that ran, and why each of the others did not."""
         given = graphs.clicks, graphs.logsonomy, entities, self.settings, self.workers
-        measurer = FusingMeasurer(*given, graphs.log.tagging, "user" in graphs.log.roles)
+        measurer = FusingMeasurer(*given, graphs.log.tagging)
+        if self.plan.reads_text and graphs.clicks:
+            with self.progress.stage("encoder"):
+                self.language = self.language or language_of(graphs.clicks.queries, self.progress)
+                self.encoder = self.encoder or default_encoder(self.settings, self.language, self.progress)
+            measurer.language, measurer.encoder = self.language, self.encoder
+            measurer.titles = (titles.titles, titles.rows) if titles else None
         methods, skipped = self.plan.feasible(measurer, self.progress)
         for method in sorted(methods, key=lambda name: METHODS[name].reads_text):
             if METHODS[method].reads_text:
                 with self.progress.stage("words"):
-                    measurer.learning  # noqa: B018  (computed once, and timed apart)
+                    measurer.assembled  # noqa: B018  (computed once, and timed apart)
             with self.progress.stage(method):
                 lists = measurer.lists(method)
             self._keep(f"lists.{method}", lists)
             del lists
         if self.plan.reads_text:
             with self.progress.stage("words"):
-                lexicon = measurer.terminology.lexicon
+                lexicon = measurer.assembled.lexicon
             self._keep("lexicon", lexicon)
             self._keep("suggestions", measurer.suggestions)
         return methods, skipped
 
     def _propose_rules(
-        self, mined: Store, catalog: Catalog | None, output: str | os.PathLike[str] | None
+        self, mined: Store, titles: CatalogTitles | None, output: str | os.PathLike[str] | None
     ) -> None:
 
         with self.progress.stage("rules"):
-            proposals = self.workers.run(lambda: propose_rules(mined, catalog, output, self.workers))
+            proposals = self.workers.run(lambda: propose_rules(mined, titles, output, self.workers))
         self._keep("rules", proposals)
 
     def _keep(self, name: str, part: object) -> None:
@@ -155,9 +181,18 @@ class _Stages:
             self.writer.add(name, part)
 
 
+def _catalog_titles(catalog: Catalog | None, graphs: Graphs) -> CatalogTitles | None:
+    """None unless the catalogue has some resource of the click graph."""
+    if not (catalog and graphs.clicks):
+        return None
+    resources = graphs.clicks.resources
+    titles = CatalogTitles.of(catalog.titles, catalog.ids_for(resources), resources)
+    return titles if titles.rows.max(initial=-1) >= 0 else None
+
+
 def propose_rules(
     mined: Store,
-    catalog: Catalog | None,
+    catalog_titles: CatalogTitles | None,
     replaces: str | os.PathLike[str] | None,
     workers: Workers | None = None,
 ) -> Proposals | None:
@@ -165,16 +200,9 @@ def propose_rules(
     graph, lexicon = mined.graph, mined.lexicon
     if not (graph and lexicon):
         return None
-    catalog_titles = (
-        CatalogTitles.of(catalog.titles, catalog.ids_for(graph.resources), graph.resources)
-        if catalog
-        else None
-    )
-    if catalog_titles and catalog_titles.rows.max() < 0:
-        catalog_titles = None
-    lists = {name: mined.lists(name) for name in DEFAULTS.values() if name in mined.facts["methods"]}
+    vote = mined.lists("vote") if "vote" in mined.facts["methods"] else None
     searches = Searches(graph, mined.facts["tagging"], catalog_titles, workers=workers or Workers())
-    return Proposals.of(propose(searches, lexicon, lists, _rule_ids(replaces)), catalog_titles)
+    return Proposals.of(propose(searches, lexicon, vote, _rule_ids(replaces)), catalog_titles)
 
 
 def _rule_ids(folder: str | os.PathLike[str] | None) -> set[str] | None:
@@ -193,4 +221,5 @@ DEMO_CATALOG = DEMO_FOLDER / "generated-catalog.csv"
 def demo(output: str | os.PathLike[str] | None = None, **options: Any) -> Model:
     """Mine the bundled, generated shop log. Takes the options of `mine`."""
     options.setdefault("catalog", DEMO_CATALOG)
+    options.setdefault("encoder", "none")  # so that it needs no download
     return mine(DEMO_LOG, output, **options)

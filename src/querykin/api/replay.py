@@ -20,6 +20,7 @@ from querykin.rules.blocklist import Blocklist
 from querykin.rules.replay.run import Replay, Replayer, Score
 from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator, by_title
+from querykin.text.language import language_named
 from querykin.text.standard_analyzer import tokenize
 
 __all__ = ["Replay", "Score", "read_searches", "replay_options"]
@@ -38,6 +39,7 @@ def replay_options(store: Store, given: dict[str, Any]) -> dict[str, Any]:
         for name, value in store.settings_from_here().as_dict().items()
         if name not in _NOT_INHERITED
     }
+    mined["language"] = store.facts.get("language")
     given = {name: value for name, value in given.items() if value is not None}
     asked = Settings.from_options(**given)
     # How the mined catalogue was read says nothing about another one.
@@ -86,4 +88,10 @@ def read_searches(
         )
     vocabulary = vocabulary_of(queries, settings.privacy_floor(log.tagging))
     simulator = SearchSimulator(TitleIndex(catalog_titles.titles), tokenize(vocabulary.texts), clicks)
-    return Replayer(simulator, vocabulary, np.array(queries["unclicked"]), blocklist)
+    return Replayer(
+        simulator,
+        vocabulary,
+        np.array(queries["unclicked"]),
+        blocklist,
+        language_named(settings.language or "en"),
+    )

@@ -42,6 +42,12 @@ def mine(
     catalog_encoding: Annotated[str | None, flag("E", "Overrule the catalogue's detected encoding.")] = None,
     entities: Annotated[str | None, flag("FILE", "An ontology: CSV, SKOS or a Wikidata result.")] = None,
     entities_encoding: Annotated[str | None, flag("E", "Overrule the ontology's detected encoding.")] = None,
+    encoder: Annotated[
+        str | None, flag("NAME|FOLDER|none", "A text encoder with ONNX files. [default: MiniLM]")
+    ] = None,
+    language: Annotated[
+        str | None, flag("CODE", "Such as en, de or zh. [default: told from the queries]")
+    ] = None,
     engine: Annotated[str | None, flag("duckdb|spark", "What reads and counts. [default: duckdb]")] = None,
     master: Annotated[str | None, flag("URL", "The Spark cluster. [default: Spark's own setting]")] = None,
     memory_limit: Annotated[str | None, flag("SIZE", "Such as 4GB. [default: 90% of the machine]")] = None,

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from querykin.core.arrays import Ids, Longs
+from querykin.core.arrays import Ids, Longs, ranges
 
 Numbers = NDArray[Any]
 Scalar = TypeVar("Scalar", bound=np.generic)
@@ -61,7 +61,7 @@ def factorize(keys: Numbers) -> tuple[Ids, Longs]:
 def sorted_unique(values: NDArray[Scalar]) -> NDArray[Scalar]:
     """Several times as fast as `np.unique`, which hashes."""
     values = np.sort(values)
-    return values[ranks_in_runs(values) == 0]
+    return values.compress(ranks_in_runs(values) == 0)
 
 
 def find_sorted(ascending: Numbers, wanted: Numbers) -> Longs:
@@ -70,3 +70,17 @@ def find_sorted(ascending: Numbers, wanted: Numbers) -> Longs:
         return np.full(len(wanted), -1)
     places = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
     return np.where(ascending[places] == wanted, places, -1)
+
+
+def join_sorted(keys: Numbers, ascending: Numbers) -> tuple[Longs, Longs]:
+    """Every pair of a place in `keys` and a place in `ascending` that hold the same value."""
+    starts = np.searchsorted(ascending, keys)
+    counts = np.searchsorted(ascending, keys, side="right") - starts
+    return np.repeat(np.arange(len(keys)), counts), ranges(starts, counts)[1]
+
+
+def with_earlier_in_run(values: Numbers, k: int) -> tuple[Longs, Longs]:
+    """Pairs of places: each value with the first k before it in its run of equal neighbours."""
+    ranks = ranks_in_runs(values)
+    places, partners = np.arange(len(values)), np.minimum(ranks, k)
+    return np.repeat(places, partners), ranges(places - ranks, partners)[1]

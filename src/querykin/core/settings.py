@@ -71,6 +71,10 @@ class Settings:
     catalog_encoding: str | None = None
     entities: str | None = None
     entities_encoding: str | None = None
+    encoder: str | None = None
+    """A model on Hugging Face, a folder, or "none". None is the default encoder, if it can be had."""
+    language: str | None = None
+    """A code such as "de". None tells it from the queries."""
 
     engine: str = "duckdb"
     master: str | None = None

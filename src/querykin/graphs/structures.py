@@ -20,6 +20,13 @@ class Vocabulary:
     offered: Bools
     """Whether it passes the privacy floor, and so may be shown to someone who did not ask for it."""
 
+    def take(self, items: Longs) -> "Vocabulary":
+        counts, flags = (
+            (self.frequency[items], self.users[items]),
+            (self.personal[items], self.offered[items]),
+        )
+        return Vocabulary(Texts.of(self.texts.arrow().take(items)), *counts, *flags)
+
 
 @dataclass(frozen=True)
 class ClickGraph:

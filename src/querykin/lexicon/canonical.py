@@ -1,29 +1,32 @@
-"""Texts with every known respelling undone. Those that then read alike have one reading."""
+"""Queries with every known respelling undone. Those that are then equal share one canonical query."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Floats, Ids, Longs, offsets_of, ranges
-from querykin.core.jit import helper, kernel
-from querykin.lexicon.corpus import chosen, places_among
-from querykin.lexicon.ngrams import as_words, keys_of, padded
-from querykin.lexicon.respelling import Respellings
+from querykin.core.arrays import Bools, Bytes, Doubles, Floats, Ids, Longs, offsets_of, ranges
+from querykin.core.grouping import find_sorted
+from querykin.core.jit import helper
+from querykin.lexicon.click_similarity import Noise, proven_apart
+from querykin.lexicon.corpus import Corpus, scrambled, text_keys
+from querykin.lexicon.ngrams import keys_of, padded
+from querykin.lexicon.standard_forms import StandardForms
 from querykin.lexicon.structures import (
     ABBREVIATION,
     INFLECTION,
     LONGEST_PHRASE,
+    SAME_ENTRY,
     SPACING,
     SPELLING,
-    widened,
 )
+from querykin.lexicon.substitutions import against_busiest
+from querykin.lexicon.vocabulary import Entries
 from querykin.text.words import Words
 
 _ROUNDS = 3
 """Enough for a typo in the plural of a word that is written apart, and no more, so that nothing chains."""
-KINDS = 4
-ACCENTED = np.uint8(128)
-"""The bit of the spelling mark that tells whether a text has accents."""
+_KINDS = ABBREVIATION - SPELLING + 1
 
 
 class Changes(NamedTuple):
@@ -32,29 +35,71 @@ class Changes(NamedTuple):
     marks: Bytes
     """Texts by kinds, from `SPELLING` on: a hash of the respellings, so that two texts can be compared."""
     trust: Floats
+    """The probability that all of them are right."""
     misspelt: Bools
 
 
-def respelled(
-    words: Words, accented: Bools, rules: Respellings, digits: Bools, exempt: Bools | None = None
-) -> tuple[Words, Changes]:
+class Respellings(NamedTuple):
+    """Each variant with its standard form, in normalised words."""
+
+    variants: Words
+    standards: Words
+    kind: Bytes
+    probability: Doubles
+    misspelt: Bools
+
+    @classmethod
+    def of(cls, entries: Entries, forms: StandardForms) -> "Respellings":
+        pairs = forms.pairs.at(forms.respellings)
+        pairs = pairs.at(entries.lengths[pairs.variant] <= LONGEST_PHRASE)
+        sides = entries.words.take(pairs.variant), entries.words.take(pairs.standard)
+        return cls(
+            *sides, pairs.kind, np.minimum(pairs.probability, SAME_ENTRY), forms.misspelt[pairs.variant]
+        )
+
+
+@dataclass(frozen=True)
+class Canonical:
+    corpus: Corpus
+    """The canonical queries, each with the clicks of all its spellings."""
+    of_query: Ids
+    changes: Changes
+    """By query."""
+
+
+def canonical_queries(queries: Corpus, rules: Respellings, noise: Noise) -> Canonical:
+    """A query stays apart if its own clicks disagree, as those of "glasses" may with "glass"."""
+    words, changes = respelled(queries.words, rules)
+    keys = text_keys(words, apart=True)
+    pooled, heads, found = against_busiest(queries, keys, noise)
+    apart = proven_apart(found.agreement, found.weight)
+    if len(dissenters := pooled[apart]):
+        exempt = np.zeros(len(queries), np.bool_)
+        exempt[np.where(changes.trust[dissenters] < 1, dissenters, heads[apart])] = True
+        words, changes = respelled(queries.words, rules, exempt)
+        keys = text_keys(words, apart=True)
+        alike_still = dissenters[keys[dissenters] == keys[heads[apart]]]  # they differ in punctuation alone
+        keys[alike_still] = ~scrambled(alike_still)
+    return Canonical(*queries.pooled(words, keys), changes)
+
+
+def respelled(words: Words, rules: Respellings, exempt: Bools | None = None) -> tuple[Words, Changes]:
+    """Put the standard form in place of each variant, in every text that is not `exempt`."""
     count = len(words.offsets) - 1
-    changes = Changes(np.zeros((count, KINDS), np.uint8), np.ones(count, np.float32), np.zeros(count, bool))
-    standards = as_words(words.vocabulary, rules.standard)
-    corrects = (rules.kind == SPELLING) & ~digits[rules.standard[:, 0]]
+    changes = Changes(np.zeros((count, _KINDS), np.uint8), np.ones(count, np.float32), np.zeros(count, bool))
+    variants = padded(rules.variants.ids, rules.variants.offsets[:-1], np.diff(rules.variants.offsets))
     for _ in range(_ROUNDS):
-        texts, starts, lengths, rule = matches(words, rules.variant, exempt)
+        texts, starts, lengths, rule = _matches(words, variants, exempt)
         if not len(rule):
             break
         np.add.at(changes.marks, (texts, rules.kind[rule] - SPELLING), (1 + rule % 127).astype(np.uint8))
-        np.multiply.at(changes.trust, texts, rules.confidence[rule].astype(np.float32))
-        changes.misspelt[texts[corrects[rule]]] = True
-        words = _spliced(words, texts, starts, lengths, chosen(standards, rule))
-    changes.marks[:, 0] = changes.marks[:, 0] & ~ACCENTED | accented * ACCENTED
+        np.multiply.at(changes.trust, texts, rules.probability[rule].astype(np.float32))
+        changes.misspelt[texts[rules.misspelt[rule]]] = True
+        words = _spliced(words, texts, starts, lengths, rules.standards.take(rule))
     return words, changes
 
 
-def matches(words: Words, phrases: Ids, exempt: Bools | None = None) -> tuple[Longs, Longs, Longs, Longs]:
+def _matches(words: Words, phrases: Ids, exempt: Bools | None = None) -> tuple[Longs, Longs, Longs, Longs]:
     """The text, start, length and number of each phrase found: the longest at a place, and no overlaps."""
     keys = keys_of(phrases)
     order, sizes = np.argsort(keys), np.count_nonzero(phrases >= 0, axis=1)
@@ -70,7 +115,7 @@ def matches(words: Words, phrases: Ids, exempt: Bools | None = None) -> tuple[Lo
         opens[:] = False
         opens[phrases[sizes == length, 0]] = True
         tried = np.flatnonzero((room >= length) & opens[words.ids[starts]])
-        places = places_among(
+        places = find_sorted(
             keys[order], keys_of(padded(words.ids, starts[tried], np.full(len(tried), length)))
         )
         found[tried[places >= 0]] = order[places[places >= 0]]
@@ -101,17 +146,3 @@ def kind_between(changes: Changes, one: int, other: int, least: int) -> int:
 def trust_between(changes: Changes, one: int, other: int) -> float:
     """Each respelling is at most a little in doubt, and two texts often share it."""
     return 0.99 * float(np.sqrt(changes.trust[one] * changes.trust[other]))
-
-
-def likenesses(changes: Changes, one: Longs, other: Longs) -> tuple[Bytes, Floats]:
-    """The kind and the confidence of pairs of texts that have one reading."""
-    kinds, confidence = np.zeros(len(one), np.uint8), np.zeros(len(one), np.float32)
-    _fill_likenesses(changes, one, other, kinds, confidence)
-    return kinds, confidence
-
-
-@kernel
-def _fill_likenesses(changes: Changes, one: Longs, other: Longs, kinds: Bytes, confidence: Floats) -> None:
-    for pair in range(len(one)):
-        kinds[pair] = kind_between(changes, one[pair], other[pair], widened(SPACING))
-        confidence[pair] = trust_between(changes, one[pair], other[pair])

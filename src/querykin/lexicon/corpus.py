@@ -1,4 +1,4 @@
-"""Texts with their clicks, and the pooling of those that read alike."""
+"""Queries as word ids with their clicks, and hash keys by which equal runs of words are found."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, offsets_of, ranges
+from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs, offsets_of, ranges
+from querykin.core.grouping import factorize, top_k, top_k_per_group
 from querykin.text.hashing import BASE, Keys
 from querykin.text.words import Words
 
@@ -17,10 +18,17 @@ _LONGEST_ROW = 256
 
 @dataclass(frozen=True)
 class Corpus:
+    """Texts with their clicks (texts by resources), users and reformulations (texts by texts)."""
+
     words: Words
     clicks: Csr
     users: Doubles
     reformulations: Csr
+
+    @classmethod
+    def without_clicks(cls, words: Words) -> Self:
+        size, none = len(words.offsets) - 1, np.zeros(0, np.int32)
+        return cls(words, links(none, none, (size, 1)), np.ones(size), links(none, none, (size, size)))
 
     def __len__(self) -> int:
         return len(self.users)
@@ -29,35 +37,40 @@ class Corpus:
     def favourites(self) -> Csr:
         """Each text's most clicked resources, the first one first."""
         clicks = self.clicks
-        best = leading(np.repeat(np.arange(clicks.height), clicks.degrees()), clicks.values, _FAVOURITES)
+        best = top_k_per_group(
+            np.repeat(np.arange(clicks.height), clicks.degrees()), clicks.values, _FAVOURITES
+        )
         indptr = offsets_of(np.minimum(clicks.degrees(), _FAVOURITES))
         return Csr(indptr, clicks.indices[best], clicks.values[best], clicks.width)
 
-    def busiest(self, count: int) -> tuple[Self, Longs]:
-        """The `count` most typed texts, and their places here."""
+    def busiest(self, count: int) -> Longs:
+        """The places of the `count` most typed texts, ascending."""
         if len(self) <= count:
-            return self, np.arange(len(self))
+            return np.arange(len(self))
         # A fixed jitter settles ties, which would else go to the start of the alphabet.
         jitter = (scrambled(np.arange(len(self))) >> np.uint64(40)) / 2**24
-        rows = np.sort(np.argpartition(-(self.users + jitter), count)[:count])
+        return np.sort(top_k(self.users + jitter, count))
+
+    def take(self, rows: Longs) -> Self:
+        """Some of the texts; `rows` ascend."""
+        if len(rows) == len(self):
+            return self
         clicks, reformulations = self.clicks.scipy()[rows], self.reformulations.scipy()[rows][:, rows]
-        return type(self)(
-            chosen(self.words, rows), Csr.of(clicks), self.users[rows], Csr.of(reformulations)
-        ), rows
+        return type(self)(self.words.take(rows), Csr.of(clicks), self.users[rows], Csr.of(reformulations))
 
     def pooled(self, words: Words, keys: Keys | None = None) -> tuple[Self, Ids]:
         """One text for each distinct run of `words`, and where each text went. Empty ones stay apart.
 
         `keys`, if given, say which texts are alike.
         """
-        groups, firsts = distinct(text_keys(words, apart=True) if keys is None else keys)
+        groups, firsts = factorize(text_keys(words, apart=True) if keys is None else keys)
         size = len(firsts)
-        clicks = _heads(_regrouped(self.clicks, groups, self.clicks.indices, (size, self.clicks.width)))
+        clicks = truncated(_regrouped(self.clicks, groups, self.clicks.indices, (size, self.clicks.width)))
         reformulations = _regrouped(
             self.reformulations, groups, groups[self.reformulations.indices], (size, size)
         )
         return type(self)(
-            chosen(words, firsts), clicks, np.bincount(groups, self.users).astype(np.float64), reformulations
+            words.take(firsts), clicks, np.bincount(groups, self.users).astype(np.float64), reformulations
         ), groups
 
 
@@ -65,14 +78,14 @@ def _regrouped(matrix: Csr, groups: Ids, columns: Ids, shape: tuple[int, int]) -
     return Csr.of(csr_array((matrix.values, (np.repeat(groups, matrix.degrees()), columns)), shape=shape))
 
 
-def _heads(clicks: Csr) -> Csr:
+def truncated(clicks: Csr) -> Csr:
     """Long rows are cut to their most clicked resources, which bounds the cost of comparing two."""
     degrees = clicks.degrees()
     rows = np.flatnonzero(degrees > _LONGEST_ROW)
     long = ranges(clicks.indptr[rows], degrees[rows])[1]
     kept = np.ones(len(clicks.indices), np.bool_)
     kept[long] = False
-    kept[long[leading(np.repeat(rows, degrees[rows]), clicks.values[long], _LONGEST_ROW)]] = True
+    kept[long[top_k_per_group(np.repeat(rows, degrees[rows]), clicks.values[long], _LONGEST_ROW)]] = True
     indptr = offsets_of(np.minimum(degrees, _LONGEST_ROW))
     return Csr(indptr, clicks.indices[kept], clicks.values[kept], clicks.width)
 
@@ -83,31 +96,9 @@ def links(sources: Any, targets: Any, shape: tuple[int, int], values: Any = None
     return Csr.of(csr_array((values, (sources, targets)), shape=shape))
 
 
-def chosen(words: Words, rows: Any) -> Words:
-    return words.runs(words.offsets[rows], words.offsets[rows + 1] - words.offsets[rows])
-
-
-def without(words: Words, dropped: Bools) -> Words:
-    """Leave out the words of the vocabulary that `dropped` marks."""
-    kept = ~dropped[words.ids]
-    return Words(words.vocabulary, offsets_of(kept.view(np.uint8))[words.offsets], words.ids[kept])
-
-
-def distinct(keys: Keys) -> tuple[Ids, Longs]:
-    """Number equal keys alike, in order of first use. Also gives each number's first place."""
-    order = np.argsort(keys)
-    ascending, starts = keys[order], np.ones(len(keys), np.bool_)
-    starts[1:] = ascending[1:] != ascending[:-1]
-    first = np.empty_like(order)
-    first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
-    is_first = first == np.arange(len(keys))
-    return (np.cumsum(is_first, dtype=np.int32) - 1)[first], np.flatnonzero(is_first)
-
-
-def ascending_distinct(numbers: Any) -> Any:
-    """Several times as fast as `np.unique`, which hashes."""
-    numbers = np.sort(numbers)
-    return numbers[ranks_within(numbers) == 0]
+def cells(matrix: Csr, rows: Longs | Ids, columns: Longs | Ids) -> Floats:
+    """The value at each row and column."""
+    return matrix.scipy()[rows, columns] if len(rows) else np.zeros(0, np.float32)
 
 
 def scrambled(numbers: Any) -> Keys:
@@ -116,7 +107,7 @@ def scrambled(numbers: Any) -> Keys:
     keys ^= keys >> np.uint64(29)
     keys *= BASE
     keys ^= keys >> np.uint64(32)
-    return keys  # type: ignore[no-any-return]
+    return keys
 
 
 def keyed(keys: Keys, ids: Any) -> Keys:
@@ -149,31 +140,3 @@ def text_keys(words: Words, apart: bool = False) -> Keys:
         empty = np.flatnonzero(np.diff(words.offsets) == 0)
         keys[empty] = ~scrambled(empty)
     return keys
-
-
-def places_among(ascending: Any, keys: Any) -> Longs:
-    """Where each key first stands, or -1."""
-    if not len(ascending):
-        return np.full(len(keys), -1)
-    places = np.minimum(np.searchsorted(ascending, keys), len(ascending) - 1)
-    return np.where(ascending[places] == keys, places, -1)
-
-
-def leading(groups: Any, merits: Any, count: int = 1) -> Longs:
-    """The places of each group's `count` greatest merits, by group and then best first. Groups are ids."""
-    order = ordered(groups, merits)
-    return order[ranks_within(groups[order]) < count]
-
-
-def ordered(groups: Any, merits: Any) -> Longs:
-    """By group, and then from the greatest merit down. One key sorts several times as fast as two."""
-    bits = merits.astype(np.float32).view(np.int32).astype(np.int64)
-    return np.argsort((groups.astype(np.int64) << 32) - (bits ^ (bits >> 31) & 0x7FFFFFFF), kind="stable")
-
-
-def ranks_within(grouped: Any) -> Longs:
-    """Each value's place in its run of equal values."""
-    places = np.arange(len(grouped))
-    starts = np.ones(len(grouped), np.bool_)
-    starts[1:] = grouped[1:] != grouped[:-1]
-    return places - np.maximum.accumulate(places * starts)

@@ -1,4 +1,4 @@
-"""Every short run of words in a corpus, with the contexts in which it stands.
+"""An n-gram index: every short run of words in a corpus, with the contexts in which it stands.
 
 A context is what is left of a text without the phrase. The empty phrase is number 0, and its contexts
 are the texts themselves, so leaving a phrase out is swapping it for the empty one.
@@ -10,22 +10,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Doubles, Ids, Longs, Texts, offsets_of, ranges
-from querykin.lexicon.corpus import (
-    Corpus,
-    keyed,
-    links,
-    places_among,
-    places_in_text,
-    powers,
-    running_keys,
-    scrambled,
-)
+from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, Texts, offsets_of, ranges
+from querykin.core.grouping import find_sorted, top_k_per_group
+from querykin.lexicon.corpus import Corpus, keyed, links, places_in_text, powers, running_keys, scrambled
 from querykin.lexicon.structures import LONGEST_PHRASE
 from querykin.text.hashing import Keys
 from querykin.text.words import Words
 
 EMPTY_PHRASE = 0
+START, END = 1, 0
+"""The edges of a text, as the place in a bigram of the word that would stand there."""
+_HARDLY_EVER_LAST, _NEARLY_ALWAYS = 0.97, 0.8
 _LONGEST_TEXT = 16
 _CONTEXTS_TRIED = 300
 
@@ -71,7 +66,7 @@ class Phrases:
 
     @cached_property
     def lengths(self) -> Longs:
-        return np.count_nonzero(self.words >= 0, axis=1)  # type: ignore[no-any-return]
+        return np.count_nonzero(self.words >= 0, axis=1)
 
     @cached_property
     def owners(self) -> Longs:
@@ -83,7 +78,7 @@ class Phrases:
         return np.bincount(self.owners, self.corpus.users[self.texts], len(self)).astype(np.float64)
 
     def find(self, rows: Ids) -> Longs:
-        return places_among(self.keys, keys_of(rows))
+        return find_sorted(self.keys, keys_of(rows))
 
     def spelled(self, phrases: Any) -> Texts:
         return joined(self.corpus.words.vocabulary, self.words[phrases])
@@ -96,6 +91,21 @@ class Phrases:
         which = np.repeat(np.arange(len(starts)), taken)
         _, steps = ranges(np.zeros_like(starts), taken)
         return starts[which] + steps * counts[which] // taken[which], which
+
+    def dangling(self, edge: int, optional: Bools) -> Bools:
+        """By word: whether a finished text hardly ever has it at this edge (`START` or `END`).
+
+        That holds too for a word that nearly always has one and the same word beyond it. A word that is
+        `optional`, such as a number, completes nothing.
+        """
+        single, double = (np.flatnonzero(self.lengths == length) for length in (1, 2))
+        word, beyond, size = self.words[:, edge], self.words[:, 1 - edge], len(optional)
+        users = np.bincount(self.words[single, 0], self.users[single], size)
+        double = double[~optional[beyond[double]]]
+        continued = np.bincount(word[double], self.users[double], size)
+        usual = double[top_k_per_group(word[double], self.users[double])]
+        completed = np.bincount(word[usual], self.users[usual], size)
+        return ((continued > _HARDLY_EVER_LAST * users) | (completed > _NEARLY_ALWAYS * users)) & ~optional
 
     def holders(self, phrases: Any) -> Csr:
         """The given phrases by the texts that hold them."""
@@ -111,7 +121,7 @@ class Phrases:
         ascending, texts = self._by_context
         order = np.argsort(wanted)  # searching in order spares most cache misses
         found = np.empty(len(order), np.int64)
-        found[order] = places_among(ascending, wanted[order])
+        found[order] = find_sorted(ascending, wanted[order])
         pair, own, twin = pair[found >= 0], self.texts[uses[found >= 0]], texts[found[found >= 0]]
         return pair, np.where(flipped[pair], twin, own), np.where(flipped[pair], own, twin)
 
@@ -132,7 +142,7 @@ def _runs(words: Words) -> tuple[Longs, Longs, Longs]:
     return owners[start].astype(np.int64), start, np.repeat(np.arange(len(starts)), [*map(len, starts)])
 
 
-def padded(ids: Ids, starts: Any, lengths: Any) -> Ids:
+def padded(ids: Ids | Longs, starts: Any, lengths: Any) -> Ids:
     rows = np.full((len(starts), LONGEST_PHRASE), -1, np.int32)
     for place in range(LONGEST_PHRASE):
         rows[lengths > place, place] = ids[starts[lengths > place] + place]
@@ -140,7 +150,7 @@ def padded(ids: Ids, starts: Any, lengths: Any) -> Ids:
 
 
 def keys_of(rows: Ids) -> Keys:
-    return (scrambled(rows) * powers(LONGEST_PHRASE - 1)).sum(axis=1)  # type: ignore[no-any-return]
+    return (scrambled(rows) * powers(LONGEST_PHRASE - 1)).sum(axis=1)
 
 
 def as_words(vocabulary: Texts, rows: Ids) -> Words:

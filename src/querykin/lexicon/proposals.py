@@ -5,17 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Longs, ranges
-from querykin.core.workers import Workers, spans
-from querykin.lexicon.corpus import (
-    Corpus,
-    ascending_distinct,
-    keyed,
-    leading,
-    links,
-    places_among,
-    ranks_within,
-    scrambled,
+from querykin.core.grouping import (
+    find_sorted,
+    sorted_unique,
+    top_k_per_group,
+    with_earlier_in_run,
 )
+from querykin.core.workers import Workers, spans
+from querykin.lexicon.corpus import Corpus, keyed, links, scrambled
 from querykin.lexicon.ngrams import EMPTY_PHRASE, Phrases
 from querykin.text.hashing import Keys
 
@@ -34,11 +31,11 @@ class Proposals(NamedTuple):
         return self.pairs >> 32, self.pairs & 0xFFFFFFFF
 
     def support(self, one: Longs, other: Longs) -> Longs:
-        return np.r_[self.contexts, 0][places_among(self.pairs, pair_keys(one, other))]  # type: ignore[no-any-return]
+        return np.r_[self.contexts, 0][find_sorted(self.pairs, pair_keys(one, other))]
 
 
 def pair_keys(one: Longs, other: Longs) -> Longs:
-    return np.minimum(one, other) << 32 | np.maximum(one, other)  # type: ignore[no-any-return]
+    return np.minimum(one, other) << 32 | np.maximum(one, other)
 
 
 def proposals_of(phrases: Phrases, workers: Workers) -> list[Proposals]:
@@ -74,9 +71,7 @@ def _proposals(phrases: Phrases, goals: Csr, uses: Longs, contexts: Keys) -> Pro
         shared &= groups < np.uint64(2**64 * _MOST_ENTRIES // int(shared.sum()))
     which, entries, groups = which[shared], entries[shared], groups[shared]
     order = np.lexsort((-corpus.users[phrases.texts[uses[which]]], -goals.values[entries], groups))
-    which, ranks = which[order], ranks_within(groups[order])
-    rivals = np.minimum(ranks, _RIVALS)
-    one, other = np.repeat(which, rivals), which[ranges(np.arange(len(which)) - ranks, rivals)[1]]
+    one, other = (which[order[places]] for places in with_earlier_in_run(groups[order], _RIVALS))
     first, second = phrases.owners[uses[one]], phrases.owners[uses[other]]
     real = (first != second) & (phrases.texts[uses[one]] != phrases.texts[uses[other]])
     pairs = pair_keys(first[real], second[real])
@@ -88,9 +83,9 @@ def _goals(corpus: Corpus) -> Csr:
     """Each text's most clicked resources. A query that is retyped counts as a resource of both texts."""
     favourites, reformulations = corpus.favourites, corpus.reformulations
     first = np.repeat(np.arange(reformulations.height), reformulations.degrees())
-    best = leading(first, reformulations.values, _RIVALS)
+    best = top_k_per_group(first, reformulations.values, _RIVALS)
     first, then = first[best], reformulations.indices[best]
-    meant = ascending_distinct(then)
+    meant = sorted_unique(then)
     return links(
         np.r_[np.repeat(np.arange(favourites.height), favourites.degrees()), first, meant],
         np.r_[favourites.indices, then + favourites.width, meant + favourites.width],

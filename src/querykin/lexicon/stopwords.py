@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Bools, Doubles, Ids
-from querykin.lexicon.corpus import leading
+from querykin.core.grouping import top_k_per_group
 from querykin.lexicon.ngrams import EMPTY_PHRASE
 from querykin.lexicon.substitutions import SubstitutionStats
 
@@ -17,21 +17,23 @@ _LEAST_VARIETY = 6
 a few belongs to those, as a brand does."""
 
 
-class Droppings(NamedTuple):
-    """By word."""
+class WordDeletionStats(NamedTuple):
+    """By word: what leaving it out of a query does to the clicks."""
 
     harmless: Doubles
     """The chance that a query keeps its clicks without it."""
     filler: Bools
     kept_count: Ids
     changed_count: Ids
+    compared: tuple[Ids, Ids]
+    """Not by word: the pairs of texts that were compared. The second is the first less a phrase."""
 
 
-def learn_filler(trials: SubstitutionStats, numbers: Bools) -> tuple[Droppings, tuple[Ids, Ids]]:
-    """Also returns the pairs of texts that were compared: each is the other with a phrase left out."""
-    phrases, size = trials.phrases, len(numbers)
+def learn_filler(stats: SubstitutionStats, numbers: Bools) -> WordDeletionStats:
+    """`numbers` marks the words that are numbers."""
+    phrases, size = stats.phrases, len(numbers)
     short = np.flatnonzero((phrases.lengths > 0) & (phrases.lengths <= _LONGEST_DROP))
-    pair, longer, shorter, found = trials.compared(short, np.full(len(short), EMPTY_PHRASE))
+    pair, longer, shorter, found = stats.compared(short, np.full(len(short), EMPTY_PHRASE))
     trial, place = np.nonzero(phrases.words[short[pair]] >= 0)
     word = phrases.words[short[pair[trial]], place]
     weight, keeps = found.weight[trial], found.keeps[trial]
@@ -44,22 +46,22 @@ def learn_filler(trials: SubstitutionStats, numbers: Bools) -> tuple[Droppings, 
         harmless = (kept + _PRIOR * _PRIOR_WEIGHT) / (kept + changed + _PRIOR_WEIGHT)
 
     own = (keeps >= 0.5) | (blame > 0.5)
-    outcomes = trials.tallied(
+    outcomes = stats.tallied(
         size, word[own].astype(np.int64), longer[trial[own]], shorter[trial[own]], found.at(trial[own])
     )
     filler = (harmless >= _FILLER_FROM) & (outcomes.variety >= _LEAST_VARIETY)
     filler &= outcomes.kept_count >= 4 * outcomes.changed_count
-    filler &= ~numbers | _follows_filler(trials, filler & ~numbers)
-    return Droppings(harmless, filler, outcomes.kept_count, outcomes.changed_count), (longer, shorter)
+    filler &= ~numbers | _follows_filler(stats, filler & ~numbers)
+    return WordDeletionStats(harmless, filler, outcomes.kept_count, outcomes.changed_count, (longer, shorter))
 
 
-def _follows_filler(trials: SubstitutionStats, filler: Bools) -> Bools:
+def _follows_filler(stats: SubstitutionStats, filler: Bools) -> Bools:
     """The latest model's number keeps the clicks too. A number is filler only as part of a filler's name."""
-    phrases = trials.phrases
+    phrases = stats.phrases
     uses = np.diff(phrases.offsets)
     totals = np.bincount(phrases.words[phrases.lengths == 1, 0], uses[phrases.lengths == 1], len(filler))
     pairs = np.flatnonzero(phrases.lengths == 2)
-    usual = pairs[leading(phrases.words[pairs, 1], uses[pairs])]
+    usual = pairs[top_k_per_group(phrases.words[pairs, 1], uses[pairs])]
     before, word = phrases.words[usual, :2].T
     follows = np.zeros(len(filler), np.bool_)
     follows[word] = filler[before] & (uses[usual] > 0.6 * totals[word])

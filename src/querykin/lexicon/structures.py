@@ -1,13 +1,13 @@
 """What a model keeps beside the lists of `fused` and `vote`. Reading it needs numpy alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Csr, Floats, Ids, Lists, Longs
+from querykin.core.arrays import Bools, Bytes, Csr, Floats, Ids, Lists, Longs, Texts, ranges
 from querykin.graphs.structures import Vocabulary
 
 RELATED, SIBLING, BROADER, NARROWER, SPELLING, SPACING, INFLECTION, ABBREVIATION, SYNONYM = range(9)
@@ -17,7 +17,15 @@ widened = cast(Callable[[Any], int], np.int64)
 """In a kernel, spares compiling a helper once more for a narrower integer."""
 
 LONGEST_PHRASE = 4
-_USUAL_TERMS = 100_000
+SAME_ENTRY = 0.99
+"""The confidence in two terms that differ only in punctuation. No learnt pair is given more."""
+SAME_FROM = 0.7
+"""The probability from which a pair is called `same`.
+
+On logs left out of the fit, 24 in 25 such pairs are.
+"""
+LIKELY_FROM = 0.3
+"""The probability from which a pair is worth a reviewer's time."""
 
 
 class Swaps(NamedTuple):
@@ -33,8 +41,40 @@ class Swaps(NamedTuple):
     changed: Ids
     """Those in which the clicks change."""
 
+    @classmethod
+    def joined(cls, parts: Iterable["Swaps"]) -> "Swaps":
+        return cls._make(np.concatenate(columns) for columns in zip(*parts, strict=True))
+
     def at(self, places: Any) -> "Swaps":
         return Swaps(*(column[places] for column in self))
+
+
+@dataclass(frozen=True)
+class SpellingIndex:
+    """The site's correctly spelt words, and which go together in its titles and offered queries."""
+
+    words: Texts
+    """In code-point order."""
+    in_titles: Ids
+    """How often titles have each word."""
+    in_queries: Longs
+    """How many people typed it."""
+    bigrams: Longs
+    """Ascending: a word's id above that of the next word."""
+    bigram_counts: Ids
+    offsets: Longs
+    """Where each word's texts start in `texts`."""
+    texts: Ids
+    """An inverted index: the ascending numbers of the titles and queries that hold each word."""
+
+    @cached_property
+    def has_titles(self) -> bool:
+        return bool(self.in_titles.any())
+
+    @cached_property
+    def alphabetic(self) -> list[str]:
+        """The words that a misspelling may be corrected to."""
+        return [word for number in range(len(self.words)) if (word := self.words[number]).isalpha()]
 
 
 @dataclass(frozen=True)
@@ -50,18 +90,37 @@ class Lexicon:
     changed_without: Ids
     queries: Csr
     """Terms by the busiest offered queries that hold them."""
+    likely: Swaps | None = None
+    """The pairs that are likely, but not likely enough to be `same`. Format 1 lacks this and what follows."""
+    misspelt: Bools | None = None
+    in_titles: Bools | None = None
+    """Whether the catalogue spells the term so."""
+    spelling: SpellingIndex | None = None
+    language: str | None = None
+
+    @property
+    def language_code(self) -> str:
+        return self.language or "en"
+
+    @cached_property
+    def spelling_index(self) -> SpellingIndex:
+        """For format 1, it is made of the offered words, and knows no context."""
+        if self.spelling:
+            return self.spelling
+        usable = self.terms.offered.copy()
+        usable[self.swaps.variant[self.swaps.relation == SPELLING]] = False
+        words = [term for term in np.flatnonzero(usable).tolist() if self.terms.texts[term].isalpha()]
+        offsets, places = ranges(self.terms.texts.offsets[words], np.diff(self.terms.texts.offsets)[words])
+        texts, none = Texts(offsets, self.terms.texts.utf8[places]), np.zeros(0, np.int32)
+        counts = np.zeros(len(words), np.int32), np.maximum(self.terms.frequency[words], 1)
+        return SpellingIndex(
+            texts, *counts, none.astype(np.int64), none, np.zeros(len(words) + 1, np.int64), none
+        )
 
     def find(self, text: str) -> int | None:
         """The id of a folded term that passes the privacy floor."""
         term = self.terms.texts.find(text)
         return term if term is not None and self.terms.offered[term] else None
-
-    @cached_property
-    def usual_terms(self) -> list[str]:
-        """Those that a misspelling may be corrected to, the most used first."""
-        offered = np.flatnonzero(self.terms.offered)
-        usual = offered[np.argsort(-self.terms.frequency[offered], kind="stable")[:_USUAL_TERMS]]
-        return [self.terms.texts[term] for term in usual.tolist()]
 
 
 @dataclass(frozen=True)

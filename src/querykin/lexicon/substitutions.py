@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from querykin.core.arrays import Csr, Doubles, Ids, Longs
-from querykin.lexicon.click_similarity import Agreements, Noise, Profiles, agreements
-from querykin.lexicon.corpus import Corpus, distinct, leading, links
+from querykin.core.grouping import factorize, top_k_per_group
+from querykin.lexicon.click_similarity import Agreements, Noise, Profiles, agreements, proven_apart
+from querykin.lexicon.corpus import Corpus, cells
 from querykin.lexicon.ngrams import Phrases
 from querykin.text.hashing import Keys
 
@@ -26,16 +27,15 @@ class Outcomes(NamedTuple):
     changed_count: Ids
     variety: Doubles
     """The effective number of different resources that lead the contexts that keep their clicks."""
-    retyped: Doubles
-    """How many people went from the first phrase to the second within a visit."""
+    reformulated: Doubles
+    """How many people went from one phrase to the other within a visit."""
+    agreeing: Doubles
+    """The sum over contexts of weight times agreement."""
+    disproved: Doubles
+    """The contexts in which enough clicks go elsewhere to prove a difference."""
 
     def at(self, places: Any) -> "Outcomes":
         return Outcomes(*(column[places] for column in self))
-
-    def log_odds(self) -> Doubles:
-        """Support has a ceiling and doubt is a share, so that a large log is judged as a small one is."""
-        support = 2.5 * np.log1p(np.minimum(self.kept, 6) / 0.4)
-        return support - 14 * self.changed / (self.kept + self.changed + 1.5)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ class SubstitutionStats:
         favourites = self.phrases.corpus.favourites
         leaders = favourites.indices[favourites.indptr[second[kept]]]
         led, times = np.unique(pair[kept] << 32 | leaders, return_counts=True)
-        retyped = self.phrases.corpus.reformulations.scipy()[first, second] if len(pair) else np.zeros(0)
+        reformulations = self.phrases.corpus.reformulations
+        reformulated = cells(reformulations, first, second) + cells(reformulations, second, first)
         return Outcomes(
             np.bincount(pair, minlength=count),
             total(found.weight * found.keeps),
@@ -72,73 +73,20 @@ class SubstitutionStats:
             total(kept).astype(np.int32),
             total(telling & ~kept).astype(np.int32),
             total(kept) ** 2 / np.maximum(np.bincount(led >> 32, times**2, count), 1),
-            total(retyped),
+            total(reformulated),
+            total(found.weight * found.agreement),
+            total(proven_apart(found.agreement, found.weight)),
         )
-
-    def landings(self, one: Any, other: Any) -> tuple[Doubles, Doubles, Doubles]:
-        """Log odds that all clicks with the first phrase go where those with the second do; and back.
-
-        The third figure, from 0 to 1, is how surely the two differ in where most of their clicks go.
-        """
-        involved, places = np.unique(np.r_[one, other], return_inverse=True)
-        clicks = self.phrases.corpus.clicks
-        profiles = Profiles.of(Csr.of(self.phrases.holders(involved).scipy() @ clicks.scipy()), self.noise)
-        first, second = places[: len(one)], places[len(one) :]
-        found = agreements(profiles, first, second)
-        popularity = np.bincount(clicks.indices, clicks.values, clicks.width)
-        total = max(popularity.sum(), 1)
-        chance = (profiles.clicks.scipy() > 0) @ popularity / total
-        reachable = popularity[np.bincount(clicks.indices, minlength=clicks.width) > 1].sum() / total
-
-        def log_odds(landing: Doubles, chance: Doubles) -> Any:
-            reached = np.minimum(1, landing / (0.6 * reachable + 1e-9))
-            surprise = np.clip(np.log((landing + 1e-9) / (chance + 1e-9)), 0, 4)
-            return reached * surprise - 5 * reachable * found.weight * (1 - reached) ** 2
-
-        apart = reachable * found.weight * np.maximum(0, 1 - 2 * found.agreement)
-        return log_odds(found.landing, chance[second]), log_odds(found.landing_back, chance[first]), apart
-
-    def company(self, one: Any, other: Any) -> Doubles:
-        """How alike the words beside two phrases are: a cosine in which the rarer neighbours count more."""
-        phrases = self.phrases
-        involved, places = np.unique(np.r_[one, other], return_inverse=True)
-        uses, which = phrases.uses(involved)
-        use, side = np.nonzero(phrases.neighbors[uses] >= 0)
-        words = phrases.corpus.words
-        width = 2 * len(words.vocabulary)
-        beside = links(which[use], phrases.neighbors[uses[use], side] * 2 + side, (len(involved), width))
-        rarity = np.log1p(len(words.ids) / np.bincount(words.ids)[beside.indices // 2])
-        profiles = Profiles.of(
-            beside._replace(values=(np.sqrt(beside.values) * rarity).astype(np.float32)), self.noise
-        )
-        first, second = places[: len(one)], places[len(one) :]
-        scales = profiles.sizes[:, 0] / np.sqrt(profiles.sizes[:, 1] + 1e-9)
-        return agreements(profiles, first, second).collision * scales[first] * scales[second]
-
-    def together(self, one: Any, other: Any) -> Doubles:
-        """The share of the less used phrase's users who typed both in one text."""
-        users = self.phrases.users
-        involved, places = np.unique(np.r_[one, other], return_inverse=True)
-        holders = self.phrases.holders(involved)
-        weighted = holders._replace(values=self.phrases.corpus.users[holders.indices].astype(np.float32))
-        found = agreements(Profiles.of(weighted, self.noise), places[: len(one)], places[len(one) :])
-        return np.where(users[one] < users[other], found.landing, found.landing_back)
 
 
 def against_busiest(texts: Corpus, keys: Keys, noise: Noise) -> tuple[Longs, Longs, Agreements]:
     """The texts that share their key, the busiest with that key, and how the clicks of the two agree."""
-    groups = distinct(keys)[0]
+    groups = factorize(keys)[0]
     pooled = np.flatnonzero(np.bincount(groups)[groups] > 1)
-    heads = pooled[leading(groups[pooled], texts.users[pooled])]
+    heads = pooled[top_k_per_group(groups[pooled], texts.users[pooled])]
     head = heads[np.searchsorted(groups[heads], groups[pooled])]
     profiles = Profiles.of(Csr.of(texts.clicks.scipy()[pooled]), noise)
     return pooled, head, agreements(profiles, np.arange(len(pooled)), np.searchsorted(pooled, head))
-
-
-def combined(by_context: Doubles, by_landing: Doubles) -> Doubles:
-    """Both log odds rest on the same clicks, so good news from the weaker one counts for little."""
-    weaker = np.minimum(by_context, by_landing)
-    return np.maximum(by_context, by_landing) + np.where(weaker > 0, 0.4 * weaker, weaker)
 
 
 def measured_noise(phrases: Phrases, one: Any, other: Any) -> Noise:

@@ -8,7 +8,7 @@ from querykin.graphs.structures import Vocabulary
 from querykin.lexicon.structures import Lexicon
 from querykin.lookup.rewrite import MOST_WORDS, Allowed, allow_all, is_filler, rewrite
 from querykin.model.store import Store
-from querykin.text.numerals import NUMERALS
+from querykin.text.language import language_named
 
 _LEAST_OVERLAP = 0.4
 _PARTIAL = 0.6
@@ -29,8 +29,9 @@ def stand_ins(store: Store, text: str, allowed: Allowed = allow_all) -> list[Sta
     rewritten = rewrite(store, text, allowed)
     trust = 0.99 * math.prod(change.confidence for change in rewritten.corrections)
     forms = {rewritten.corrected: trust} | {e.text: trust * e.change.confidence for e in rewritten.expansions}
+    numerals = language_named(lexicon.language_code).numerals
     in_digits = (
-        str(NUMERALS.get(word, word)) if len(word) > 1 else word for word in rewritten.corrected.split()
+        str(numerals.get(word, word)) if len(word) > 1 else word for word in rewritten.corrected.split()
     )
     forms.setdefault(" ".join(in_digits), trust * _REWORDED)
     found: dict[int, tuple[bool, float, str]] = {}

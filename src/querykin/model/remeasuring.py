@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Ids, Longs
+from querykin.core.arrays import Csr, Ids, Longs, Texts
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph, Logsonomy
 from querykin.model.format import damaged
 from querykin.model.parts import assemble
 from querykin.model.store import Store
 from querykin.ranking.methods import FusingMeasurer
+from querykin.text.language import language_named
 
 
 def measurer_of(store: Store, workers: Workers | None = None) -> FusingMeasurer:
@@ -38,7 +39,10 @@ def measurer_of(store: Store, workers: Workers | None = None) -> FusingMeasurer:
     if not all(sound):
         raise damaged(store.folder, "a matrix points outside itself")
     given = graph, logsonomy, entities, store.settings, workers or Workers()
-    return FusingMeasurer(*given, store.facts["tagging"], "user" in store.facts["roles"])
+    titles, rows = assemble("rules.shelf.titles", Texts, store.leaves), store.leaves.get("rules.shelf.rows")
+    language = language_named(store.facts.get("language") or "en")
+    catalog = (titles, np.array(rows)) if titles else None
+    return FusingMeasurer(*given, store.facts["tagging"], language, catalog, store.facts.get("encoder"))
 
 
 def _rows_fit(offsets: Longs, ids: Ids) -> bool:

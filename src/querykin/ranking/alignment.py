@@ -1,4 +1,4 @@
-"""Pairing off the words of two readings, and what is then left of each.
+"""Pairing off the words of two canonical queries, and what is then left of each.
 
 Each step is a kernel of its own over all pairs, as kernels that call each other deeply compile slowly.
 """
@@ -9,23 +9,22 @@ import numpy as np
 
 from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Floats, Ids, Longs
 from querykin.core.jit import helper, kernel
-from querykin.lexicon import forms
-from querykin.lexicon.forms import NOT_A_NUMBER, Alphabet, bit_count, form_of
-from querykin.lexicon.structures import LONGEST_PHRASE, widened
+from querykin.lexicon.structures import SAME_FROM, widened
 
+_SAME_DOUBT = -float(np.log(SAME_FROM))
 MOST_WORDS = 24
 """Longer texts are compared by their first words, and are never the same."""
 
 
 class WordFacts(NamedTuple):
-    alphabet: Alphabet
+    """By word of the canonical queries, but for the last three fields."""
+
+    is_number: Bools
     cost: Floats
     """Minus the logarithm of the chance that leaving the word out keeps the clicks."""
     rarity: Floats
     filler: Bools
-    established: Bools
-    """In the dictionary or much used, and so unlikely to be a slip."""
-    homes: Csr
+    resource_shares: Csr
     """Words by the few resources to which they lead most, with the share of their clicks."""
     synonyms: Csr
     """Words by the rows of `sides` that start with them, with minus the logarithm of the confidence."""
@@ -35,7 +34,7 @@ class WordFacts(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """Pairs of readings, with the words of all readings."""
+    """Pairs of canonical queries, with the words of all canonical queries."""
 
     sides: Longs
     """Pairs by source and target."""
@@ -49,20 +48,18 @@ class Pairing(NamedTuple):
     kind: Bytes
     """Of the greatest liberty taken."""
     swapped: Doubles
-    """The doubt in words paired as synonyms."""
+    """The doubt in words paired because the lexicon calls them the same."""
     guessed: Doubles
-    """The doubt in words paired by their look alone."""
-    risky: Bools
-    """Whether some such pair is of two real words or very short ones, or is an abbreviation."""
+    """The doubt in words paired because it finds that likely."""
     reordered: Bools
 
     @classmethod
     def empty(cls, count: int) -> "Pairing":
-        flags = np.zeros((2, count), np.bool_)
-        return cls(np.zeros((count, 2), np.int64), np.zeros(count, np.uint8), *np.zeros((2, count)), *flags)
+        unpaired, kinds = np.zeros((count, 2), np.int64), np.zeros(count, np.uint8)
+        return cls(unpaired, kinds, np.zeros(count), np.zeros(count), np.zeros(count, np.bool_))
 
 
-class Rests(NamedTuple):
+class Leftovers(NamedTuple):
     """Each is pairs by sides. Filler counts only in `filler`."""
 
     words: Doubles
@@ -102,7 +99,7 @@ def pair_known(facts: WordFacts, pairs: Pairs, pairing: Pairing) -> None:
                         pairing.reordered[pair] |= twin < last
                         last = twin
                     # A word typed twice adds nothing, but a number does: 2 x 2 is not 2 x 4.
-                    if fresh or not facts.alphabet.digits[one[place]]:
+                    if fresh or not facts.is_number[one[place]]:
                         own, far = own & ~(1 << place), far & ~(1 << twin)
         for place in range(len(one)):
             for entry in range(synonyms.indptr[one[place]], synonyms.indptr[one[place] + 1]):
@@ -113,7 +110,8 @@ def pair_known(facts: WordFacts, pairs: Pairs, pairing: Pairing) -> None:
                     if other_run and (own & run or far & other_run):
                         own, far = own & ~run, far & ~other_run
                         pairing.kind[pair] = max(pairing.kind[pair], facts.side_kinds[side])
-                        pairing.swapped[pair] += synonyms.values[entry]
+                        doubts = pairing.guessed if synonyms.values[entry] > _SAME_DOUBT else pairing.swapped
+                        doubts[pair] += synonyms.values[entry]
         pairing.unpaired[pair, 0], pairing.unpaired[pair, 1] = own, far
 
 
@@ -128,69 +126,27 @@ def _run_at(phrases: Ids, phrase: int, text: Ids, start: int) -> int:
     return run_of(start, size)
 
 
-def rests_of(facts: WordFacts, pairs: Pairs, unpaired: Longs) -> Rests:
-    table = np.zeros((len(Rests._fields), len(unpaired), 2))
-    _fill_rests(facts, pairs, unpaired, rests := Rests(*table))
-    return rests
+def leftovers_of(facts: WordFacts, pairs: Pairs, unpaired: Longs) -> Leftovers:
+    table = np.zeros((len(Leftovers._fields), len(unpaired), 2))
+    _fill_leftovers(facts, pairs, unpaired, leftovers := Leftovers(*table))
+    return leftovers
 
 
 @kernel
-def _fill_rests(facts: WordFacts, pairs: Pairs, unpaired: Longs, rests: Rests) -> None:
+def _fill_leftovers(facts: WordFacts, pairs: Pairs, unpaired: Longs, leftovers: Leftovers) -> None:
     for pair in range(len(unpaired)):
         for side in range(2):
             text = pairs.words[span_of(pairs, pair, side)]
             for place in range(len(text)):
                 word, left = text[place], unpaired[pair, side] >> place & 1
                 if facts.filler[word]:
-                    rests.filler[pair, side] += left
+                    leftovers.filler[pair, side] += left
                     continue
-                rests.rarity[pair, side] += facts.rarity[word]
+                leftovers.rarity[pair, side] += facts.rarity[word]
                 if not left:
-                    rests.paired_rarity[pair, side] += facts.rarity[word]
+                    leftovers.paired_rarity[pair, side] += facts.rarity[word]
                     continue
-                rests.words[pair, side] += 1
-                rests.numbers[pair, side] += facts.alphabet.values[word] != NOT_A_NUMBER
-                rests.cost[pair, side] += facts.cost[word]
-                rests.worst[pair, side] = max(rests.worst[pair, side], facts.cost[word])
-
-
-@kernel
-def pair_lookalikes(facts: WordFacts, pairs: Pairs, tried: Longs, pairing: Pairing, scratch: Longs) -> None:
-    """Try one unpaired word against a run of unpaired words, either way round."""
-    alphabet, unpaired = facts.alphabet, pairing.unpaired
-    for pair in tried:
-        for side in range(2):
-            own, far = pairs.words[span_of(pairs, pair, side)], pairs.words[span_of(pairs, pair, 1 - side)]
-            for place in range(len(own)):
-                for start in range(len(far) if unpaired[pair, side] >> place & 1 else 0):
-                    word, end, sketch = own[place], start, np.uint64(0)
-                    while unpaired[pair, 1 - side] >> end & unpaired[pair, side] >> place & 1:
-                        sketch |= alphabet.pairs[far[end]]
-                        end += 1
-                        if end > start + LONGEST_PHRASE or (side and end == start + 1):
-                            continue
-                        if not _may_resemble(alphabet, word, far[start], sketch):
-                            continue
-                        form, edits = form_of(alphabet, own[place : place + 1], far[start:end], scratch)
-                        if form == forms.UNLIKE or (end > start + 1 and edits > 1):
-                            continue
-                        unpaired[pair, side] &= ~(1 << place)
-                        unpaired[pair, 1 - side] &= ~run_of(start, end - start)
-                        letters = alphabet.offsets[word + 1] - alphabet.offsets[word]
-                        real = (
-                            form >= forms.TYPO and facts.established[word] and facts.established[far[start]]
-                        )
-                        shortened = form >= forms.INITIALS
-                        pairing.kind[pair] = max(pairing.kind[pair], forms.KIND_OF_FORM[form])
-                        pairing.guessed[pair] += max(0.2, 2 * edits / letters) + 0.3 * shortened + real
-                        pairing.risky[pair] |= real or shortened or 4 * edits > letters
-
-
-@helper
-def _may_resemble(alphabet: Alphabet, word: int, first: int, sketch: np.uint64) -> bool:
-    """Abbreviations keep the first letter, and typos most pairs of letters."""
-    if alphabet.letters[alphabet.offsets[word]] == alphabet.letters[alphabet.offsets[first]]:
-        return True
-    if alphabet.values[word] >= 0:
-        return bool(alphabet.values[first] >= 0)
-    return 2 * bit_count(alphabet.pairs[word] & sketch) >= bit_count(alphabet.pairs[word] | sketch) - 3
+                leftovers.words[pair, side] += 1
+                leftovers.numbers[pair, side] += facts.is_number[word]
+                leftovers.cost[pair, side] += facts.cost[word]
+                leftovers.worst[pair, side] = max(leftovers.worst[pair, side], facts.cost[word])

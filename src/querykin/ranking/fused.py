@@ -6,40 +6,52 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Lists, Longs, offsets_of
+from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Lists, Longs, Texts, offsets_of
+from querykin.core.grouping import factorize, top_k_per_group
 from querykin.core.jit import helper, kernel
 from querykin.core.spill import Spool
 from querykin.core.workers import Workers, per_thread, spans_by_cost
-from querykin.lexicon.boundaries import END, dangling
-from querykin.lexicon.canonical import Changes, kind_between, trust_between
+from querykin.lexicon.canonical import Changes, Respellings, kind_between, respelled, trust_between
 from querykin.lexicon.click_similarity import Profiles
-from querykin.lexicon.corpus import links
+from querykin.lexicon.corpus import links, scrambled, text_keys
 from querykin.lexicon.learn import Learning
-from querykin.lexicon.respelling import ESTABLISHED_USERS
-from querykin.lexicon.structures import ABBREVIATION, SPACING, SPELLING, Suggestions, widened
+from querykin.lexicon.ngrams import END, padded
+from querykin.lexicon.standard_forms import ScoredPairs
+from querykin.lexicon.structures import (
+    ABBREVIATION,
+    LIKELY_FROM,
+    LONGEST_PHRASE,
+    SAME_FROM,
+    SPACING,
+    SPELLING,
+    SYNONYM,
+    Suggestions,
+    widened,
+)
 from querykin.measures.job import TopKSpec
 from querykin.measures.topk import EMPTY, ListSpool, empty_keys, key_of, lists_of
 from querykin.ranking.alignment import WordFacts
-from querykin.ranking.candidates import BRISK, HASTY, THOROUGH, Candidates, Index, Tray, gather
-from querykin.ranking.features import SIGNALS, Judge, examine
+from querykin.ranking.candidates import DEEP, MEDIUM, SHALLOW, Accumulators, Candidates, Index, gather
+from querykin.ranking.features import FEATURES, PairScorer, pair_features
+from querykin.text.hashing import Keys
 
 RESTATES_FROM = 0.6
 """A query that scores this much is no fresh suggestion, even if it is not called the same."""
-_JUDGED = 0.97
-"""No judgement is as sure as one reading."""
+_SCORED_AT_MOST = 0.97
+"""No judgement is as sure as one canonical query."""
 _BLOCK_PAIRS = 60_000
 _COSTS = np.array([0.3, 1, 4], np.float32)
-"""By effort."""
+"""By depth."""
 
 
 class Queries(NamedTuple):
-    reading_of: Ids
+    canonical_of: Ids
     changes: Changes
     members: Csr
-    """Readings by their offered queries, the busiest first."""
+    """Canonical queries by their offered queries, the busiest first."""
     presentable: Bools
-    efforts: Bytes
-    """By reading."""
+    depths: Bytes
+    """By canonical query."""
 
 
 class Block(NamedTuple):
@@ -50,33 +62,33 @@ class Block(NamedTuple):
     def empty(cls, rows: int, top: int) -> "Block":
         return cls(empty_keys(rows, top), np.zeros((rows, top), np.uint8))
 
-    def lists(self, cut: TopKSpec) -> Lists:
-        return lists_of(self.keys, cut)._replace(relations=self.relations[self.keys != EMPTY])
+    def lists(self, spec: TopKSpec) -> Lists:
+        return lists_of(self.keys, spec)._replace(relations=self.relations[self.keys != EMPTY])
 
 
 class Ranker(NamedTuple):
-    judge: Judge
+    scorer: PairScorer
     neighbors: Index
     weights: Doubles
-    cut: TopKSpec
+    spec: TopKSpec
     workers: Workers
 
     def rank(self, queries: Queries, sources: Longs) -> tuple[Lists, Lists, Bools]:
         """The sources' lists; their suggestions, where those differ; and where they do."""
-        judge, neighbors, weights, cut, workers = self
-        tray = per_thread(lambda: Tray.of(neighbors, cut.top))
+        scorer, neighbors, weights, spec, workers = self
+        sums = per_thread(lambda: Accumulators.of(neighbors, spec.top))
 
         def rank_block(start: int, stop: int) -> tuple[Lists, Lists, Bools]:
-            readings = queries.reading_of[sources[start:stop]].astype(np.int64)
-            found = gather(neighbors, judge.profiles, tray(), readings, queries.efforts[readings])
-            scores, relations = examine(judge, found).verdicts(weights)
-            best, fresh = Block.empty(stop - start, cut.top), Block.empty(stop - start, cut.top)
-            _select(queries, cut.tie_rank, sources[start:stop], found, scores, relations, best, fresh)
+            canonical = queries.canonical_of[sources[start:stop]].astype(np.int64)
+            found = gather(neighbors, scorer.profiles, sums(), canonical, queries.depths[canonical])
+            scores, relations = pair_features(scorer, found).verdicts(weights)
+            best, fresh = Block.empty(stop - start, spec.top), Block.empty(stop - start, spec.top)
+            _select(queries, spec.tie_rank, sources[start:stop], found, scores, relations, best, fresh)
             differs = (best.keys != fresh.keys).any(axis=1)
             fresh.keys[~differs] = EMPTY
-            return best.lists(cut), fresh.lists(cut), differs
+            return best.lists(spec), fresh.lists(spec), differs
 
-        blocks = spans_by_cost(_COSTS[queries.efforts[queries.reading_of[sources]]], _BLOCK_PAIRS / cut.top)
+        blocks = spans_by_cost(_COSTS[queries.depths[queries.canonical_of[sources]]], _BLOCK_PAIRS / spec.top)
         lists, suggestions = ListSpool(workers.scratch), ListSpool(workers.scratch)
         replaced = Spool(np.bool_, workers.scratch)
         for best, fresh, differs in workers.spread(rank_block, blocks):
@@ -86,11 +98,11 @@ class Ranker(NamedTuple):
         return lists.finish(), suggestions.finish(), replaced.finish()
 
 
-def members_of(reading_of: Ids, readings: int, cut: TopKSpec) -> Csr:
-    offered = cut.by_tie_rank[cut.offered[cut.by_tie_rank]]
-    members = offered[np.argsort(reading_of[offered], kind="stable")]
-    offsets = offsets_of(np.bincount(reading_of[offered], minlength=readings))
-    return Csr(offsets, members, np.zeros(0, np.float32), len(reading_of))
+def members_of(canonical_of: Ids, canonical: int, spec: TopKSpec) -> Csr:
+    offered = spec.by_tie_rank[spec.offered[spec.by_tie_rank]]
+    members = offered[np.argsort(canonical_of[offered], kind="stable")]
+    offsets = offsets_of(np.bincount(canonical_of[offered], minlength=canonical))
+    return Csr(offsets, members, np.zeros(0, np.float32), len(canonical_of))
 
 
 @kernel
@@ -107,13 +119,13 @@ def _select(
     members, changes, top = queries.members, queries.changes, best.keys.shape[1]
     for row in range(len(sources)):
         query = sources[row]
-        # The query's own reading comes before its first pair.
+        # The query's own canonical query comes before its first pair.
         for pair in range(found.offsets[row] - 1, found.offsets[row + 1]):
-            target, score, relation = widened(queries.reading_of[query]), 1.0, widened(SPACING)
+            target, score, relation = widened(queries.canonical_of[query]), 1.0, widened(SPACING)
             if pair >= found.offsets[row]:
                 target, score, relation = (
                     found.sides[pair, 1],
-                    _JUDGED * scores[pair],
+                    _SCORED_AT_MOST * scores[pair],
                     widened(relations[pair]),
                 )
             first = members.indptr[target]
@@ -142,85 +154,117 @@ def _keep(block: Block, row: int, key: int, relation: int) -> None:
 
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-_THOROUGH_READINGS = 50_000
+_DEEPLY_SEARCHED = 50_000
 _UNSEEN_CLICKS = 2
 _LEAST_HOME = 0.1
 
 
 def shipped_weights() -> Doubles:
     weights = json.loads(WEIGHTS_FILE.read_bytes())
-    return np.array([weights[signal] for signal in SIGNALS], np.float64)
+    return np.array([weights[feature] for feature in FEATURES], np.float64)
 
 
 def fused(
-    learning: Learning, cut: TopKSpec, workers: Workers, weights: Doubles | None = None
+    learning: Learning, spec: TopKSpec, workers: Workers, weights: Doubles | None = None
 ) -> tuple[Lists, Suggestions]:
-    judge = judge_of(learning)
-    members = members_of(learning.reading_of, len(learning.readings), cut)
-    index = index_of(learning, judge, members.degrees() > 0)
-    ranker = Ranker(judge, index, shipped_weights() if weights is None else weights, cut, workers)
-    efforts = np.where(members.degrees() > 0, np.uint8(BRISK), np.uint8(HASTY))
+    scorer = scorer_of(learning)
+    members = members_of(learning.canonical.of_query, len(learning.canonical.corpus), spec)
+    index = index_of(learning, scorer, members.degrees() > 0)
+    ranker = Ranker(scorer, index, shipped_weights() if weights is None else weights, spec, workers)
+    depths = np.where(members.degrees() > 0, np.uint8(MEDIUM), np.uint8(SHALLOW))
     queries = Queries(
-        learning.reading_of, learning.changes, members, np.zeros(len(cut.offered), np.bool_), efforts
+        learning.canonical.of_query,
+        learning.canonical.changes,
+        members,
+        np.zeros(len(spec.offered), np.bool_),
+        depths,
     )
 
     # Of queries that say the same only the busiest is shown, so those are ranked first.
-    heads = np.sort(members.indices[members.indptr[index.seated]]).astype(np.int64)
-    heads = heads[~learning.changes.misspelt[heads] & ~_half_typed(learning)[learning.reading_of[heads]]]
+    heads = np.sort(members.indices[members.indptr[index.offered_queries]]).astype(np.int64)
+    heads = heads[
+        ~learning.canonical.changes.misspelt[heads]
+        & ~_half_typed(learning)[learning.canonical.of_query[heads]]
+    ]
     nearest, _, _ = ranker.rank(queries, heads)
     sources = heads[nearest.sources()]
     restated = (nearest.relations >= SPELLING) | (nearest.scores >= RESTATES_FROM)
     queries.presentable[heads] = True
     outdone = restated & queries.presentable[nearest.targets]
-    queries.presentable[sources[outdone & (cut.tie_rank[nearest.targets] < cut.tie_rank[sources])]] = False
+    queries.presentable[sources[outdone & (spec.tie_rank[nearest.targets] < spec.tie_rank[sources])]] = False
     del nearest, sources, restated, outdone
 
-    efforts[
-        learning.busiest[np.argsort(-judge.users[learning.busiest], kind="stable")[:_THOROUGH_READINGS]]
-    ] = THOROUGH
-    lists, suggested, replaced = ranker.rank(queries, np.arange(len(cut.offered)))
+    depths[
+        learning.busiest[np.argsort(-scorer.users[learning.busiest], kind="stable")[:_DEEPLY_SEARCHED]]
+    ] = DEEP
+    lists, suggested, replaced = ranker.rank(queries, np.arange(len(spec.offered)))
     return lists, Suggestions(queries.presentable, replaced, suggested)
 
 
-def judge_of(learning: Learning) -> Judge:
-    readings, synonyms, size = learning.readings, learning.synonyms, len(learning.alphabet.values)
-    uses = np.bincount(readings.words.ids, minlength=size)
-    sides = np.stack([synonyms.one, synonyms.other], axis=1).reshape(-1, synonyms.one.shape[1])
-    doubts = np.repeat(-np.log(synonyms.confidence), 2)
+def scorer_of(learning: Learning) -> PairScorer:
+    canonical, deletions, size = learning.canonical.corpus, learning.deletions, len(learning.is_number)
+    uses = np.bincount(canonical.words.ids, minlength=size)
+    sides, synonyms = _synonyms(learning)
+    doubts = np.repeat(-np.log(np.minimum(synonyms.probability, _SCORED_AT_MOST)), 2)
     facts = WordFacts(
-        learning.alphabet,
-        -np.log(learning.droppings.harmless).astype(np.float32),
-        np.log1p(len(readings) / (uses + 1)).astype(np.float32),
-        learning.droppings.filler,
-        _established(learning),
-        _homes(learning),
+        learning.is_number,
+        -np.log(deletions.harmless).astype(np.float32),
+        np.log1p(len(canonical) / (uses + 1)).astype(np.float32),
+        deletions.filler,
+        _resource_shares(learning),
         links(sides[:, 0], np.arange(len(sides)), (size, len(sides)), doubts),
         sides,
         np.repeat(synonyms.kind, 2),
     )
-    profiles = Profiles.of(readings.clicks, learning.noise)
-    _, offsets, ids = readings.words
-    pairs = np.where(learning.droppings.filler, np.uint64(0), learning.alphabet.pairs)
-    sketches = np.bitwise_or.reduceat(np.r_[pairs[ids], np.uint64(0)], offsets[:-1])
-    return Judge(offsets, ids, readings.users, sketches, profiles, readings.reformulations, facts)
+    profiles = Profiles.of(canonical.clicks, learning.noise)
+    vocabulary, offsets, ids = canonical.words
+    bigrams = np.where(deletions.filler, np.uint64(0), _letter_bigrams(vocabulary))
+    sketches = np.bitwise_or.reduceat(np.r_[bigrams[ids], np.uint64(0)], offsets[:-1])
+    return PairScorer(offsets, ids, canonical.users, sketches, profiles, canonical.reformulations, facts)
 
 
-def index_of(learning: Learning, judge: Judge, offered: Bools) -> Index:
-    reformulations = judge.reformulations.scipy()
+def _synonyms(learning: Learning) -> tuple[Ids, ScoredPairs]:
+    """The lexicon's synonyms and likely variants, and their sides in turn, in canonical words."""
+    entries, forms = learning.evidence.entries, learning.forms
+    pairs = learning.synonyms.pairs.at(learning.synonyms.pairs.probability >= LIKELY_FROM)
+    words = respelled(
+        entries.words.take(np.c_[pairs.variant, pairs.standard].ravel()), Respellings.of(entries, forms)
+    )[0]
+    lengths, keys = np.diff(words.offsets), text_keys(words)
+    rows = padded(words.ids, words.offsets[:-1], lengths * (lengths <= LONGEST_PHRASE))
+    one, other = rows[::2], rows[1::2]
+    equal = one[:, :, None] == other[:, None, :]
+    # Whether added words matter depends on the query, so a phrase and a part of it are left to the scorer.
+    usable = ((one >= 0) & ~equal.any(axis=2)).any(axis=1) & ((other >= 0) & ~equal.any(axis=1)).any(axis=1)
+    usable &= (pairs.probability >= SAME_FROM) | (pairs.kind != SYNONYM)
+    best = np.flatnonzero(usable)[
+        top_k_per_group(factorize((keys[::2] + keys[1::2])[usable])[0], pairs.probability[usable])
+    ]
+    return rows[np.c_[2 * best, 2 * best + 1].ravel()], pairs.at(best)
+
+
+def _letter_bigrams(words: Texts) -> Keys:
+    """For each word, a 64-bit sketch with a bit for each two neighbouring bytes."""
+    before = np.r_[0, words.utf8[:-1].astype(np.int64)]
+    before[words.offsets[:-1]] = 0
+    bits = np.uint64(1) << (scrambled(before << 8 | words.utf8) >> np.uint64(58))
+    return np.bitwise_or.reduceat(bits, words.offsets[:-1])
+
+
+def index_of(learning: Learning, scorer: PairScorer, offered: Bools) -> Index:
+    """Queries are linked by reformulation, or where they differ by a synonym or a phrase left out."""
+    phrases, (longer, shorter) = learning.phrases, learning.deletions.compared
+    one, other = phrases.find(scorer.facts.sides[::2]), phrases.find(scorer.facts.sides[1::2])
+    _, first, second = phrases.shared_contexts(*(side[(one >= 0) & (other >= 0)] for side in (one, other)))
+    ends = learning.busiest[np.r_[longer, first]], learning.busiest[np.r_[shorter, second]]
+    reworded = links(np.r_[ends], np.r_[ends[::-1]], (len(offered),) * 2)
     return Index.of(
-        judge.profiles, offered, Csr.of(reformulations + learning.rewordings.scipy()), judge.sketches
+        scorer.profiles, offered, Csr.of(scorer.reformulations.scipy() + reworded.scipy()), scorer.sketches
     )
 
 
-def _established(learning: Learning) -> Bools:
-    phrases = learning.phrases
-    words = np.flatnonzero(phrases.lengths == 1)
-    established = learning.in_dictionary.copy()
-    established[phrases.words[words[phrases.users[words] >= ESTABLISHED_USERS], 0]] = True
-    return established
-
-
-def _homes(learning: Learning) -> Csr:
+def _resource_shares(learning: Learning) -> Csr:
+    """Words by the few resources to which they lead most, with the share of their clicks."""
     corpus = learning.phrases.corpus
     clicks = Csr.of(corpus.words.counts().scipy().T @ corpus.clicks.scipy())
     words = np.repeat(np.arange(clicks.height), clicks.degrees())
@@ -230,8 +274,10 @@ def _homes(learning: Learning) -> Csr:
 
 
 def _half_typed(learning: Learning) -> Bools:
-    _, offsets, ids = learning.readings.words
-    digits, filler = learning.alphabet.digits, learning.droppings.filler
+    _, offsets, ids = learning.canonical.corpus.words
+    numbers, filler, phrases = learning.is_number, learning.deletions.filler, learning.phrases
     # Filler such as "of" is no end to a query, and so no optional part of one.
-    unfinished = dangling(learning.phrases, END, digits | (filler & ~dangling(learning.phrases, END, digits)))
+    unfinished = phrases.dangling(END, numbers | (filler & ~phrases.dangling(END, numbers)))
+    entry = learning.evidence.entries.find_keys(scrambled(np.arange(len(numbers))))
+    unfinished |= np.r_[learning.forms.doubtful, False][entry]
     return (np.diff(offsets) > 0) & np.r_[False, unfinished[ids]][offsets[1:]]  # type: ignore[no-any-return]

@@ -4,15 +4,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from querykin.core.arrays import Bools, Lists
+from querykin.core.arrays import Bools, Ids, Lists, Texts
 from querykin.lexicon.structures import Suggestions
 from querykin.measures.job import TopKSpec
 from querykin.measures.measurer import Measurer
 from querykin.measures.registry import METHODS
+from querykin.text.language import Language, language_named
 
 if TYPE_CHECKING:
-    from querykin.lexicon.learn import Learning
-    from querykin.lexicon.terminology import Terminology
+    from querykin.lexicon.assembly import Assembled
+    from querykin.lexicon.learn import Inputs, Learning
+    from querykin.text.encoder import Encoder
 
 
 @dataclass
@@ -20,10 +22,14 @@ class FusingMeasurer(Measurer):
     """Imports the kernels only when they are needed."""
 
     tagging: bool = False
-    has_users: bool = True
+    language: Language = field(default_factory=lambda: language_named("en"))
+    titles: tuple[Texts, Ids] | None = None
+    """The catalogue's titles, and the title of each resource of the click graph or -1."""
+    encoder: "Encoder | str | None" = None
+    """Or its name, to load it only if it is needed."""
     suggestions: Suggestions | None = None
     """Left here by `fused`."""
-    _ballots: dict[str, Lists] = field(default_factory=dict)
+    _term_lists: dict[str, Lists] = field(default_factory=dict)
 
     def obstacle(self, name: str) -> str | None:
         if name == "vote" and self.graph is None:
@@ -33,57 +39,59 @@ class FusingMeasurer(Measurer):
     def lists(self, name: str, top: int | None = None, offered: Bools | None = None) -> Lists:
         """Those of `vote` are over the lexicon's terms, and always keep to the privacy floor."""
         if name == "fused":
-            return self.workers.run(lambda: self._fused(top or self.settings.top, offered))
+            return self._fused(top or self.settings.top, offered)
         if name == "vote":
-            return self._vote(top)
+            return self._vote(top or self.settings.top)
         if name in METHODS["vote"].rests_on and top is None and offered is None:
-            if name not in self._ballots:
-                self._ballots[name] = super().lists(name)
-            return self._ballots[name]
+            if name not in self._term_lists:
+                self._term_lists[name] = super().lists(name)
+            return self._term_lists[name]
         return super().lists(name, top, offered)
+
+    @cached_property
+    def inputs(self) -> "Inputs":
+        """All that the lexicon is learnt from."""
+        from querykin.lexicon.evidence import TermMeasures
+        from querykin.lexicon.learn import Inputs
+        from querykin.text.encoder import Encoder
+
+        assert self.graph
+        measures = None
+        if self.logsonomy:
+            feasible = (
+                name
+                for name in METHODS["vote"].rests_on
+                if not (self.obstacle(name) or self.is_unasked_and_slow(name))
+            )
+            measures = TermMeasures(self.logsonomy.terms, {name: self.lists(name) for name in feasible})
+        encoder = Encoder(self.encoder) if isinstance(self.encoder, str) else self.encoder
+        return Inputs(self.graph, self.language, self.tagging, measures, self.titles, encoder)
 
     @cached_property
     def learning(self) -> "Learning":
         from querykin.lexicon.learn import learn
 
-        graph = self.graph
-        assert graph
-        return self.workers.run(lambda: learn(graph, self.workers))
+        inputs = self.inputs
+        return self.workers.run(lambda: learn(inputs, self.workers))
 
     @cached_property
-    def terminology(self) -> "Terminology":
-        from querykin.lexicon.terminology import terminology_of
-        from querykin.lexicon.terms import Audience
+    def assembled(self) -> "Assembled":
+        from querykin.lexicon.assembly import assemble_lexicon
 
-        assert self.graph
-        audience = Audience(self.settings.privacy_floor(self.tagging), self.has_users, self.tagging)
-        given = self.learning, self.graph.queries, self.logsonomy.terms if self.logsonomy else None, audience
-        return self.workers.run(lambda: terminology_of(*given))
+        learning, queries = self.learning, self.inputs.graph.queries
+        return self.workers.run(lambda: assemble_lexicon(learning, queries))
 
     def _fused(self, top: int, offered: Bools | None) -> Lists:
         from querykin.ranking.fused import fused
 
-        assert self.graph
-        queries = self.graph.queries
-        cut = TopKSpec.of(top, queries.offered if offered is None else offered, queries.frequency)
-        lists, self.suggestions = fused(self.learning, cut, self.workers)
+        queries = self.inputs.graph.queries
+        spec = TopKSpec.of(top, queries.offered if offered is None else offered, queries.frequency)
+        learning = self.learning
+        lists, self.suggestions = self.workers.run(lambda: fused(learning, spec, self.workers))
         return lists
 
-    def _vote(self, top: int | None) -> Lists:
+    def _vote(self, top: int) -> Lists:
         from querykin.ranking.vote import vote
 
-        assert self.logsonomy
-        measures = {
-            name: self.lists(name, top)
-            for name in METHODS["vote"].rests_on
-            if not (self.obstacle(name) or self.is_unasked_and_slow(name))
-        }
-        given = (
-            self.learning,
-            self.terminology,
-            self.logsonomy,
-            measures,
-            top or self.settings.top,
-            self.tagging,
-        )
-        return self.workers.run(lambda: vote(*given))
+        learning, assembled = self.learning, self.assembled
+        return self.workers.run(lambda: vote(learning, assembled, top))

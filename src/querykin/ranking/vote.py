@@ -1,131 +1,190 @@
-"""`vote`: terms ranked by the five measures together, after those that the log shows to mean the same."""
+"""`vote`: terms ranked by the lexicon's probability that they mean the same, then by how related they are."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bytes, Csr, Doubles, Lists, Longs, offsets_of
-from querykin.graphs.structures import Logsonomy
-from querykin.lexicon.canonical import likenesses
+from querykin.core.arrays import Bools, Bytes, Doubles, Lists, Longs, offsets_of
+from querykin.core.grouping import (
+    join_sorted,
+    order_by_group,
+    top_k_per_group,
+    with_earlier_in_run,
+)
+from querykin.lexicon.assembly import Assembled
 from querykin.lexicon.click_similarity import Noise, Profiles, agreements
-from querykin.lexicon.corpus import distinct, links, places_among, ranks_within, text_keys
+from querykin.lexicon.corpus import cells, links
 from querykin.lexicon.learn import Learning
-from querykin.lexicon.structures import BROADER, NARROWER, RELATED, SIBLING
-from querykin.lexicon.substitutions import SubstitutionStats
-from querykin.lexicon.synonyms import USUAL_SENSE
-from querykin.lexicon.terminology import Terminology
+from querykin.lexicon.ngrams import padded
+from querykin.lexicon.proposals import pair_keys
+from querykin.lexicon.structures import (
+    BROADER,
+    LIKELY_FROM,
+    LONGEST_PHRASE,
+    NARROWER,
+    RELATED,
+    SAME_ENTRY,
+    SAME_FROM,
+    SIBLING,
+    SPACING,
+    SPELLING,
+)
 from querykin.text.wordnet.similarity import Grounding
-from querykin.text.words import positions_in
 
-_UNANIMOUS = 0.6
-"""The score of a term that every voice puts first, if it does not mean the same."""
-
-
-def vote(
-    learning: Learning,
-    terminology: Terminology,
-    logsonomy: Logsonomy,
-    measures: Mapping[str, Lists],
-    top: int,
-    tagging: bool,
-) -> Lists:
-    terms, swaps = terminology.terms, terminology.swaps
-    items = terms.vocabulary
-    own = positions_in(logsonomy.terms.texts, items.texts).astype(np.int64)
-    ballots = {name: own[lists.sources()] << 32 | own[lists.targets] for name, lists in measures.items()}
-    pairs, place = np.unique(np.concatenate(list(ballots.values())), return_inverse=True)
-    votes = np.concatenate([3 / (3 + ranks_within(lists.sources())) for lists in measures.values()])
-    source, target = pairs >> 32, pairs & 0xFFFFFFFF
-
-    wordnet = Grounding(logsonomy.terms.texts.arrow().to_pylist())
-    first, second = np.searchsorted(own, source), np.searchsorted(own, target)
-    voices = np.bincount(place, votes, len(pairs)) + wordnet.synonymy(first, second)
-    scores = _UNANIMOUS * voices / (len(measures) + 1)
-    relations = np.full(len(pairs), RELATED, np.uint8)
-    alike_company = np.isin(pairs, ballots["tag-context"]) & ~np.isin(pairs, ballots["cooccurrence"])
-    relations[_rivals(learning, terminology, source, target, alike_company)] = SIBLING
-    if tagging:
-        _rank_by_reach(logsonomy, first, second, relations)
-    _ground(wordnet, first, second, relations)
-    if tagging:
-        _rank_by_words(terminology, source, target, relations)
-    _mark_same(terminology, source, target, scores, relations)
-
-    # Of a pair that is both voted for and swapped, the swap stands.
-    source = np.r_[swaps.variant, swaps.standard, source].astype(np.int64)
-    target = np.r_[swaps.standard, swaps.variant, target]
-    scores = np.r_[swaps.confidence, swaps.confidence, scores].astype(np.float32)
-    relations = np.r_[swaps.relation, swaps.relation, relations]
-    once = np.unique(source << 32 | target, return_index=True)[1]
-    once = once[items.offered[target[once]]]
-    order = once[np.lexsort((-items.frequency[target[once]], -scores[once], source[once]))]
-    best = order[ranks_within(source[order]) < top]
-    offsets = offsets_of(np.bincount(source[best], minlength=len(items.offered)))
-    return Lists(offsets, target[best].astype(np.int32), scores[best], relations[best])
+_RELATED_AT_MOST = 0.02
+"""What the five measures can add to a score. It orders the pairs that are plainly not the same."""
+_VARIANTS_LISTED = 5
+_SPELLINGS_LISTED = 3
+_USUAL_SENSE = 0.15
+"""The least share of two words' uses for which WordNet's relation between them counts."""
+_WORDNET_STEPS = 3
+_COVERED_SHARE, _WIDER_BY, _LEAST_RESOURCES = 0.7, 3, 5
+"""A tag is under another that most of its resources have, and that has several times as many."""
 
 
-def _rivals(learning: Learning, terminology: Terminology, source: Longs, target: Longs, tried: Any) -> Longs:
-    """The pairs that are two numbers, or that take each other's place in queries and change the clicks."""
-    rows, phrases = terminology.terms.rows(), learning.phrases
-    phrase = np.where(rows[:, 0] >= 0, phrases.find(rows), -1)
-    pairs = np.flatnonzero(tried & (phrase[source] >= 0) & (phrase[target] >= 0))
-    outcomes = SubstitutionStats(phrases, learning.noise).outcomes(
-        phrase[source[pairs]], phrase[target[pairs]]
+class _Neighbors(NamedTuple):
+    """Ordered pairs of entries."""
+
+    source: Longs
+    target: Longs
+    probability: Doubles
+    kind: Bytes
+    changes_clicks: Bools
+
+    def at(self, places: Longs | Bools) -> "_Neighbors":
+        return _Neighbors._make(column[places] for column in self)
+
+
+def vote(learning: Learning, assembled: Assembled, top: int) -> Lists:
+    entries, items = learning.evidence.entries, assembled.lexicon.terms
+    entry, typed = (
+        entries.of_term[assembled.learnt_terms],
+        entries.terms.typed.offered[assembled.learnt_terms],
     )
-    number = np.r_[learning.alphabet.digits, False][rows[:, 0]] & (rows[:, 1] < 0)
-    changing = (outcomes.changed_count >= 2) & (outcomes.changed_count > outcomes.kept_count)
-    return np.r_[pairs[changing], np.flatnonzero(number[source] & number[target])]  # type: ignore[no-any-return]
+    whole = entries.terms.whole[assembled.learnt_terms]
+    stored, listable = (np.bincount(entry, flags, len(entries)) > 0 for flags in (None, items.offered))
+
+    found = _neighbors(learning)
+    is_likely = found.probability >= LIKELY_FROM
+    # Phrases and the catalogue's own words are neighbours only of what they may mean.
+    ordinary = entries.whole[found.source] & entries.whole[found.target]
+    found = found.at(stored[found.source] & listable[found.target] & (is_likely | ordinary))
+    scores = found.probability + (1 - found.probability) * _RELATED_AT_MOST * _votes(learning, found)
+    best = top_k_per_group(found.source, scores, top + 1)
+    found, scores = found.at(best), scores[best]
+    relations = np.where(found.probability >= SAME_FROM, found.kind, _other_relations(learning, found))
+
+    # Each spelling of an entry gets the entry's list, in which each entry has its commonest spellings.
+    spellings = np.flatnonzero(items.offered)
+    spellings = spellings[top_k_per_group(entry[spellings], items.frequency[spellings], _SPELLINGS_LISTED)]
+    pair, place = join_sorted(found.target, entry[spellings])
+    source, row = join_sorted(entry, found.source[pair])
+    pair, target = pair[row], spellings[place[row]]
+    lent = items.offered & ~typed
+    ordinary = whole[source] & whole[target] & ~lent[source] & ~lent[target]
+    kept = (source != target) & (ordinary | (found.probability[pair] >= LIKELY_FROM))
+    source, target, pair = source[kept], target[kept], pair[kept]
+    best = top_k_per_group(source, scores[pair], top)
+    offsets = offsets_of(np.bincount(source[best], minlength=len(entry)))
+    return Lists(
+        offsets, target[best].astype(np.int32), scores[pair[best]].astype(np.float32), relations[pair[best]]
+    )
 
 
-def _rank_by_reach(logsonomy: Logsonomy, first: Longs, second: Longs, relations: Bytes) -> None:
-    """A tag is under another that most of its resources have, and that has several times as many."""
-    posts = logsonomy.posts
-    resources = np.repeat(posts.resource, np.diff(posts.offsets))
-    tagged: Csr = links(posts.terms, resources, (posts.term_count, posts.resource_count))
-    found, reach = agreements(Profiles.of(tagged, Noise()), first, second), tagged.degrees()
-    for relation, landing, low, high in (
-        (BROADER, found.landing, first, second),
-        (NARROWER, found.landing_back, second, first),
+def _neighbors(learning: Learning) -> _Neighbors:
+    """Every scored pair both ways round, each entry with itself, and the variants of one standard form.
+
+    A pair is at least as sure as its way through the standard forms: a typo of a word's synonym is its
+    synonym.
+    """
+    forms, entries = learning.forms, learning.evidence.entries
+    scored, root = forms.pairs, forms.root
+    members = np.flatnonzero(np.bincount(root)[root] > 1)
+    members = members[order_by_group(root[members], entries.users[members])]
+    later, earlier = (members[places] for places in with_earlier_in_run(root[members], _VARIANTS_LISTED))
+    keys, first = np.unique(
+        pair_keys(np.r_[scored.variant, later], np.r_[scored.standard, earlier]), return_index=True
+    )
+    one, other, place = keys >> 32, keys & 0xFFFFFFFF, np.minimum(first, len(scored.kind))
+    probability, kind = np.r_[scored.probability, 0][place], np.r_[scored.kind, np.uint8(SPELLING)][place]
+
+    synonyms, link = learning.synonyms.pairs, learning.synonyms.find(root[one], root[other])
+    between_roots = np.where(root[one] == root[other], 1, np.r_[synonyms.probability, 0][link])
+    indirect = between_roots * forms.trust[one] * forms.trust[other]
+    kind = np.where(
+        (indirect > probability) & (link >= 0), np.r_[synonyms.kind, np.uint8(SPELLING)][link], kind
+    )
+    are_roots = (link >= 0) & (root[one] == one) & (root[other] == other)
+    probability = np.minimum(np.where(are_roots, indirect, np.maximum(probability, indirect)), SAME_ENTRY)
+    changing = np.r_[(scored.changed >= 2) & (scored.changed > scored.kept), False][place]
+
+    own = np.flatnonzero(np.bincount(entries.of_term) > 1)
+    return _Neighbors(
+        np.r_[one, other, own],
+        np.r_[other, one, own],
+        np.r_[probability, probability, np.full(len(own), SAME_ENTRY)],
+        np.r_[kind, kind, np.full(len(own), SPACING, np.uint8)],
+        np.r_[changing, changing, np.zeros(len(own), np.bool_)],
+    )
+
+
+def _votes(learning: Learning, found: _Neighbors) -> Doubles:
+    """From 0 to 1: the mean over the five measures of one over the rank that each gives the target."""
+    ranks = learning.evidence.measure_ranks.values()
+    total = sum((cells(each, found.source, found.target) for each in ranks), np.zeros(len(found.source)))
+    return np.minimum(total / max(len(ranks), 1), 1)
+
+
+def _other_relations(learning: Learning, found: _Neighbors) -> Bytes:
+    """The relation of each pair if it is not the same. A later test overrules an earlier one."""
+    evidence, entries = learning.evidence, learning.evidence.entries
+    involved, places = np.unique(np.r_[found.source, found.target], return_inverse=True)
+    one, other = places[: len(found.source)], places[len(found.source) :]
+    words = entries.words.take(learning.forms.root[involved])
+    lengths = np.diff(words.offsets)
+    rows = padded(words.ids, words.offsets[:-1], lengths * (lengths <= LONGEST_PHRASE))
+    number = np.r_[learning.is_number, False][rows[:, 0]] & (lengths == 1)
+
+    relations = np.full(len(one), RELATED, np.uint8)
+    relations[found.changes_clicks | (number[one] & number[other])] = SIBLING
+    if evidence.tagging:
+        _relate_by_coverage(learning, involved, one, other, relations)
+    if evidence.language.code == "en":
+        _relate_by_wordnet(Grounding(entries.texts(involved)), one, other, relations)
+    if evidence.tagging:
+        _relate_by_words(rows[one], rows[other], relations)
+    return relations
+
+
+def _relate_by_coverage(learning: Learning, tags: Longs, one: Longs, other: Longs, relations: Bytes) -> None:
+    evidence = learning.evidence
+    tagged = (evidence.holders(tags).scipy() @ evidence.phrases.corpus.clicks.scipy()).tocoo()
+    resources = links(tagged.row, tagged.col, tagged.shape)
+    found, reach = agreements(Profiles.of(resources, Noise()), one, other), resources.degrees()
+    proven = (reach >= _LEAST_RESOURCES) & (evidence.entries.users[tags] >= _WIDER_BY)
+    for relation, covered, low, high in (
+        (BROADER, found.landing, one, other),
+        (NARROWER, found.landing_back, other, one),
     ):
-        shared = logsonomy.terms.users[low] >= 3
-        relations[(landing >= 0.7) & (reach[high] >= 3 * reach[low]) & (reach[low] >= 5) & shared] = relation
+        relations[(covered >= _COVERED_SHARE) & (reach[high] >= _WIDER_BY * reach[low]) & proven[low]] = (
+            relation
+        )
 
 
-def _ground(wordnet: Grounding, first: Longs, second: Longs, relations: Bytes) -> None:
-    paths = wordnet.paths(first, second)
-    usual = paths.likelihood >= USUAL_SENSE
-    relations[usual & (paths.up > 0) & (paths.up <= 3) & (paths.down == 0)] = BROADER
-    relations[usual & (paths.down > 0) & (paths.down <= 3) & (paths.up == 0)] = NARROWER
+def _relate_by_wordnet(wordnet: Grounding, one: Longs, other: Longs, relations: Bytes) -> None:
+    paths = wordnet.paths(one, other)
+    usual = paths.likelihood >= _USUAL_SENSE
+    relations[usual & (paths.up > 0) & (paths.up <= _WORDNET_STEPS) & (paths.down == 0)] = BROADER
+    relations[usual & (paths.down > 0) & (paths.down <= _WORDNET_STEPS) & (paths.up == 0)] = NARROWER
     relations[usual & (paths.up == 1) & (paths.down == 1)] = SIBLING
-    relations[wordnet.opposition(first, second) >= USUAL_SENSE] = SIBLING
+    relations[wordnet.opposition(one, other) >= _USUAL_SENSE] = SIBLING
 
 
-def _rank_by_words(terminology: Terminology, source: Longs, target: Longs, relations: Bytes) -> None:
+def _relate_by_words(one: np.ndarray, other: np.ndarray, relations: Bytes) -> None:
     """A tag with more words is narrower, and two that differ only before their last word are siblings."""
-    rows = terminology.terms.rows()
-    one, other = rows[source], rows[target]
     equal = (one[:, :, None] == other[:, None, :]) & (one >= 0)[:, :, None]
     shared, size, other_size = equal.any(axis=2).sum(axis=1), (one >= 0).sum(axis=1), (other >= 0).sum(axis=1)
-    pairs = np.arange(len(source))
+    pairs = np.arange(len(one))
     relations[(shared > 0) & (one[pairs, size - 1] == other[pairs, other_size - 1])] = SIBLING
     relations[(shared > 0) & (shared == other_size) & (size > shared)] = BROADER
     relations[(shared > 0) & (shared == size) & (other_size > shared)] = NARROWER
-
-
-def _mark_same(
-    terminology: Terminology, source: Longs, target: Longs, scores: Doubles, relations: Bytes
-) -> None:
-    """Two spellings of one term are the same, and so are any spellings of two synonyms."""
-    terms, swaps = terminology.terms, terminology.swaps
-    reading = distinct(text_keys(terms.readings, apart=True))[0].astype(np.int64)
-    synonyms = swaps.at(reading[swaps.variant] != reading[swaps.standard])
-    one, other = reading[synonyms.variant], reading[synonyms.standard]
-    known = np.r_[one << 32 | other, other << 32 | one]
-    order = np.argsort(known)
-    found = places_among(known[order], reading[source] << 32 | reading[target])
-    same = (found >= 0) | (reading[source] == reading[target])
-    relations[same], confidence = likenesses(terms.changes, source[same], target[same])
-    scores[same] = 0.97 * confidence
-    scores[found >= 0] *= np.tile(synonyms.confidence, 2)[order[found[found >= 0]]]
-    relations[found >= 0] = np.tile(synonyms.relation, 2)[order[found[found >= 0]]]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from querykin.core.arrays import Bools, Doubles, Longs, Texts
+from querykin.core.grouping import top_k, top_k_per_group
 from querykin.core.workers import Workers, spans
 from querykin.graphs.privacy import may_show_resource
 from querykin.graphs.structures import ClickGraph
@@ -60,7 +61,7 @@ class Searches:
     @cached_property
     def head(self) -> Longs:
         """The ids of the busiest queries."""
-        return busiest(self.volumes, _HEAD_QUERIES)
+        return top_k(self.volumes, _HEAD_QUERIES)
 
     @cached_property
     def texts(self) -> Texts:
@@ -186,18 +187,12 @@ def with_symbols(links: list[Link]) -> Bools:
     return np.array(loses_meaning([" ".join(link.pair) for link in links]), np.bool_)
 
 
-def busiest(volumes: Any, limit: int) -> Longs:
-    """The places of the largest volumes above 0, largest first; of equal ones, the earliest."""
-    least = np.partition(volumes, -limit)[-limit] if len(volumes) > limit else 0
-    places = np.flatnonzero((volumes >= least) & (volumes > 0))
-    return places[np.argsort(-volumes[places], kind="stable")[:limit]]
-
-
 def largest(matrix: csr_array, count: int) -> list[list[int]]:
     """The columns of each row's largest entries above 0."""
     cells = matrix.tocoo()
-    order = np.lexsort((cells.col, -cells.data, cells.row))
-    order = order[(np.arange(len(order)) - matrix.indptr[cells.row[order]] < count) & (cells.data[order] > 0)]
+    cells.sum_duplicates()  # puts the columns in order, which settles ties
+    order = top_k_per_group(cells.row, cells.data, count)
+    order = order[cells.data[order] > 0]
     columns: list[list[int]] = [[] for _ in range(matrix.shape[0])]
     for row, column in zip(cells.row[order].tolist(), cells.col[order].tolist(), strict=True):
         columns[row].append(column)

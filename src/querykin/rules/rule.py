@@ -21,7 +21,7 @@ Sides = tuple[tuple[str, ...], tuple[str, ...]]
 """The terms on the left of a rule, and those on its right."""
 
 CONFIDENT = 0.7
-"""The confidence from which a rule is exported without a decision."""
+"""A rule is exported without a decision if it has this confidence and is not held."""
 LONGEST_TERM = 200
 LARGEST_GROUP = 1000
 """Querqy and Meilisearch need every pair of a group spelt out, so a group's size must have a bound."""
@@ -273,6 +273,8 @@ class Rule:
     """Of `faded`, `contradicted` and `finds nothing`."""
     note: str = ""
     """What a reviewer wrote without deciding."""
+    held: bool = False
+    """Whether it waits for a reviewer whatever its confidence, as it is not safe to export unread."""
 
     def __repr__(self) -> str:
         return f"<Rule {self.link}: {self.kind}, {self.status}, {self.searches:,} searches>"
@@ -287,8 +289,12 @@ class Rule:
         return self.decision is not None and self.decision.verdict == "add"
 
     def ships(self, accepted_only: bool = False, min_confidence: float = CONFIDENT) -> bool:
-        """Return whether an export should hold the rule."""
+        """Return whether an export should hold the rule.
+
+        Asking for less than `CONFIDENT` admits held ones.
+        """
         confident = self.status == "undecided" and self.confidence >= min_confidence
+        confident &= not self.held or min_confidence < CONFIDENT
         return self.status == "accepted" or (confident and not accepted_only)
 
     def as_dict(self) -> dict[str, object]:
@@ -300,7 +306,10 @@ class Rule:
             "source": self.link.source,
             "target": self.link.target,
             "direction": self.link.direction,
-            **{name: getattr(self, name) for name in ("kind", "confidence", "searches", "level", "new")},
+            **{
+                name: getattr(self, name)
+                for name in ("kind", "confidence", "searches", "level", "new", "held")
+            },
             "status": self.status,
             "flags": list(self.flags),
             **{name: getattr(decision, name) if decision else None for name in ("who", "when")},

@@ -16,8 +16,8 @@ from querykin.rules.blocklist import Blocklist, with_blocks
 from querykin.rules.log_stats import ENOUGH_CHANCES
 from querykin.rules.rule import Decision, Evidence, Link, Rule
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
-from querykin.text.normalize import fold
-from querykin.text.standard_analyzer import differing, plain
+from querykin.text.normalize import differing, fold
+from querykin.text.standard_analyzer import plain
 
 _UNLIKE = 0.2
 _COVERED = 0.5
@@ -84,7 +84,10 @@ class RuleSet:
             raise QuerykinError(f"Rules rest on the default methods. {self.store.lacks('fused')}")
 
     def rules(self, decisions: Mapping[str, Decision], narrower: bool = False) -> list[Rule]:
-        """Return every rule, most searches first. Undecided rules to narrower terms need `narrower`."""
+        """Return every rule, those that wait for review first, and then the most searched.
+
+        Undecided rules to narrower terms need `narrower`.
+        """
         verdicts = [decision for decision in decisions.values() if decision.verdict not in ("block", "note")]
         on_groups = [decision for decision in verdicts if decision.link.is_group]
         verdicts = [decision for decision in verdicts if not decision.link.is_group]
@@ -133,7 +136,7 @@ class RuleSet:
             decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
         }
         rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
-        return sorted(rules, key=lambda rule: (-rule.searches, -rule.confidence, rule.link.pair))
+        return sorted(rules, key=lambda rule: (_tier(rule), -rule.searches, -rule.confidence, rule.link.pair))
 
     def proposed_direction(self, link: Link) -> Link | None:
         """Return a pair in the direction in which it is proposed in any punctuation, or None if it is not."""
@@ -315,6 +318,13 @@ def _product_flags(link: Link, evidence: Evidence) -> tuple[str, ...]:
     return () if found else ("finds nothing",)
 
 
+def _tier(rule: Rule) -> int:
+    """The synonyms that wait for a reviewer come first, then the other rules that wait, then the rest."""
+    if rule.status != "undecided" or rule.ships() or rule.kind == "narrower":
+        return 2
+    return 0 if rule.kind in ("synonym", "abbreviation") else 1
+
+
 @dataclass(frozen=True)
 class Choice:
     """Which rules go out. Accepted ones always do."""
@@ -351,7 +361,10 @@ class Changed:
 
 @dataclass(frozen=True)
 class RuleDiff:
-    """Each list has the most searches first. A rule with a decision is listed only if it needs a new one."""
+    """Each list is in the order of the review queue.
+
+    A rule with a decision is listed only if it needs a new one.
+    """
 
     gained: list[Rule]
     lost: list[Rule]

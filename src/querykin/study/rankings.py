@@ -38,7 +38,7 @@ class Rankings:
     def vocabulary(self, method: str) -> Vocabulary:
         """Return the vocabulary that a method's lists are numbered by. `vote` knows more terms."""
         if method == "vote" and not self._stored(method):
-            return self._measurer.terminology.lexicon.terms
+            return self._measurer.assembled.lexicon.terms
         return self.store.vocabulary(method_named(method).level, method)
 
     def _stored(self, method: str) -> bool:

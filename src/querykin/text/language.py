@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.util import find_spec
 
+from querykin.core.arrays import Bools, Texts
 from querykin.core.errors import QuerykinError
 from querykin.text.normalize import strip_accents
 
@@ -42,6 +43,7 @@ ROMAN = {numeral: value for value, numeral in enumerate(_ROMAN_NUMERALS.split(),
 
 _WORD_ZIPF = 3.0
 """Once in a million words. Below this, wordfreq's lists hold common typos too."""
+_RARE_WORD_ZIPF = 1.5
 _STOP_WORD_ZIPF = 6.3
 """Twice in a thousand words, which leaves articles, prepositions, pronouns and auxiliaries."""
 _LONGEST_ENDING = 2
@@ -49,6 +51,11 @@ _LONGEST_ENDING = 2
 _PLURAL_ACRONYM = re.compile(r"[b-df-hj-np-tv-xz]{2,}(?<!s)s")
 _KANA, _HAN = re.compile("[\u3040-\u30ff]"), re.compile("[\u3400-\u9fff]")
 _WORDS_FOR_DETECTION = 2000
+_LEAST_LEAD = 60
+"""In hundredths of a Zipf unit for each word.
+
+Names and jargon alone turn up in any language's list by chance.
+"""
 _STEMMING = threading.Lock()
 """A Snowball stemmer keeps state, and the server's threads share one."""
 
@@ -83,14 +90,15 @@ class Language:
         return near and self.stem(one) == self.stem(other)
 
     @cached_property
-    def _frequencies(self) -> dict[str, float]:
+    def frequencies(self) -> dict[str, float]:
         import wordfreq
 
-        return wordfreq.get_frequency_dict(self.code)
+        frequencies: dict[str, float] = wordfreq.get_frequency_dict(self.code)
+        return frequencies
 
     def zipf(self, word: str) -> float:
         """How common a word is in general text: log10 of its uses in a billion words; 0 if unknown."""
-        frequency = self._frequencies.get(word)
+        frequency = self.frequencies.get(word)
         return math.log10(frequency) + 9 if frequency else 0.0
 
     def is_word(self, word: str) -> bool:
@@ -99,7 +107,9 @@ class Language:
             return True
         from querykin.text.wordnet.database import shipped_wordnet
 
-        return self.code == "en" and bool(shipped_wordnet().base_forms(word))
+        # WordNet's rules for endings also accept "tilees" and "caseing", which no text has.
+        bases = shipped_wordnet().base_forms(word) if self.code == "en" else []
+        return word in bases or (bool(bases) and self.zipf(word) >= _RARE_WORD_ZIPF)
 
     def is_stop_word(self, word: str) -> bool:
         return self.zipf(word) >= _STOP_WORD_ZIPF
@@ -118,6 +128,16 @@ class Language:
                 if self.code != "cs"  # num2words has no Czech ordinals
             }
         return numerals
+
+    def numbers_among(self, words: Texts) -> Bools:
+        """Whether each word is a number, in digits or in letters."""
+        import numpy as np
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        spelled = words.arrow()
+        in_letters = pc.is_in(spelled, pa.array(self.numerals, spelled.type))
+        return np.array(pc.or_(pc.match_substring_regex(spelled, r"^\pN"), in_letters), np.bool_)
 
     @property
     def lacks_segmenter(self) -> bool:
@@ -157,7 +177,7 @@ def language_named(code: str) -> Language:
 
 
 def detect_language(words: Sequence[str]) -> Language:
-    """The language in which a log's words, given most used first, are commonest. English wins a tie."""
+    """The language in which a log's words, given most used first, are commonest. English wins a near tie."""
     import wordfreq
 
     sample = [
@@ -170,9 +190,12 @@ def detect_language(words: Sequence[str]) -> Language:
         return language_named("ja" if japanese > chinese / 4 else "zh")
     wanted = set(sample)
 
+    @cache
     def familiarity(code: str) -> int:
         """The sum of the words' Zipf values, in hundredths. The list has a band for each, from 9 down."""
         bands = wordfreq.get_frequency_list(code, "small")
         return sum((900 - band) * len(wanted.intersection(members)) for band, members in enumerate(bands))
 
-    return language_named(max(EUROPEAN, key=familiarity))
+    english, likeliest = familiarity("en"), max(EUROPEAN, key=familiarity)
+    lead = (familiarity(likeliest) - english) / max(len(wanted), 1)
+    return language_named(likeliest if lead > _LEAST_LEAD else "en")

@@ -46,6 +46,17 @@ def strip_accents(text: str) -> str:
     return unicodedata.normalize("NFC", bare)
 
 
+def differing(a: str, b: str) -> tuple[str, str]:
+    """Two texts without the words that both start or end with."""
+    one, other = a.split(), b.split()
+    start = end = 0
+    while start < min(len(one), len(other)) and one[start] == other[start]:
+        start += 1
+    while start + end < min(len(one), len(other)) and one[-1 - end] == other[-1 - end]:
+        end += 1
+    return " ".join(one[start : len(one) - end]), " ".join(other[start : len(other) - end])
+
+
 def fold_all(texts: Any) -> Any:
     """`fold` for an Arrow array of strings. Python sees only the distinct ones that are not ASCII."""
     import pyarrow as pa

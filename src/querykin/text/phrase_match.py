@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Longs, ranges
+from querykin.core.arrays import Longs
+from querykin.core.grouping import find_sorted
 from querykin.text.words import Words, positions_in
 
 
@@ -40,7 +41,8 @@ def find_phrases(phrases: Words, texts: Words) -> Hits:
 
         following = tokens.take(starts + depth, mode="clip")
         alive = np.flatnonzero((room > depth) & (following >= 0))
-        nodes, known = look_up(branches, nodes[alive] * width + following[alive])
+        nodes = find_sorted(branches, nodes[alive] * width + following[alive])
+        known = nodes >= 0
         starts, room, nodes = starts[alive[known]], room[alive[known]], nodes[known]
         complete = ending_at[nodes] < len(lengths)
         places.append(starts[complete])
@@ -62,17 +64,3 @@ def owners_of(texts: Words, places: Longs) -> Longs:
 def tokens_of(texts: Words, text: int) -> list[str]:
     ids = texts.ids[texts.offsets[text] : texts.offsets[text + 1]]
     return [texts.vocabulary[token] for token in ids.tolist()]
-
-
-def select(texts: Words, chosen: Any) -> Words:
-    """Some of the texts, in any order and any number of times."""
-    offsets, places = ranges(texts.offsets[chosen], texts.offsets[chosen + 1] - texts.offsets[chosen])
-    return Words(texts.vocabulary, offsets, texts.ids[places])
-
-
-def look_up(keys: Longs, wanted: Longs) -> tuple[Longs, Any]:
-    """Where each wanted key stands among sorted keys, and whether it is there."""
-    if not len(keys):
-        return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.bool_)
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    return places, keys[places] == wanted

@@ -3,17 +3,17 @@
 import numpy as np
 import pyarrow as pa
 
-from querykin.core.arrays import Bytes, Longs, Texts, ranges
+from querykin.core.arrays import Bytes, Ids, Longs, Texts, ranges
 from querykin.core.jit import kernel
 from querykin.core.workers import spans
 from querykin.text.hashing import Keys, Numbering, key_of_hash
-from querykin.text.words import Words
 
 _BLOCK_TEXTS = 50_000
 _SPACE = ord(" ")
 
 
-def number_words(texts: Texts) -> Words:
+def number_words(texts: Texts) -> tuple[Texts, Longs, Ids]:
+    """The vocabulary in order of first use, where each text's words start, and their ids."""
     numbering, offsets = Numbering(), np.zeros(len(texts) + 1, np.int64)
     ids, spellings = [np.empty(0, np.int32)], [pa.array([], pa.large_string())]
     for start, stop in spans(len(texts), _BLOCK_TEXTS):
@@ -26,7 +26,7 @@ def number_words(texts: Texts) -> Words:
         new_offsets, letters = ranges(places[new, 0], places[new, 1])
         ids.append(numbers)
         spellings.append(Texts(new_offsets, utf8[letters]).arrow())
-    return Words(Texts.of(pa.concat_arrays(spellings)), offsets, np.concatenate(ids))
+    return (Texts.of(pa.concat_arrays(spellings)), offsets, np.concatenate(ids))
 
 
 @kernel

@@ -74,18 +74,6 @@ def plain(terms: Sequence[str]) -> list[str]:
     ]
 
 
-def differing(a: str, b: str, before: int = 0, after: int = 0) -> tuple[str, str]:
-    """Two texts without the words that both start or end with, bar so many words of context."""
-    one, other = a.split(), b.split()
-    start = end = 0
-    while start < min(len(one), len(other)) and one[start] == other[start]:
-        start += 1
-    while start + end < min(len(one), len(other)) and one[-1 - end] == other[-1 - end]:
-        end += 1
-    start, end = max(start - before, 0), max(end - after, 0)
-    return " ".join(one[start : len(one) - end]), " ".join(other[start : len(other) - end])
-
-
 def runs_in(tokens: list[str], longest: int, glue: str = " ") -> list[str]:
     """Every stretch of up to so many tokens."""
     runs, latest = list(tokens), tokens

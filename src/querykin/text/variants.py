@@ -16,12 +16,17 @@ from rapidfuzz.process import cpdist
 
 from querykin.core.arrays import Bools, Bytes, Ids, Longs
 from querykin.text.language import Language
-from querykin.text.normalize import strip_accents
+from querykin.text.normalize import differing, strip_accents
 
 ONE_EDIT_FROM, TWO_EDITS_FROM = 4, 7
 """The lengths from which a word may hold one typo, and two. Shorter words have too many near neighbours."""
 _LONGEST_ABBREVIATION = 6
 _PIECE = re.compile(r"\d+(?:[.,/]\d+)*|[^\W\d_]+(?:\+\+|#)?")
+_SOUNDS, _INNER_VOWELS, _REPEATS = (
+    str.maketrans("kqzy", "ccsi"),
+    re.compile("(?<=.)[aeiou]"),
+    re.compile(r"(.)\1+"),
+)
 _YEAR = re.compile(r"(?:19|20)(\d\d)")
 
 
@@ -47,6 +52,11 @@ class Variant(IntEnum):
 def allowed_edits(length: int) -> int:
     """How many typos a word of this length may hold."""
     return (length >= ONE_EDIT_FROM) + (length >= TWO_EDITS_FROM)
+
+
+def consonant_skeleton(word: str) -> str:
+    """A word's consonants, each once in a row, with those that sound alike as one. Many typos keep it."""
+    return _REPEATS.sub(r"\1", _INNER_VOWELS.sub("", word.replace("ph", "f").translate(_SOUNDS)))
 
 
 def pieces_of(text: str) -> list[str]:
@@ -81,51 +91,70 @@ class Spellings:
         self.word_counts: Ids = np.fromiter(map(len, pieces), np.int32, len(texts))
         self._accented = _numbered(accented)
         self._stems = _numbered(["".join(map(stem, words)) for words in pieces])
-        in_digits = [[_in_digits(word, numerals) for word in words] for words in pieces]
-        self._in_digits = _numbered([" ".join(words) for words in in_digits])
+        digits = [[in_digits(word, numerals) for word in words] for words in pieces]
+        self._in_digits = _numbered([" ".join(words) for words in digits])
         self._numbers = _numbered([" ".join(w for w in words if w[0].isdigit()) for words in pieces])
+        self._values = _numbered(["", *(" ".join(filter(str.isdigit, words)) for words in digits)])[1:]
         self._initials = np.array([_initials(words) for words in pieces], object)
 
     def compare(self, one: Longs, other: Longs) -> Resemblance:
         """Compare the texts at `one[i]` and `other[i]`. The result is the same either way round."""
         short, long = np.where(self.lengths[one] <= self.lengths[other], [one, other], [other, one])
-        few, many, letters = (
-            self.lengths[short],
-            self.lengths[long],
-            (self.letters[short], self.letters[long]),
-        )
+        few, letters = self.lengths[short], (self.letters[short], self.letters[long])
         edits, prefix, suffix, common = (
             cpdist(*letters, scorer=scorer, dtype=np.int32)
             for scorer in (OSA.distance, Prefix.similarity, Postfix.similarity, LCSseq.similarity)
         )
         same_value = self._in_digits[one] == self._in_digits[other]
         same_stems, same_numbers = (keys[one] == keys[other] for keys in (self._stems, self._numbers))
-        allowed = (many >= ONE_EDIT_FROM).astype(np.int32) + (many >= TWO_EDITS_FROM)
-        # Letters added in front make another word: "men" and "women", "do" and "undo".
-        prefixed = (suffix == few) & (many - few >= 2)
+        # "ii" and "iii" are no typos of each other. A lone numeral may be a letter or a word, as in "x box".
+        values = self._values[one], self._values[other]
+        numbers_differ = ~(same_numbers | same_value) | (
+            (values[0] != values[1]) & (np.minimum(*values) > 0) & (edits > 0)
+        )
         shortened = (prefix > 0) & (few >= 2) & (common == few)
         one_word = self.word_counts[long] == 1
+        # Of a phrase, a contraction keeps little more than a letter for each word, the last word's included.
+        spans_words = shortened & ~one_word & (few <= self.word_counts[long] + 1)
+        spans_words[spans_words] = [
+            self._initials[phrase][-1] in text[1:]
+            for phrase, text in zip(long[spans_words], letters[0][spans_words], strict=True)
+        ]
         variant = np.select(
             [
-                (few == 0) | ~(same_numbers | same_value),
+                (few == 0) | numbers_differ,
                 self._accented[one] == self._accented[other],
                 edits == 0,
                 same_value,
                 self._inflected(short, long, same_stems),
-                (edits <= allowed) & ~prefixed,
+                self._mistyped(short, long, edits),
                 shortened & (letters[0] == self._initials[long]),
                 shortened
                 & (prefix == few)
                 & (few >= 3)
                 & (self.word_counts[short] == self.word_counts[long]),
-                shortened & (few <= _LONGEST_ABBREVIATION) & (one_word | (few <= self.word_counts[long] + 1)),
+                shortened
+                & (few <= _LONGEST_ABBREVIATION)
+                & ((prefix < few) | one_word)
+                & (one_word | spans_words),
             ],
             list(Variant),
             Variant.NONE,
         )
         return Resemblance(
-            variant.astype(np.uint8), edits, prefix, suffix, common, same_stems, ~(same_numbers | same_value)
+            variant.astype(np.uint8), edits, prefix, suffix, common, same_stems, numbers_differ
         )
+
+    def _mistyped(self, short: Longs, long: Longs, edits: Ids) -> Bools:
+        """Of two phrases, only the words that differ count, and there even a short word may hold one typo."""
+        mistyped = (edits <= allowed_edits(TWO_EDITS_FROM)) & (self.lengths[long] >= ONE_EDIT_FROM)
+        for pair in np.flatnonzero(mistyped).tolist():
+            cores = differing(" ".join(self._pieces[short[pair]]), " ".join(self._pieces[long[pair]]))
+            few, many = sorted((core.replace(" ", "") for core in cores), key=len)
+            # Letters added in front make another word: "men" and "women", "do" and "undo".
+            prefixed = not few or (many.endswith(few) and len(many) - len(few) >= 2)
+            mistyped[pair] = edits[pair] <= max(allowed_edits(len(many)), 1) and not prefixed
+        return mistyped
 
     def _inflected(self, one: Longs, other: Longs, same_stems: Bools) -> Bools:
         inflected, is_inflection = same_stems.copy(), self._language.is_inflection
@@ -146,7 +175,7 @@ def variants_of(pairs: Sequence[tuple[str, str]], language: Language) -> list[Va
     return [Variant(code) for code in spellings.compare(places[::2], places[1::2]).variant.tolist()]
 
 
-def _in_digits(word: str, numerals: dict[str, int]) -> str:
+def in_digits(word: str, numerals: dict[str, int]) -> str:
     """A number as digits without its century or leading zeros; any other word as it is."""
     if not word.isdigit():
         return str(numerals.get(word, word))

@@ -7,11 +7,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Csr, Ids, Longs, Texts, ranges
+from querykin.text.language import Language
 from querykin.text.normalize import strip_accents
 
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _SPACED_LETTER = rf"[^\PL{_UNSPACED_SCRIPTS}]"
-_PLAIN_WORD = rf"\pN+(?:[.,/]\pN+)*|[{_UNSPACED_SCRIPTS}]\pM*|{_SPACED_LETTER}(?:{_SPACED_LETTER}|\pM)*"
+_SPACED_WORD = rf"\pN+(?:[.,/]\pN+)*|{_SPACED_LETTER}(?:{_SPACED_LETTER}|\pM)*"
+_UNSPACED_CHARACTER = rf"[{_UNSPACED_SCRIPTS}]\pM*"
+_UNSPACED_RUN = rf"[{_UNSPACED_SCRIPTS}][{_UNSPACED_SCRIPTS}\pMー]*"
+# Without these 4" would read as 4', and $50 as 50%.
+_SIGNS = {
+    r"""(\d)("|'')""": r"\1 inch ",
+    r"(\d)'([^s]|$)": r"\1 foot \2",
+    r"^\.(\d)": r"0.\1",
+    r"^-(\d)": r"minus \1",
+    r"(\w)\+$": r"\1 plus",
+    "%": " percent ",
+    r"\$": " dollar ",
+    "€": " euro ",
+    "£": " pound ",
+    "¥": " yen ",
+    "¢": " cent ",
+    r"\p{Sc}": " money ",
+    "<": " less ",
+    ">": " more ",
+    "&": " and ",
+}
 
 
 class Words(NamedTuple):
@@ -36,6 +57,24 @@ class Words(NamedTuple):
         offsets, places = ranges(starts, lengths)
         return Words(self.vocabulary, offsets, self.ids[places])
 
+    def take(self, texts: Longs | Ids) -> "Words":
+        """Some of the texts, in any order and any number of times."""
+        return self.runs(self.offsets[texts], self.offsets[texts + 1] - self.offsets[texts])
+
+    def under(self, vocabulary: Texts) -> "Words":
+        """The same texts numbered by another vocabulary, which gets the words that it lacks added."""
+        ids = positions_in(self.vocabulary, vocabulary)
+        new = np.flatnonzero(ids < 0)
+        ids[new] = len(vocabulary) + np.arange(len(new))
+        grown = pa.concat_arrays([vocabulary.arrow(), self.vocabulary.arrow().take(new)])
+        return Words(Texts.of(grown), self.offsets, ids[self.ids])
+
+    def resplit(self, spelled: pa.Array) -> "Words":
+        """With `spelled` in place of the vocabulary, where a word may have become several, or none."""
+        parts = split_words(Texts.of(spelled))
+        parted = parts.take(self.ids)
+        return parted._replace(offsets=parted.offsets[self.offsets])
+
     def joined(self, glue: str) -> Any:
         """Each text's words as one string, in an Arrow array."""
         lists = pa.LargeListArray.from_arrays(self.offsets, self.vocabulary.arrow().take(self.ids))
@@ -51,7 +90,7 @@ def split_words(texts: Texts) -> Words:
     """Split folded texts at their spaces."""
     from querykin.text.splitting import number_words  # numba, which readers of a model do without
 
-    return number_words(texts)
+    return Words(*number_words(texts))
 
 
 def plain_words(words: Words) -> Words:
@@ -61,19 +100,41 @@ def plain_words(words: Words) -> Words:
     return words.respelled(bare_letters(spelled)) if pc.string_is_ascii(spelled).false_count else words
 
 
-def parted_words(words: Words) -> Words:
+def words_in(texts: Texts, language: Language) -> Words:
+    """Split folded texts at their spaces, and Chinese or Japanese into its words."""
+    words = split_words(texts)
+    spelled = words.vocabulary.arrow()
+    unspaced = pc.match_substring_regex(spelled, _UNSPACED_CHARACTER)
+    if not unspaced.true_count:
+        return words
+    segmented = pa.array(map(language.segment, spelled.filter(unspaced).to_pylist()), spelled.type)
+    return words.resplit(pc.replace_with_mask(spelled, unspaced, segmented))
+
+
+def normalized_words(words: Words) -> Words:
+    """`parted_words` with the few signs that carry meaning spelt out. Accents stay."""
+    spelled = words.vocabulary.arrow()
+    signed = pc.match_substring_regex(spelled, "|".join(_SIGNS))
+    if signed.true_count:
+        spelt_out = spelled.filter(signed)
+        for sign, word in _SIGNS.items():
+            spelt_out = pc.replace_substring_regex(spelt_out, sign, word)
+        words = words._replace(vocabulary=Texts.of(pc.replace_with_mask(spelled, signed, spelt_out)))
+    return parted_words(words, by_character=False)
+
+
+def parted_words(words: Words, by_character: bool = True) -> Words:
     """The same texts without punctuation, and with letters parted from numbers.
 
-    Numbers such as 3.5 and 1/2 stay whole, as do c++ and c#. In scripts written without spaces, each
-    character is a word.
+    Numbers such as 3.5 and 1/2 stay whole, as do c++ and c#. With `by_character`, each character of
+    a script written without spaces is a word.
     """
     spelled = words.vocabulary.arrow()
     unusual = pc.invert(pc.and_(pc.string_is_ascii(spelled), pc.ascii_is_alpha(spelled)))
     if not unusual.true_count:
         return words
-    parts = split_words(Texts.of(pc.replace_with_mask(spelled, unusual, _parted(spelled.filter(unusual)))))
-    parted = parts.runs(parts.offsets[words.ids], np.diff(parts.offsets)[words.ids])
-    return parted._replace(offsets=parted.offsets[words.offsets])
+    pattern = f"{_UNSPACED_CHARACTER if by_character else _UNSPACED_RUN}|{_SPACED_WORD}"
+    return words.resplit(pc.replace_with_mask(spelled, unusual, _parted(spelled.filter(unusual), pattern)))
 
 
 def joined_texts(first: Words, second: Words) -> Words:
@@ -97,8 +158,8 @@ def bare_letters(spelled: Any) -> Any:
     return pc.replace_with_mask(spelled, foreign, bare)
 
 
-def _parted(words: Any) -> Any:
+def _parted(words: Any, pattern: str) -> Any:
     words = pc.utf8_normalize(pc.replace_substring_regex(words, "['’`ºª]", ""), "NFC")
-    return pc.replace_substring_regex(words, rf"({_PLAIN_WORD}(?:\+\+|#$)?)|.", r"\1 ").cast(
+    return pc.replace_substring_regex(words, rf"((?:{pattern})(?:\+\+|#$)?)|.", r"\1 ").cast(
         pa.large_string()
     )

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from querykin.core.arrays import Lists
+from querykin.core.grouping import top_k
 from querykin.graphs.structures import Vocabulary
 from querykin.lexicon.structures import BROADER, NARROWER, SPELLING
 from querykin.rules.export.rejections import Rejections
-from querykin.rules.log_stats import busiest
 from querykin.rules.rule import Link, Rule
 from querykin.text.normalize import fold
 from querykin.text.standard_analyzer import plain
@@ -113,7 +113,7 @@ def _labels_of(link: Link) -> tuple[str, ...]:
 
 
 def _listed_links(items: Vocabulary, lists: Lists) -> Iterator[tuple[str, str, bool]]:
-    for item in busiest(items.frequency * items.offered, _MOST_CONCEPTS).tolist():
+    for item in top_k(items.frequency * items.offered, _MOST_CONCEPTS).tolist():
         span = lists.span(item)
         for target, relation in zip(
             lists.targets[span].tolist(), lists.relations[span].tolist(), strict=True

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from querykin.core.arrays import Longs
-from querykin.rules.log_stats import Searches, busiest, largest
-from querykin.rules.mining.candidate import LEAST_CONFIDENCE, Candidate
+from querykin.core.grouping import top_k
+from querykin.rules.log_stats import Searches, largest
+from querykin.rules.mining.from_lexicon import Candidate
 from querykin.rules.rule import Link
 from querykin.rules.simulator.effects import SearchSimulator
 from querykin.rules.simulator.synonym_graph import Rewriter
@@ -16,6 +17,8 @@ _LEAST_MISSED_SHARE = 0.8
 _LEAST_TOPICS = 3
 _LEARNT_CONFIDENCE = 0.9
 _PRIOR_TOPICS = 4
+_WORTH_REVIEW, _SAFE_FROM = 0.4, 0.7
+"""A filler word's confidence is how high the rescued searches rank their product, and no probability."""
 
 
 def filler_words(
@@ -26,7 +29,7 @@ def filler_words(
     total = clicks.sum(axis=1)
     missed = total - clicks.multiply(simulator.index.holding(words)).sum(axis=1)
     varied = np.diff(clicks.indptr) >= _LEAST_TOPICS
-    chosen = busiest(missed * (varied & (missed >= _LEAST_MISSED_SHARE * total)), _MOST_WORDS)
+    chosen = top_k(missed * (varied & (missed >= _LEAST_MISSED_SHARE * total)), _MOST_WORDS)
     stops = [Link(words[n], "", "drop") for n in chosen]
     rewriter, simulator = Rewriter([*stops, *links], keep_one=False), simulator.affordable()
     rules, queries = Rewriter(stops).touched(simulator.queries)
@@ -38,12 +41,12 @@ def filler_words(
     candidates = []
     for n, fit in zip(chosen, fits, strict=True):
         confidence = max(sum(fit) / (len(fit) + _PRIOR_TOPICS), _LEARNT_CONFIDENCE * (words[n] in learnt))
-        if (reached := np.count_nonzero(fit)) >= _LEAST_TOPICS and confidence >= LEAST_CONFIDENCE:
+        if (reached := np.count_nonzero(fit)) >= _LEAST_TOPICS and confidence >= _WORTH_REVIEW:
             reason = (
                 f"Of {total[n]:,.0f} clicks after a search with “{words[n]}”, {missed[n]:,.0f} went to "
                 f"titles without it. Ignoring it lets failed searches find {reached:,} different products."
             )
-            candidates.append(Candidate(words[n], "", "filler", confidence, reason))
+            candidates.append(Candidate(words[n], "", "filler", confidence, reason, confidence >= _SAFE_FROM))
     return candidates
 
 
@@ -63,7 +66,12 @@ def other_spellings(stops: list[Candidate], same: list[Candidate]) -> list[Candi
     filler = {stop.source: stop for stop in stops}
     return [
         Candidate(
-            c.source, "", "filler", min(c.confidence, stop.confidence), f"A way to type “{stop.source}”."
+            c.source,
+            "",
+            "filler",
+            min(c.confidence, stop.confidence),
+            f"A way to type “{stop.source}”.",
+            c.safe and stop.safe,
         )
         for c in same
         if (stop := filler.get(c.target)) and c.kind in ("spacing", "spelling")

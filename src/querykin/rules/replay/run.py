@@ -6,15 +6,16 @@ from functools import partial
 import numpy as np
 
 from querykin.core.arrays import Doubles, Longs
+from querykin.core.grouping import top_k
 from querykin.graphs.structures import Vocabulary
 from querykin.rules.blocklist import Blocklist
 from querykin.rules.export.formats import prepare
-from querykin.rules.log_stats import busiest
 from querykin.rules.replay.blame import tally
 from querykin.rules.replay.fixes import Fixer
 from querykin.rules.rule import Rule
 from querykin.rules.simulator.bm25 import Outcome
 from querykin.rules.simulator.effects import SearchSimulator
+from querykin.text.language import Language
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,7 @@ class Replayer:
     """Their frequency is all of their clicks, on products of the catalogue or not."""
     unclicked: Longs
     blocklist: Blocklist
+    language: Language
 
     def replay(self, rules: list[Rule], shipped: list[Rule], stop_filter: bool, top: int) -> Replay:
         """Return what the `shipped` rules do. Fixes for failing searches are drawn from all `rules`."""
@@ -117,7 +119,7 @@ class Replayer:
         open_rules = [rule.link for rule in rules if rule.status in ("undecided", "accepted")]
         barred = {rule.id for rule in rules} - {link.id for link in open_rules}
         unused = [link for link in open_rules if link not in batch.entries and not link.is_group]
-        fixer = Fixer(simulator, applied, unused, barred)
+        fixer = Fixer(simulator, applied, unused, barred, self.language)
         clicks = int(simulator.clicks.sum())
         return Replay(
             int(self._volumes().sum()),
@@ -147,7 +149,7 @@ class Replayer:
         missed = clicks.sum(axis=1) - clicks.multiply(outcome.ranks.sign()).sum(axis=1)
         faults = [outcome.results == 0, missed > _MOSTLY * volumes, self.unclicked > _MOSTLY * volumes]
         problems = np.select(faults, range(len(faults)), -1)
-        queries = busiest(volumes * (problems >= 0) * self.queries.offered, top).tolist()
+        queries = top_k(volumes * (problems >= 0) * self.queries.offered, top).tolist()
         texts = [self.queries.texts[query] for query in queries]
         failures = []
         for query, text, blocked in zip(queries, texts, self.blocklist.blocked(texts), strict=True):

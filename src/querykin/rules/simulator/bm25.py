@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from querykin.core.arrays import Bools, Doubles, Longs, Texts, offsets_of, ranges
+from querykin.core.grouping import find_sorted
 from querykin.text.normalize import fold_all
-from querykin.text.phrase_match import count_phrases, look_up
+from querykin.text.phrase_match import count_phrases
 from querykin.text.standard_analyzer import tokenize
 from querykin.text.words import Words, positions_in
 
@@ -84,7 +85,8 @@ class TitleIndex:
             for depth in range(1, lengths[live].max(initial=0)):
                 longer = np.flatnonzero(lengths[search] > depth)
                 clause = clauses[searches.offsets[search[longer]] + depth]
-                places, matched = look_up(keys, clause * width + title[longer])
+                places = find_sorted(keys, clause * width + title[longer])
+                matched = places >= 0
                 score[longer] += scores.data[places]
                 search, title, score = (np.delete(part, longer[~matched]) for part in (search, title, score))
             results[start:stop] = np.bincount(search - start, minlength=stop - start)
@@ -93,7 +95,8 @@ class TitleIndex:
             rank -= offsets_of(results[start:stop])[search - start]
             span = slice(wanted.indptr[start], wanted.indptr[stop])
             asking = np.repeat(np.arange(start, stop), np.diff(wanted.indptr[start : stop + 1]))
-            places, found = look_up(search * width + title, asking * width + wanted.indices[span])
+            places = find_sorted(search * width + title, asking * width + wanted.indices[span])
+            found = places >= 0
             ranks[span][found] = rank[places[found]]
         return Outcome(results, csr_array((ranks, wanted.indices, wanted.indptr), shape=wanted.shape))
 

@@ -11,7 +11,6 @@ from querykin.core.arrays import Bools, Doubles, Ids, Longs
 from querykin.rules.rule import Link
 from querykin.rules.simulator.bm25 import Outcome, TitleIndex
 from querykin.rules.simulator.synonym_graph import Rewriter
-from querykin.text.phrase_match import select
 from querykin.text.words import Words
 
 _MOST_CANDIDATES = 20_000_000
@@ -63,13 +62,11 @@ class SearchSimulator:
         rarest = np.full(self.clicks.shape[0], np.inf)
         np.minimum.at(rarest, self.queries.owners(), np.where(holders > 0, holders, np.inf))
         first = np.flatnonzero(np.cumsum(np.nan_to_num(rarest, posinf=0)) <= _MOST_CANDIDATES)
-        return SearchSimulator(self.index, select(self.queries, first), self.clicks[first])
+        return SearchSimulator(self.index, self.queries.take(first), self.clicks[first])
 
     def rerun(self, rewriter: Rewriter, queries: Longs, without: Longs | None) -> Outcome:
         """Return the results of some queries, each without the rule that `without` names for it."""
-        return self.index.search(
-            rewriter.rewrite(select(self.queries, queries), without), self.clicks[queries]
-        )
+        return self.index.search(rewriter.rewrite(self.queries.take(queries), without), self.clicks[queries])
 
 
 def by_title(clicks: csr_array, rows: Ids, titles: int) -> csr_array:

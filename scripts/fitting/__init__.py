@@ -1,0 +1,1 @@
+"""Fitting the models that querykin ships. docs/development.md says how to run these."""
