@@ -100,6 +100,10 @@ LAYOUTS = {
     "caddy": lambda views: lines(*map(caddy, views)),
     "ga4 json": lambda views: lines(*ga4_rows(views)),
     "ga4 table": lambda views: pa.Table.from_pylist(ga4_rows(views)),
+    "ga4 flattened": lambda views: as_csv(
+        [("user_pseudo_id", "event_name", "search_term", "page_location", "page_referrer")]
+        + [(v["who"], "page_view", "", SITE + v["url"], v["referrer"]) for v in views]
+    ),
     "snowplow": lambda views: as_csv(
         [("domain_userid", "event", "page_url", "page_referrer")]
         + [

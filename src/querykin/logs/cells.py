@@ -47,7 +47,7 @@ def clean_user(text: str) -> str:
 def _without_zero_fraction(text: str) -> str:
     """pandas and spreadsheets write the id 1001 as 1001.0 or 1001.00."""
     return (
-        f"CASE WHEN suffix({text}, '.0') OR suffix({text}, '.00') "
+        f"CASE WHEN NOT suffix({text}, '0') THEN {text} WHEN suffix({text}, '.0') OR suffix({text}, '.00') "
         rf"THEN regexp_replace({text}, '^(\d+)\.00?$', '\1') ELSE {text} END"
     )
 

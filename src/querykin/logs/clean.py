@@ -178,7 +178,7 @@ def _header_rows(part: Part, columns: dict[str, str]) -> dict[int, str]:
     is_data = (
         "false"
         if re.search("[0-9/]", "".join(part.table.names))
-        else "regexp_matches(raw_resource, '[0-9/]')"
+        else "contains(raw_resource, '/') OR regexp_matches(raw_resource, '[0-9]')"
     )
     is_header = f"""CASE WHEN raw_resource IS NULL OR {is_data} THEN false
         WHEN {is_known["query"]} THEN ({" AND ".join(tests)}) IS NOT FALSE ELSE false END"""

@@ -14,7 +14,7 @@ from querykin.logs.access_log import ASSET_ENDINGS, BROKEN_LINE
 from querykin.logs.cells import without_parameters
 from querykin.logs.column_names import USUAL_NAMES, find_column, find_nested
 from querykin.logs.drops import Drop, first_true
-from querykin.logs.engine import Engine, identifier, literal, literals
+from querykin.logs.engine import Engine, literal, literals
 from querykin.logs.table import Table
 
 Tiers = tuple[tuple[str, ...], ...]
@@ -81,6 +81,8 @@ def holds_page_views(names: list[str], roles: Mapping[str, str], settings: Setti
         return True
     if "query" not in roles:
         return "tag" not in roles or "status" in found
+    if "resource" not in roles:
+        return True
     # A server calls the parameters of a URL its query.
     is_server = "status" in found or "address" in found
     is_page = not find_nested(names, USUAL_NAMES["resource"][: USUAL_NAMES["resource"].index("url")])
@@ -91,11 +93,11 @@ def holds_page_views(names: list[str], roles: Mapping[str, str], settings: Setti
 def find_ga4_searches(engine: Engine, table: Table, settings: Settings) -> Table:
     """As `find_searches`, for Google Analytics' rows, whose values are in a list of keys and values."""
     name = find_column(table.names, ["event_params"]) or "event_params"
-    as_json = f"{'try_cast' if table.types[name] == 'VARCHAR' else 'cast'}({identifier(name)} AS JSON)"
+    as_json = table.as_json(name)
     shape = '[{"key": "VARCHAR", "value": {"string_value": "VARCHAR", "int_value": "VARCHAR"}}]'
-    listed = replace(table, sql=f"(SELECT *, from_json({as_json}, '{shape}') AS _listed FROM {table.sql})")
+    listed = replace(table, sql=f"(SELECT *, from_json({as_json}, '{shape}') AS pv_listed FROM {table.sql})")
     value = "coalesce(entry.value.string_value, entry.value.int_value)"
-    added = {key: f"[{value} FOR entry IN _listed IF entry.key = '{key}'][1]" for key in _GA4_PARAMETERS}
+    added = {key: f"[{value} FOR entry IN pv_listed IF entry.key = '{key}'][1]" for key in _GA4_PARAMETERS}
     return find_searches(engine, listed.with_columns(added), settings)
 
 
@@ -113,18 +115,18 @@ def find_searches(_engine: Engine, table: Table, settings: Settings) -> Table:
     sql = table.sql
     for step in steps:
         sql = f"(SELECT *, {', '.join(f'{value} AS {name}' for name, value in step.items())} FROM {sql})"
-    path = "CASE WHEN _term IS NOT NULL THEN NULL WHEN _is_search THEN _path ELSE _from_path END"
+    path = "CASE WHEN pv_term IS NOT NULL THEN NULL WHEN pv_is_search THEN pv_path ELSE pv_from_path END"
     sources = (
-        "CASE WHEN NOT _is_search THEN _from_host END",
+        "CASE WHEN NOT pv_is_search THEN pv_from_host END",
         path,
-        _name_of("CASE WHEN _is_search THEN _own ELSE _referred END"),
+        _name_of("CASE WHEN pv_is_search THEN pv_own ELSE pv_referred END"),
         f"CASE WHEN regexp_matches({path}, {literal(_SEARCH_PATH)}) THEN 'true' ELSE 'false' END",
     )
     added = {
-        QUERY: "CASE WHEN _is_search THEN _own_text ELSE _referred_text END",
-        RESOURCE: f"CASE WHEN NOT _is_search THEN {_without_search('_url', tiers)} END",
+        QUERY: "CASE WHEN pv_is_search THEN pv_own_text ELSE pv_referred_text END",
+        RESOURCE: f"CASE WHEN NOT pv_is_search THEN {_without_search('pv_url', tiers)} END",
         AGENT: cells["agent"],
-        SEARCH_KIND: "CASE WHEN _term IS NOT NULL THEN '2' WHEN _is_search THEN '1' END",
+        SEARCH_KIND: "CASE WHEN pv_term IS NOT NULL THEN '2' WHEN pv_is_search THEN '1' END",
         **dict(zip(SOURCE, sources, strict=True)),
     }
     if "address" in found and not find_nested(table.names, USUAL_NAMES["device"]):
@@ -136,7 +138,8 @@ def find_searches(_engine: Engine, table: Table, settings: Settings) -> Table:
 def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str]]:
     """Returns SQL for what is known of a row, as columns that may use those of earlier steps.
 
-    `_own` and `_referred` are the query parameters of the URL and of the referrer, such as ?q=sofa. Most
+    Their prefix keeps them apart from the log's own.
+    `pv_own` and `pv_referred` are the query parameters of the URL and of the referrer, such as ?q=sofa. Most
     requests are for assets or have no parameter, and cost no more than it takes to see that.
     """
     page, parameters, referrer = cells["page"], cells["parameters"], cells["referrer"]
@@ -148,31 +151,33 @@ def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str
     referrer = (
         f"""CASE WHEN prefix({referrer}, '["') THEN split_part({referrer}, '"', 2) ELSE {referrer} END"""
     )
-    of_page = "CASE WHEN _is_shown THEN {} END".format
-    if_referred = "CASE WHEN _referred IS NOT NULL THEN {} END".format
+    of_page = "CASE WHEN pv_is_shown THEN {} END".format
+    if_referred = "CASE WHEN pv_referred IS NOT NULL THEN {} END".format
     # A result's link may repeat the query, or have a parameter such as s=large.
-    is_result = f"""_path <> _from_path AND NOT regexp_matches(_path, {literal(_SEARCH_PATH)})
-        AND (_own_text = _referred_text OR {_name_of("_own")} <> {_name_of("_referred")})"""
+    is_result = f"""pv_path <> pv_from_path AND NOT regexp_matches(pv_path, {literal(_SEARCH_PATH)})
+        AND (pv_own_text = pv_referred_text OR {_name_of("pv_own")} <> {_name_of("pv_referred")})"""
     return [
-        {"_url": url, "_referrer": referrer, "_action": f"lower({cells['action']})"},
-        {"_path": f"CASE WHEN contains(_url, '=') OR contains(_referrer, '=') THEN {_path_of('_url')} END"},
-        {"_is_page": f"NOT regexp_matches(_path, {literal(_ASSET)})"},
-        {"_is_shown": f"CASE WHEN _is_page THEN {_is_shown(cells)} END"},
+        {"pv_url": url, "pv_referrer": referrer, "pv_action": f"lower({cells['action']})"},
         {
-            "_own": of_page(_query_parameter("_url", tiers)),
-            "_referred": of_page(_query_parameter("_referrer", tiers)),
-            "_term": f"CASE WHEN _action = 'view_search_results' THEN {term} END",
+            "pv_path": f"CASE WHEN contains(pv_url, '=') OR contains(pv_referrer, '=') THEN {_path_of('pv_url')} END"
+        },
+        {"pv_is_page": f"NOT regexp_matches(pv_path, {literal(_ASSET)})"},
+        {"pv_is_shown": f"CASE WHEN pv_is_page THEN {_is_shown(cells)} END"},
+        {
+            "pv_own": of_page(_query_parameter("pv_url", tiers)),
+            "pv_referred": of_page(_query_parameter("pv_referrer", tiers)),
+            "pv_term": f"CASE WHEN pv_action = 'view_search_results' THEN {term} END",
         },
         {
-            "_own_text": f"coalesce(_term, {_text_of('_own')})",
-            "_referred_text": _text_of("_referred"),
-            "_from_path": if_referred(_path_of("_referrer")),
-            "_from_host": if_referred(f"nullif({_host_of('_referrer')}, {_host_of('_url')})"),
+            "pv_own_text": f"coalesce(pv_term, {_text_of('pv_own')})",
+            "pv_referred_text": _text_of("pv_referred"),
+            "pv_from_path": if_referred(_path_of("pv_referrer")),
+            "pv_from_host": if_referred(f"nullif({_host_of('pv_referrer')}, {_host_of('pv_url')})"),
         },
         {
-            "_is_search": f"""CASE WHEN _term IS NOT NULL THEN true WHEN _own IS NULL THEN false
+            "pv_is_search": f"""CASE WHEN pv_term IS NOT NULL THEN true WHEN pv_own IS NULL THEN false
                 WHEN {is_result} THEN false ELSE true END""",
-            "_is_from_web": f"regexp_matches(_from_host, {literal(_WEB_SEARCH)})",
+            "pv_is_from_web": f"regexp_matches(pv_from_host, {literal(_WEB_SEARCH)})",
         },
     ]
 
@@ -189,23 +194,23 @@ def _is_shown(cells: dict[str, str]) -> str:
 def _reason_to_skip(table: Table, cells: dict[str, str], settings: Settings) -> str:
     """SQL for the first reason why a row is neither a search nor a click."""
     clicks = literals([action.lower() for action in settings.actions] or _PAGE_EVENTS)
-    is_other_event = f"""_term IS NULL AND _action <> '' AND _action NOT IN ({clicks})
-        AND NOT (_is_search AND _action IN ({literals(_PAGE_EVENTS)}))"""
+    is_other_event = f"""pv_term IS NULL AND pv_action <> '' AND pv_action NOT IN ({clicks})
+        AND NOT (pv_is_search AND pv_action IN ({literals(_PAGE_EVENTS)}))"""
     is_missing = f"prefix({cells['status']}, '404')"
-    is_navigation = f"""regexp_matches(_path, {literal(_NAVIGATION)})
-        OR (_path IN ('', '/') AND NOT contains(_url, '='))
-        OR (_path = _from_path AND regexp_matches(_path, {literal(_SEARCH_PATH)}))"""
+    is_navigation = f"""regexp_matches(pv_path, {literal(_NAVIGATION)})
+        OR (pv_path IN ('', '/') AND NOT contains(pv_url, '='))
+        OR (pv_path = pv_from_path AND regexp_matches(pv_path, {literal(_SEARCH_PATH)}))"""
     return first_true(
         {
             Drop.MALFORMED: f"{BROKEN_LINE} IS NOT NULL" if BROKEN_LINE in table.types else "false",
             Drop.ACTION: is_other_event,
             # Some shops answer a search without results with 404.
-            Drop.NOT_SHOWN: f"NOT _is_shown OR (_referred IS NOT NULL AND NOT _is_search AND {is_missing})",
-            Drop.NO_SEARCH: "NOT _is_search AND _referred IS NULL",
-            Drop.OTHER_SEARCH: "NOT _is_search AND _is_from_web",
-            Drop.SAME_SEARCH: "_is_search AND _own_text = _referred_text AND _is_from_web IS NOT TRUE",
-            Drop.NAVIGATION: f"NOT _is_search AND ({is_navigation})",
-            Drop.NOT_UTF8: "CASE WHEN _is_search THEN _own_text ELSE _referred_text END IS NULL",
+            Drop.NOT_SHOWN: f"NOT pv_is_shown OR (pv_referred IS NOT NULL AND NOT pv_is_search AND {is_missing})",
+            Drop.NO_SEARCH: "NOT pv_is_search AND pv_referred IS NULL",
+            Drop.OTHER_SEARCH: "NOT pv_is_search AND pv_is_from_web",
+            Drop.SAME_SEARCH: "pv_is_search AND pv_own_text = pv_referred_text AND pv_is_from_web IS NOT TRUE",
+            Drop.NAVIGATION: f"NOT pv_is_search AND ({is_navigation})",
+            Drop.NOT_UTF8: "CASE WHEN pv_is_search THEN pv_own_text ELSE pv_referred_text END IS NULL",
         }
     )
 

@@ -48,7 +48,7 @@ def find_position_clicks(engine: Engine, roles: frozenset[str]) -> bool:
     return bool(engine.ask("SELECT 1 FROM position_clicks LIMIT 1"))
 
 
-_PAIR = "query AS lifted_query, resource AS lifted_resource"
+_PAIR = "query AS biased_query, resource AS biased_resource"
 
 
 def _passed_over() -> str:

@@ -220,9 +220,9 @@ def _define_events(
         marked = f"(SELECT {kept}, part, unreadable, {reason} AS reason FROM {marked} {' '.join(joins)})"
         engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
     if not settings.counts_as_paper and "position" in roles and find_position_clicks(engine, roles):
-        reason = f"coalesce(reason, CASE WHEN lifted_query IS NOT NULL THEN {Drop.POSITION:d} END)"
+        reason = f"coalesce(reason, CASE WHEN biased_query IS NOT NULL THEN {Drop.POSITION:d} END)"
         marked = f"""(SELECT {kept}, part, unreadable, {reason} AS reason FROM {marked}
-            LEFT JOIN position_clicks ON query = lifted_query AND resource = lifted_resource)"""
+            LEFT JOIN position_clicks ON query = biased_query AND resource = biased_resource)"""
         engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
     return marked
 

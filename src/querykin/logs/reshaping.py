@@ -3,7 +3,7 @@
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.logs.column_names import USUAL_NAMES, find_column
-from querykin.logs.engine import Engine, identifier, literals
+from querykin.logs.engine import Engine, literals
 from querykin.logs.table import Table
 
 # The API's reply does not repeat the dimensions asked for, but all except the query have a telling form.
@@ -26,7 +26,7 @@ def click_actions(settings: Settings) -> tuple[str, ...]:
 def name_keys(engine: Engine, table: Table, _settings: Settings) -> Table:
     """Search Console's `keys` as the columns key0, key1 and so on, and by name where that is plain."""
     name = find_column(table.names, ["keys"]) or "keys"
-    as_json = f"{'try_cast' if table.types[name] == 'VARCHAR' else 'cast'}({identifier(name)} AS JSON)"
+    as_json = table.as_json(name)
     keys = [f"({as_json} ->> {index})" for index in range(_MAX_KEYS)]
     forms = [".*", *_DIMENSIONS.values()]
     tests = [f"regexp_full_match({key}, '{form}')" for form in forms for key in keys]

@@ -99,6 +99,10 @@ class Table:
             return f"coalesce(try(decode({column})), {column}::VARCHAR)"
         return column if self.types[name] == "VARCHAR" else f"{column}::VARCHAR"
 
+    def as_json(self, name: str) -> str:
+        """A column of JSON text, or of lists and structs, as JSON."""
+        return f"{'try_cast' if self.types[name] == 'VARCHAR' else 'cast'}({identifier(name)} AS JSON)"
+
     def all_as_text(self, clean: Callable[[str], str] = str) -> str:
         return ", ".join(f"{clean(self.text(name))} AS {identifier(name)}" for name in self.types)
 
