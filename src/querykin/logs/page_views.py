@@ -138,9 +138,9 @@ def find_searches(_engine: Engine, table: Table, settings: Settings) -> Table:
 def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str]]:
     """Returns SQL for what is known of a row, as columns that may use those of earlier steps.
 
-    Their prefix keeps them apart from the log's own.
-    `pv_own` and `pv_referred` are the query parameters of the URL and of the referrer, such as ?q=sofa. Most
-    requests are for assets or have no parameter, and cost no more than it takes to see that.
+    The prefix pv_ keeps them apart from the log's own columns. `pv_own` and `pv_referred` are the query
+    parameters of the URL and of the referrer, such as ?q=sofa. Most requests are for assets or have no
+    parameter, and cost no more than it takes to see that.
     """
     page, parameters, referrer = cells["page"], cells["parameters"], cells["referrer"]
     # A request line is a method, a URL and a protocol.
@@ -151,6 +151,7 @@ def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str
     referrer = (
         f"""CASE WHEN prefix({referrer}, '["') THEN split_part({referrer}, '"', 2) ELSE {referrer} END"""
     )
+    has_parameters = "contains(pv_url, '=') OR contains(pv_referrer, '=')"
     of_page = "CASE WHEN pv_is_shown THEN {} END".format
     if_referred = "CASE WHEN pv_referred IS NOT NULL THEN {} END".format
     # A result's link may repeat the query, or have a parameter such as s=large.
@@ -158,9 +159,7 @@ def _steps(cells: dict[str, str], tiers: Tiers, term: str) -> list[dict[str, str
         AND (pv_own_text = pv_referred_text OR {_name_of("pv_own")} <> {_name_of("pv_referred")})"""
     return [
         {"pv_url": url, "pv_referrer": referrer, "pv_action": f"lower({cells['action']})"},
-        {
-            "pv_path": f"CASE WHEN contains(pv_url, '=') OR contains(pv_referrer, '=') THEN {_path_of('pv_url')} END"
-        },
+        {"pv_path": f"CASE WHEN {has_parameters} THEN {_path_of('pv_url')} END"},
         {"pv_is_page": f"NOT regexp_matches(pv_path, {literal(_ASSET)})"},
         {"pv_is_shown": f"CASE WHEN pv_is_page THEN {_is_shown(cells)} END"},
         {
@@ -196,7 +195,8 @@ def _reason_to_skip(table: Table, cells: dict[str, str], settings: Settings) -> 
     clicks = literals([action.lower() for action in settings.actions] or _PAGE_EVENTS)
     is_other_event = f"""pv_term IS NULL AND pv_action <> '' AND pv_action NOT IN ({clicks})
         AND NOT (pv_is_search AND pv_action IN ({literals(_PAGE_EVENTS)}))"""
-    is_missing = f"prefix({cells['status']}, '404')"
+    is_missing = f"pv_referred IS NOT NULL AND NOT pv_is_search AND prefix({cells['status']}, '404')"
+    is_same = "pv_own_text = pv_referred_text AND pv_is_from_web IS NOT TRUE"
     is_navigation = f"""regexp_matches(pv_path, {literal(_NAVIGATION)})
         OR (pv_path IN ('', '/') AND NOT contains(pv_url, '='))
         OR (pv_path = pv_from_path AND regexp_matches(pv_path, {literal(_SEARCH_PATH)}))"""
@@ -205,10 +205,10 @@ def _reason_to_skip(table: Table, cells: dict[str, str], settings: Settings) -> 
             Drop.MALFORMED: f"{BROKEN_LINE} IS NOT NULL" if BROKEN_LINE in table.types else "false",
             Drop.ACTION: is_other_event,
             # Some shops answer a search without results with 404.
-            Drop.NOT_SHOWN: f"NOT pv_is_shown OR (pv_referred IS NOT NULL AND NOT pv_is_search AND {is_missing})",
+            Drop.NOT_SHOWN: f"NOT pv_is_shown OR ({is_missing})",
             Drop.NO_SEARCH: "NOT pv_is_search AND pv_referred IS NULL",
             Drop.OTHER_SEARCH: "NOT pv_is_search AND pv_is_from_web",
-            Drop.SAME_SEARCH: "pv_is_search AND pv_own_text = pv_referred_text AND pv_is_from_web IS NOT TRUE",
+            Drop.SAME_SEARCH: f"pv_is_search AND {is_same}",
             Drop.NAVIGATION: f"NOT pv_is_search AND ({is_navigation})",
             Drop.NOT_UTF8: "CASE WHEN pv_is_search THEN pv_own_text ELSE pv_referred_text END IS NULL",
         }
