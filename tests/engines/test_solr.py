@@ -3,6 +3,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+import querykin
 from querykin import Review
 from querykin.rules.imports import read_lines
 from tests.engines.conftest import arrows_of, demo_titles, terms_of, unfound
@@ -90,10 +91,13 @@ def test_a_team_s_file_comes_back_with_the_same_meaning(server, reviews, tmp_pat
     assert len(expanded) > len(terms) / 2
 
 
-def test_the_guide(server, follow_guide):
+def test_the_guide(server, follow_guide, tmp_path):
     load(server, demo_titles())
     assert search(server, "couch") == []
-    output = follow_guide("From log to rules", "Solr", URL=server.url, CONF=str(conf_of(server)))
+    assert "Sofa" in follow_guide("From log to rules", "Solr", URL=server.url).split("numFound")[-1]
+    querykin.load(tmp_path / "model").review().deploy(f"{server.url}{_CORE}", rollback=True)
+    assert search(server, "couch") == []
+    output = follow_guide("Solr, with files", URL=server.url, CONF=str(conf_of(server)))
     assert "Sofa" in output.split("numFound")[-1]
     load(server, ["red sofa", "acme mug"], stop_words=b"acme\n")
     assert (search(server, "acme sofa"), search(server, "acme")) == ([0], [1])
