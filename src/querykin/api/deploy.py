@@ -7,12 +7,12 @@ from pathlib import Path
 
 from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
+from querykin.core.grouping import top_k
 from querykin.deploy.adapter import Shipment
 from querykin.deploy.procedure import Deployer, Deployment
 from querykin.deploy.record import DEFAULT_NAME, Record
 from querykin.model.store import Store
 from querykin.rules.location import decisions_of
-from querykin.rules.log_stats import busiest
 from querykin.rules.rule import Rule
 
 __all__ = ["Deployment", "deployer_for", "refuse_interruption", "shipment_of"]
@@ -44,7 +44,7 @@ def shipment_of(store: Store, rules: list[Rule]) -> Shipment:
     searches = []
     if store.graph:
         queries = store.graph.queries
-        numbers = busiest(queries.frequency * queries.offered, _SEARCHES_TRIED)
+        numbers = top_k(queries.frequency * queries.offered, _SEARCHES_TRIED)
         searches = [queries.texts[number] for number in numbers.tolist()]
     return Shipment([rule.link for rule in rules], {rule.link for rule in rules if rule.is_own}, searches)
 
