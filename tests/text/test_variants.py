@@ -24,7 +24,13 @@ CASES = {
     Variant.CONTRACTION: ["qt|quart", "bf3|battlefield 3"],
     Variant.NONE: [
         *("1 2|12", "ii|iii", "viii|xiii", "2012|2013", "x200|x300", "mens|womens", "wired|wireless"),
-        *("vacuum|vacuum cleaner", "!!!|???", "ufc|ufc trainer", "halo|halo combat evolved"),
+        *(
+            "vacuum|vacuum cleaner",
+            "!!!|???",
+            "ufc|ufc trainer",
+            "book case|bookcase sale",
+            "halo|halo combat evolved",
+        ),
     ],
 }
 

@@ -18,6 +18,7 @@ from querykin.rules.log_stats import Searches
 from querykin.rules.replay.run import Failure, Replayer, Score
 from querykin.rules.rule import Link, Rule
 from querykin.rules.stored import PART, Proposals
+from querykin.text.language import language_named
 
 _FAILURES = 25
 _RULES = 8
@@ -125,7 +126,12 @@ def _replayer(store: Store, blocklist: Blocklist) -> Replayer | None:
     queries = Vocabulary(
         texts, every.frequency[head], every.users[head], every.personal[head], every.offered[head]
     )
-    return Replayer(simulator, queries, graph.unclicked[head], blocklist) if simulator.clicks.nnz else None
+    language = language_named(store.facts.get("language") or "en")
+    return (
+        Replayer(simulator, queries, graph.unclicked[head], blocklist, language)
+        if simulator.clicks.nnz
+        else None
+    )
 
 
 def _unclicked(state: State, blocklist: Blocklist) -> list[Failing]:

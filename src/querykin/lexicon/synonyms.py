@@ -18,6 +18,8 @@ class Synonyms(NamedTuple):
     pairs: ScoredPairs
     """Between roots, each pair once, in order of `keys`."""
     keys: Longs
+    overruled: Bools
+    """Whether a pair's probability was lowered, which then holds for all its spellings."""
     redundant: Bools
     """Whether a pair only repeats a shorter one beside another word."""
 
@@ -29,7 +31,9 @@ class Synonyms(NamedTuple):
 def find_synonyms(forms: StandardForms, entries: Entries, filler: Bools) -> Synonyms:
     """`filler` marks the words that can be left out of queries."""
     pairs = _between_roots(forms)
-    synonyms = Synonyms(pairs, pair_keys(pairs.variant, pairs.standard), np.zeros(len(pairs.kind), np.bool_))
+    synonyms = Synonyms(
+        pairs, pair_keys(pairs.variant, pairs.standard), *np.zeros((2, len(pairs.kind)), np.bool_)
+    )
     words, probability = entries.words, pairs.probability.copy()
     starts, ends = words.offsets[:-1], words.offsets[1:] - 1
     first, last = (np.r_[words.ids, -1][places] for places in (starts, ends))
@@ -56,7 +60,9 @@ def find_synonyms(forms: StandardForms, entries: Entries, filler: Bools) -> Syno
         )
         probability[short[bound]] = np.minimum(probability[short[bound]], (LIKELY_FROM + SAME_FROM) / 2)
         synonyms.redundant[long[~bound & (pairs.probability[short] >= SAME_FROM)]] = True
-    return synonyms._replace(pairs=pairs._replace(probability=probability))
+    return synonyms._replace(
+        pairs=pairs._replace(probability=probability), overruled=probability < pairs.probability
+    )
 
 
 def _between_roots(forms: StandardForms) -> ScoredPairs:

@@ -114,8 +114,8 @@ def _neighbors(learning: Learning) -> _Neighbors:
     kind = np.where(
         (indirect > probability) & (link >= 0), np.r_[synonyms.kind, np.uint8(SPELLING)][link], kind
     )
-    are_roots = (link >= 0) & (root[one] == one) & (root[other] == other)
-    probability = np.minimum(np.where(are_roots, indirect, np.maximum(probability, indirect)), SAME_ENTRY)
+    overruled = np.r_[learning.synonyms.overruled, False][link]
+    probability = np.minimum(np.where(overruled, indirect, np.maximum(probability, indirect)), SAME_ENTRY)
     changing = np.r_[(scored.changed >= 2) & (scored.changed > scored.kept), False][place]
 
     own = np.flatnonzero(np.bincount(entries.of_term) > 1)

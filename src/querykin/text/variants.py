@@ -89,6 +89,9 @@ class Spellings:
         self.letters = np.array([strip_accents(text) for text in accented], object)
         self.lengths: Ids = np.fromiter(map(len, self.letters), np.int32, len(texts))
         self.word_counts: Ids = np.fromiter(map(len, pieces), np.int32, len(texts))
+        self._last_word_starts = self.lengths - np.array(
+            [len(words[-1]) if words else 0 for words in pieces], np.int32
+        )
         self._accented = _numbered(accented)
         self._stems = _numbered(["".join(map(stem, words)) for words in pieces])
         digits = [[in_digits(word, numerals) for word in words] for words in pieces]
@@ -120,6 +123,9 @@ class Spellings:
             self._initials[phrase][-1] in text[1:]
             for phrase, text in zip(long[spans_words], letters[0][spans_words], strict=True)
         ]
+        within_last_word = (self.word_counts[short] == self.word_counts[long]) & (
+            few > self._last_word_starts[long]
+        )
         variant = np.select(
             [
                 (few == 0) | numbers_differ,
@@ -129,10 +135,7 @@ class Spellings:
                 self._inflected(short, long, same_stems),
                 self._mistyped(short, long, edits),
                 shortened & (letters[0] == self._initials[long]),
-                shortened
-                & (prefix == few)
-                & (few >= 3)
-                & (self.word_counts[short] == self.word_counts[long]),
+                shortened & (prefix == few) & (few >= 3) & within_last_word,
                 shortened
                 & (few <= _LONGEST_ABBREVIATION)
                 & ((prefix < few) | one_word)
