@@ -16,6 +16,7 @@ from querykin.graphs.click_graph import (
     resources_above_floor,
 )
 from querykin.graphs.logsonomy import build_logsonomy, clicks_of
+from querykin.graphs.recency import read_recent_clicks
 from querykin.graphs.statistics import generous_extent, measured_extent, text_bytes
 from querykin.graphs.structures import ClickGraph, Graph, Logsonomy, Trends
 from querykin.graphs.trends import read_trends
@@ -48,6 +49,9 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
         if "queries" in levels:
             with stage("graph"):
                 graphs.clicks = build_click_graph(engine, log, settings, pairs or "pairs")
+                if not settings.counts_as_paper:
+                    recent = read_recent_clicks(engine, log, graphs.clicks)
+                    graphs.clicks = replace(graphs.clicks, recent_clicks=recent)
         if graphs.clicks and run.plan.needs("reformulations"):
             with stage("visits"):
                 reformulations = read_reformulations(engine, log, graphs.clicks.queries.texts)

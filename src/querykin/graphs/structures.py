@@ -45,6 +45,9 @@ class ClickGraph:
     """Queries by queries: how many users typed the first and then the second within a visit."""
     offered_resources: Bools | None = None
     """Whether the people who clicked each resource pass the privacy floor; None if the floor is 1."""
+    recent_clicks: Floats | None = None
+    """Each edge's clicks, halved for every `recency.HALF_LIFE_DAYS` before the log's last day, with carts and
+    purchases counting for more. None if the log has no times and no such actions, and under a preset."""
 
 
 @dataclass(frozen=True)

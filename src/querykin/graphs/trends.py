@@ -1,10 +1,11 @@
 """The queries whose share of the traffic has grown most in the last week of a log."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 
 import numpy as np
 
 from querykin.graphs.privacy import count_people
+from querykin.graphs.recency import SEARCHES, searches_by_day
 from querykin.graphs.structures import Trends, Vocabulary
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
@@ -12,12 +13,9 @@ from querykin.logs.reader import Log
 _WEEK = 7
 """A whole week is compared with whole weeks, so that no weekday counts twice."""
 _EARLIER_WEEKS = 4
-_STRAY_SHARE = 0.001
-"""Up to this share of rows may carry a wrong date after the log's real end."""
 _CANDIDATES, _KEPT = 2000, 50
 _LEAST_DEVIATIONS = 4
 """Among the candidates, chance alone seldom puts one so many Poisson deviations above its usual count."""
-_SEARCHES = "CAST(sum(CASE WHEN resource IS NULL THEN 1 ELSE clicks END) AS BIGINT)"
 
 
 def read_trends(engine: Engine, log: Log, queries: Vocabulary, floor: int) -> Trends | None:
@@ -25,14 +23,9 @@ def read_trends(engine: Engine, log: Log, queries: Vocabulary, floor: int) -> Tr
 
     A query must pass the privacy floor within the last week alone, as the list tells when it was typed.
     """
-    if "time" not in log.roles:
+    if not (days := searches_by_day(engine, log)):
         return None
-    by_day = f"SELECT CAST(time AS DATE) AS day, {_SEARCHES} FROM events WHERE time IS NOT NULL GROUP BY 1"
-    days: list[tuple[date, int]] = sorted(row for row in engine.ask(by_day) if isinstance(row[0], date))
-    if not days:
-        return None
-    running = np.cumsum([count for _, count in days])
-    last = days[int(np.searchsorted(running, running[-1] * (1 - _STRAY_SHARE)))][0]
+    last = days[-1][0]
     weeks_before = min(((last - days[0][0]).days + 1) // _WEEK - 1, _EARLIER_WEEKS)
     if weeks_before < 1:
         return None
@@ -43,13 +36,13 @@ def read_trends(engine: Engine, log: Log, queries: Vocabulary, floor: int) -> Tr
         return None
     recent, earlier = (f"CAST(time AS DATE) BETWEEN DATE '{start}' AND DATE '{end}'" for start, end in spans)
     rows = engine.ask(f"""WITH busiest AS (
-            SELECT query, {_SEARCHES} AS recent FROM events WHERE {recent}
+            SELECT query, {SEARCHES} AS recent FROM events WHERE {recent}
             GROUP BY query ORDER BY recent DESC, query LIMIT {_CANDIDATES}
         ), theirs AS (SELECT * FROM events WHERE query IN (SELECT query FROM busiest))
         SELECT query, recent, coalesce(earlier, 0) FROM busiest
         JOIN (SELECT query FROM theirs WHERE {recent} GROUP BY query HAVING {count_people(log)} >= {floor}
         ) AS popular USING (query)
-        LEFT JOIN (SELECT query, {_SEARCHES} AS earlier FROM theirs WHERE {earlier} GROUP BY query
+        LEFT JOIN (SELECT query, {SEARCHES} AS earlier FROM theirs WHERE {earlier} GROUP BY query
         ) AS usual USING (query)""")
     rising = []
     for text, count, earlier_count in rows:

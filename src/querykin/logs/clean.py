@@ -21,6 +21,8 @@ MAX_QUERY_CHARACTERS = 1000
 IMPRESSIONS = ("impressions", "query_impressions", "resource_impressions")
 SEARCH_ACTIONS = ("search", "view_search_results", "query", "request", "response")
 """The events that record a search. A log may have several for each, so only the first that it has counts."""
+_CONVERSIONS = {"purchase|checkout|^(buy|order)": 4, "cart|basket": 2}
+"""How many clicks an action of each name counts for in boosts. Each step towards a sale doubles it."""
 _COUNTS = ("clicks", *IMPRESSIONS)
 _INTEGERS = ("BIGINT", "INTEGER", "SMALLINT", "TINYINT")
 # Cubot makes phones, so `bot` must end a product's name.
@@ -140,6 +142,10 @@ def _values(columns: dict[str, str], roles: frozenset[str], settings: Settings) 
         values["time"] = "moment"
     if "position" in roles:
         values["position"] = cells.decimal_number("raw_position")
+    if "conversion" in roles:
+        action = "lower(raw_action)" if "action" in columns else "''"
+        cases = (f"WHEN regexp_matches({action}, '{name}') THEN {n}" for name, n in _CONVERSIONS.items())
+        values["conversion"] = f"CAST(CASE {' '.join(cases)} END AS TINYINT)"
     return values
 
 

@@ -56,10 +56,11 @@ class Log:
     - `is_named`: whether `user_id` is a user's. It comes with `user_id`.
     - `session`, `time` (TIMESTAMP in UTC), `position`.
     - `impressions` (of the pair), `query_impressions`, `resource_impressions`.
+    - `conversion`: how many clicks a cart or a purchase counts for; NULL on other rows.
     """
 
     roles: frozenset[str]
-    """Of "user", "session", "time", "clicks", "position" and the three kinds of impressions."""
+    """Of "user", "session", "time", "clicks", "position", "conversion" and the three kinds of impressions."""
     tagging: bool
     """Whether `query` holds tags, which are never split into words."""
     rows: int
@@ -357,6 +358,8 @@ def _roles_to_read(parts: list[Part], settings: Settings, note: Callable[[str], 
         roles.add("user")
     if any("clicks" in part.roles for part in parts):
         roles.add("clicks")
+    if not settings.counts_as_paper and any("action" in part.roles for part in parts):
+        roles.add("conversion")
     return frozenset(roles)
 
 
