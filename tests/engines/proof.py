@@ -19,9 +19,9 @@ class Figures:
     worse: float
 
 
-def make_index(server, name, titles, analysis=None):
+def make_index(server, name, titles, analysis=None, analyzer="standard"):
     """Documents are numbered in order. Searches use the analyser `querykin`, if there is one."""
-    field = {"type": "text", "analyzer": "standard"} | ({"search_analyzer": "querykin"} if analysis else {})
+    field = {"type": "text", "analyzer": analyzer} | ({"search_analyzer": "querykin"} if analysis else {})
     settings = {"number_of_replicas": 0} | (analysis or {})
     server.call("PUT", f"/{name}", {"settings": settings, "mappings": {"properties": {"title": field}}})
     lines = [line for n, title in enumerate(titles) for line in ({"index": {"_id": n}}, {"title": title})]
@@ -52,7 +52,8 @@ def with_files(synonyms, stop_words=None):
 
 
 class Proof:
-    def __init__(self, server, shared, decisions):
+    def __init__(self, server, shared, decisions, analyzer="standard"):
+        self.analyzer, self.prefix = analyzer, f"proof-{analyzer}-"
         self.server, folder = server, shared / "data" / "bestbuy-xbox"
         self.log, self.catalog = folder / "clicks.csv", folder / "catalog.csv"
         products = sorted(_rows(self.catalog), key=lambda row: row["name"])
@@ -62,24 +63,33 @@ class Proof:
         for row in _rows(self.log):
             if row["sku"] in number:
                 self.clicks[row["query_time"] >= SPLIT][row["query"].lower(), number[row["sku"]]] += 1
-        self.review = querykin.mine(self.log, until=SPLIT, catalog=self.catalog, quiet=True).review(decisions)
+        options = {"until": SPLIT, "catalog": self.catalog, "analysis": analyzer}
+        self.review = querykin.mine(self.log, quiet=True, **options).review(decisions)
         self.review.file.record([])
-        make_index(server, "proof-plain", self.titles)
-        self.plain = self._search("proof-plain")
+        make_index(server, self.prefix + "plain", self.titles, analyzer=analyzer)
+        self.plain = self._search(self.prefix + "plain")
 
     def replay(self):
         return self.review.replay(self.log, since=SPLIT, quiet=True)
 
     def without_rules(self, **match):
-        return self._figures(self._search("proof-plain", **match))
+        return self._figures(self._search(self.prefix + "plain", **match))
 
     def with_settings(self):
-        make_index(self.server, "proof-settings", self.titles, json.loads(self._export("opensearch")))
-        return self._figures(self._search("proof-settings"))
+        make_index(
+            self.server,
+            self.prefix + "settings",
+            self.titles,
+            json.loads(self._export("opensearch")),
+            self.analyzer,
+        )
+        return self._figures(self._search(self.prefix + "settings"))
 
     def with_stop_filter(self, **match):
         files = (self._export(to).splitlines() for to in ("solr", "stopwords"))
-        make_index(self.server, index := "-".join(["proof-files", *match]), self.titles, with_files(*files))
+        make_index(
+            self.server, index := "-".join([self.prefix + "files", *match]), self.titles, with_files(*files)
+        )
         return self._figures(self._search(index, **match))
 
     def junk_control(self):
@@ -90,7 +100,9 @@ class Proof:
             products[product] += count
         frequent = [query for query, count in queries.items() if count >= _FREQUENT]
         failing = [
-            query for query, found in search(self.server, "proof-plain", frequent).items() if not found
+            query
+            for query, found in search(self.server, self.prefix + "plain", frequent).items()
+            if not found
         ]
         bestseller = [products.most_common(1)[0][0]]
         return self._figures(self.plain | dict.fromkeys(failing, bestseller))

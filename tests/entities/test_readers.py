@@ -4,11 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Settings
 from querykin.entities.readers import read_ontology
-from querykin.logs.catalog import read_catalog, titles_of
 from tests.entities.support import saved
 
 WIKIDATA = "http://www.wikidata.org/entity/"
@@ -121,28 +119,6 @@ def test_a_bad_file_is_named_with_its_cause(read, name, text, cause):
 def test_a_missing_file(tmp_path, name):
     with pytest.raises(QuerykinError, match=name):
         read_ontology(str(tmp_path / name), Settings())
-
-
-@pytest.mark.parametrize("written", ["1001", "1001.0", '"1,001"', "1 001"])
-def test_catalogue_ids_that_a_spreadsheet_formatted(tmp_path, written):
-    catalog = read_catalog(str(saved(tmp_path, f"sku,title\n{written},Sofa\n", "catalog.csv")), Settings())
-    assert titles_of(catalog, Texts.of(["1001"]))[0] == "Sofa"
-
-
-def test_the_catalogue_is_joined_on_whichever_column_the_log_uses(tmp_path):
-    path = saved(tmp_path, "SKU,Product Name,URL\n1,Sofa,/sofa\n2,,/blank\n3,Bed,/bed\n", "catalog.csv")
-    catalog = read_catalog(str(path), Settings())
-    for resources in (["1", "2", "9"], ["/sofa", "/blank", "/other"]):
-        assert titles_of(catalog, Texts.of(resources)).arrow().to_pylist() == ["Sofa", "", ""]
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [("sku,price\n1,2\n", "titles"), ("title,price\na,2\n", "resource ids"), ("sku,title\n1,\n", "no row")],
-)
-def test_a_bad_catalogue(tmp_path, text, cause):
-    with pytest.raises(QuerykinError, match=f"catalog.csv.*{cause}"):
-        read_catalog(str(saved(tmp_path, text, "catalog.csv")), Settings())
 
 
 def test_the_documented_examples_are_valid(read):

@@ -71,7 +71,10 @@ def _refuse_table_options(method: str | None, include_rare: bool) -> None:
 
 def _refuse_rule_options(to: str, options: dict[str, Any]) -> None:
     for name, value in options.items():
-        if name not in ("level", "top", "min_score") and value not in (None, getattr(Choice, name, None)):
+        if name not in ("level", "top", "min_score", "analysis") and value not in (
+            None,
+            getattr(Choice, name, None),
+        ):
             raise QuerykinError(f"The option {name.replace('_', '-')} is for rules, not for --to {to}.")
 
 

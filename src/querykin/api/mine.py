@@ -4,18 +4,20 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from querykin.api.facts import describe, warn_of_floor, warn_of_rates
 from querykin.api.graphs import Graphs, build_graphs
 from querykin.api.inputs import one_or_many
 from querykin.api.language import default_encoder, language_of, named_encoder, named_language
 from querykin.api.model import Model
 from querykin.api.run import Run, running
-from querykin.core.arrays import Csr
+from querykin.core.arrays import Bools, Csr
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
-from querykin.logs.catalog import Catalog, read_catalog, titles_of
+from querykin.logs.catalog import TABLE, Catalog, is_table, read_catalog
 from querykin.measures.registry import METHODS
 from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
@@ -25,8 +27,12 @@ from querykin.rules.log_stats import Searches
 from querykin.rules.mining.propose import propose
 from querykin.rules.stored import PART, Proposals
 from querykin.spark.session import is_frame
+from querykin.text.analysis import Analysis
 from querykin.text.encoder import Encoder
 from querykin.text.language import Language
+
+_LEAST_MATCHED = 0.5
+"""A catalogue lacks products that have gone since, but seldom most of what was clicked."""
 
 
 def mine(
@@ -40,16 +46,19 @@ def mine(
     """Learn from one or more logs: files, folders, globs, or pandas, polars, Arrow or Spark tables.
 
     The model is written to the folder `output`, or else kept in memory. `options` are the fields of
-    `Settings`. A SparkSession as `spark`, or a Spark table, runs the job there. Progress and warnings go to
-    standard error unless `quiet`.
+    `Settings`, and `catalog` may be a pandas, polars or Arrow table too. A SparkSession as `spark`, or a
+    Spark table, runs the job there. Progress and warnings go to standard error unless `quiet`.
     """
     sources = one_or_many(logs)
     session = spark or next((source.sparkSession for source in sources if is_frame(source)), None)
     if session and options.get("engine") == "duckdb":
         raise QuerykinError("A Spark table or session needs engine='spark'.")
-    settings = Settings.from_options(**options | ({"engine": "spark"} if session else {}))
+    catalog = options.get("catalog")
+    options |= ({"engine": "spark"} if session else {}) | ({"catalog": TABLE} if is_table(catalog) else {})
+    settings = Settings.from_options(**options)
+    Analysis.parse(settings.analysis)  # so that a mistake in it does not cost the wait for the log
     with writing_model(output) as writer, running(settings, Progress(quiet), session) as run:
-        return _Stages(run, writer).mine(sources, output)
+        return _Stages(run, writer).mine(sources, catalog, output)
 
 
 class _Stages:
@@ -64,9 +73,11 @@ class _Stages:
             run.workers,
         )
 
-    def mine(self, sources: list[Any], output: str | os.PathLike[str] | None) -> Model:
+    def mine(
+        self, sources: list[Any], catalog_source: object, output: str | os.PathLike[str] | None
+    ) -> Model:
         # The small files come first, so that a mistake in one does not cost the wait for the log.
-        catalog, ontology = self._read_catalog(), self._read_ontology()
+        catalog, ontology = self._read_catalog(catalog_source), self._read_ontology()
         self.language = named_language(self.settings)
         if self.plan.reads_text:
             with self.progress.stage("encoder"):
@@ -75,10 +86,8 @@ class _Stages:
         self._keep("graph", graphs.clicks)
         self._keep("logsonomy", graphs.logsonomy)
         self._keep("trends", graphs.trends)
-        if catalog:
-            self._keep_titles(catalog, graphs)
+        titles, coverage = self._match_catalog(catalog, graphs) if catalog else (None, None)
         entities = self._link_entities(graphs, catalog, ontology)
-        titles = _catalog_titles(catalog, graphs) if self.plan.reads_text else None
         methods, skipped = self._measure(graphs, entities, titles)
         if "simrank++" in methods:
             warn_of_rates(graphs, self.progress)
@@ -91,6 +100,7 @@ class _Stages:
         facts |= {
             "methods": methods,
             "skipped": skipped,
+            "catalog": coverage,
             "language": self.language.code if self.language else None,
             "encoder": self.encoder.name if self.encoder else None,
             "sources": [os.fspath(s) if isinstance(s, str | os.PathLike) else "LOG" for s in sources],
@@ -99,11 +109,11 @@ class _Stages:
         }
         return Model(self.writer.finish(facts))
 
-    def _read_catalog(self) -> Catalog | None:
+    def _read_catalog(self, source: object) -> Catalog | None:
         if not self.settings.catalog:
             return None
         with self.progress.stage("catalog"):
-            return read_catalog(self.settings.catalog, self.settings, self.progress.note)
+            return read_catalog(source, self.settings, self.progress.note)
 
     def _read_ontology(self) -> Any:
         if not self.settings.entities:
@@ -113,14 +123,32 @@ class _Stages:
         with self.progress.stage("entities"):
             return read_ontology(self.settings.entities, self.settings, self.progress.note)
 
-    def _keep_titles(self, catalog: Catalog, graphs: Graphs) -> None:
-        levels = {"queries": graphs.clicks, "terms": graphs.logsonomy}
+    def _match_catalog(
+        self, catalog: Catalog, graphs: Graphs
+    ) -> tuple[CatalogTitles | None, dict[str, object]]:
+        """Keep each resource's title. Returns the products, if any was clicked, and facts about the match."""
+        levels = {"terms": graphs.logsonomy, "queries": graphs.clicks}
         with self.progress.stage("catalog"):
-            titles = {level: titles_of(catalog, graph.resources) for level, graph in levels.items() if graph}
-        for level, texts in titles.items():
-            self._keep(f"titles.{level}", texts)
-        if not any(len(texts.utf8) for texts in titles.values()):
-            self.progress.note(f"No id in the catalogue {catalog.path} is a resource of the log.")
+            matches = {level: catalog.match(graph.resources) for level, graph in levels.items() if graph}
+            match = list(matches.values())[-1]
+            products = CatalogTitles.of(catalog, match, self.settings)
+        for level, found in matches.items():
+            self._keep(f"titles.{level}", catalog.titles_of(found))
+        share = _share_matched(match.rows >= 0, graphs)
+        if share < _LEAST_MATCHED:
+            cause = (
+                f"Only {share:.1%} of the log is on products of the catalogue {catalog.path}."
+                if share
+                else f"No id in the catalogue {catalog.path} is a resource of the log."
+            )
+            self.progress.note(f"{cause} Name the column of the log's ids with --catalog-column id=NAME.")
+        coverage: dict[str, object] = {
+            "products": len(products.titles),
+            "out_of_stock": 0 if products.available is None else int(np.count_nonzero(~products.available)),
+            "id_column": match.column if share else None,
+            "matched": round(share, 5),
+        }
+        return (products if share and graphs.clicks else None), coverage
 
     def _link_entities(self, graphs: Graphs, catalog: Catalog | None, ontology: Any) -> Csr | None:
         if not (graphs.clicks and (ontology or self.plan.needs("entities"))):
@@ -151,7 +179,7 @@ class _Stages:
                 self.language = self.language or language_of(graphs.clicks.queries, self.progress)
                 self.encoder = self.encoder or default_encoder(self.settings, self.language, self.progress)
             measurer.language, measurer.encoder = self.language, self.encoder
-            measurer.titles = (titles.titles, titles.rows) if titles else None
+            measurer.titles = (titles.naming_texts(), titles.rows) if titles else None
         methods, skipped = self.plan.feasible(measurer, self.progress)
         for method in sorted(methods, key=lambda name: METHODS[name].reads_text):
             if METHODS[method].reads_text:
@@ -181,13 +209,13 @@ class _Stages:
             self.writer.add(name, part)
 
 
-def _catalog_titles(catalog: Catalog | None, graphs: Graphs) -> CatalogTitles | None:
-    """None unless the catalogue has some resource of the click graph."""
-    if not (catalog and graphs.clicks):
-        return None
-    resources = graphs.clicks.resources
-    titles = CatalogTitles.of(catalog.titles, catalog.ids_for(resources), resources)
-    return titles if titles.rows.max(initial=-1) >= 0 else None
+def _share_matched(is_matched: Bools, graphs: Graphs) -> float:
+    """Return the share of the clicks, or else of the posts, that are on the marked resources."""
+    if graphs.clicks:
+        clicks = graphs.clicks.clicks
+        return float(np.average(is_matched[clicks.indices], weights=clicks.values.astype(np.float64)))
+    assert graphs.logsonomy
+    return float(np.mean(is_matched[graphs.logsonomy.posts.resource]))
 
 
 def propose_rules(

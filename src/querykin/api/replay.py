@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
-from querykin.core.settings import Settings
+from querykin.core.settings import ASSIGNING_FLAGS, Settings
 from querykin.graphs.privacy import count_people, looks_personal, vocabulary_of
-from querykin.logs.catalog import read_catalog
+from querykin.logs.catalog import TABLE, Catalog, is_table, read_catalog
 from querykin.logs.engine import open_engine
 from querykin.logs.reader import read_log
 from querykin.model.catalog import CatalogTitles
@@ -20,10 +20,11 @@ from querykin.rules.blocklist import Blocklist
 from querykin.rules.replay.run import Replay, Replayer, Score
 from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator, by_title
+from querykin.text.analysis import SearchedAs
 from querykin.text.language import language_named
 from querykin.text.standard_analyzer import tokenize
 
-__all__ = ["Replay", "Score", "read_searches", "replay_options"]
+__all__ = ["Replay", "Score", "read_searches", "replay_catalog", "replay_options"]
 
 _NOT_INHERITED = ("since", "until", "top", "engine", "master", "memory_limit", "temp_dir", "threads")
 """A replay is of another period, has a `top` of its own, and may run on another machine."""
@@ -41,21 +42,38 @@ def replay_options(store: Store, given: dict[str, Any]) -> dict[str, Any]:
     }
     mined["language"] = store.facts.get("language")
     given = {name: value for name, value in given.items() if value is not None}
+    given |= {"catalog": TABLE} if is_table(given.get("catalog")) else {}
     asked = Settings.from_options(**given)
     # How the mined catalogue was read says nothing about another one.
-    if asked.catalog and os.path.realpath(asked.catalog) != os.path.realpath(mined["catalog"] or ""):
+    is_mined = asked.catalog == store.settings.catalog == TABLE
+    is_mined |= os.path.realpath(asked.catalog or "") == os.path.realpath(mined["catalog"] or "")
+    if asked.catalog and not is_mined:
         mined = {name: value for name, value in mined.items() if not name.startswith("catalog")}
     exclude = tuple(dict.fromkeys([*mined["exclude"], *asked.exclude]))
-    return mined | given | {"columns": {**mined["columns"], **asked.columns}, "exclude": exclude}
+    assigned = {name: {**mined.get(name, {}), **getattr(asked, name)} for name in ASSIGNING_FLAGS}
+    return mined | given | assigned | {"exclude": exclude}
+
+
+def replay_catalog(store: Store, given: object, settings: Settings, progress: Progress) -> Catalog:
+    """Read the given catalogue, or else the mined file. Of a mined table, the model's copy serves."""
+    if given is None and store.settings.catalog == TABLE and (kept := store.catalog) and kept.ids:
+        blank = Texts.of([""] * len(kept.titles))
+        fields = kept.titles, kept.brands or blank, kept.categories or blank, kept.texts, kept.available
+        return Catalog(TABLE, {"id": kept.ids}, *fields)
+    if not settings.catalog:
+        raise QuerykinError("A replay needs the titles to search. Give them with --catalog FILE.")
+    return read_catalog(given if is_table(given) else settings.catalog, settings, progress.note)
 
 
 def read_searches(
-    sources: list[Any], settings: Settings, blocklist: Blocklist, progress: Progress
+    sources: list[Any],
+    catalog: Catalog,
+    settings: Settings,
+    searched_as: SearchedAs | None,
+    blocklist: Blocklist,
+    progress: Progress,
 ) -> Replayer:
     """Read a log and a catalogue into a `Replayer`. Unlike mining, it counts a user's repeated clicks."""
-    if not settings.catalog:
-        raise QuerykinError("A replay needs the titles to search. Give them with --catalog FILE.")
-    catalog = read_catalog(settings.catalog, settings, progress.note)
     with open_engine(settings.threads) as engine:
         log = read_log(engine, sources, settings, progress)
         engine.run(
@@ -74,7 +92,7 @@ def read_searches(
         )
     numbered = edges["resource"].combine_chunks().dictionary_encode()
     resources = Texts.of(numbered.dictionary)
-    catalog_titles = CatalogTitles.of(catalog.titles, catalog.ids_for(resources), resources)
+    catalog_titles = CatalogTitles.of(catalog, catalog.match(resources), settings)
     cells = (edges["clicks"].to_numpy(), (edges["id"].to_numpy(), numbered.indices.to_numpy()))
     clicks = by_title(
         csr_array(cells, shape=(len(queries), len(resources))),
@@ -87,7 +105,9 @@ def read_searches(
             "The catalogue's ids must be the log's resources."
         )
     vocabulary = vocabulary_of(queries, settings.privacy_floor(log.tagging))
-    simulator = SearchSimulator(TitleIndex(catalog_titles.titles), tokenize(vocabulary.texts), clicks)
+    simulator = SearchSimulator(
+        TitleIndex.of(catalog_titles, searched_as), tokenize(vocabulary.texts), clicks
+    )
     return Replayer(
         simulator,
         vocabulary,

@@ -23,15 +23,18 @@ from querykin.rules.rule import CONFIDENT, Decision, Link, Rule
 from querykin.rules.ruleset import Choice, RuleDiff, RuleSet, diff_rules
 from querykin.rules.sheet import rule_table, sheet_of
 from querykin.rules.stored import default_lists
+from querykin.text.analysis import Analysis, described
 from querykin.text.normalize import fold_all
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from querykin.api.deploy import Deployment
-    from querykin.rules.export.screening import Analyser
+    from querykin.rules.export.check import IndexAnalyser
 
 __all__ = ["FORMATS", "Choice", "DecisionsFile", "Export", "Review"]
+
+_NEEDLESS = "your engine's analysis makes it needless"
 
 
 class _Model(Protocol):
@@ -105,6 +108,7 @@ class Review:
         self,
         to: str,
         *,
+        analysis: str | None = None,
         check: str | None = None,
         index: str | None = None,
         analyzer: str | None = None,
@@ -112,14 +116,26 @@ class Review:
     ) -> Export:
         """Return the rules as a file in one of `FORMATS`. `choice` takes the fields of `Choice`.
 
-        `check` is the URL of an index whose `analyzer` judges the rules.
+        `analysis` overrules the one that the model was mined for. `check` is the URL of an index whose
+        `analyzer` judges the rules.
         """
         if to not in FORMATS:
             raise QuerykinError(f"There is no format {to!r} for rules. Choose from: {', '.join(FORMATS)}.")
         self._rule_set.require_proposals()
         chosen, form, decisions = Choice(**choice), FORMATS[to], self.file.required().read()
-        analyser = _index_analyser(to, check, index, analyzer)
-        rules = self._rule_set.rules(decisions, chosen.narrower)
+        if check and not form.lucene:
+            takers = ", ".join(name for name, taker in FORMATS.items() if taker.lucene)
+            raise QuerykinError(
+                f"--check asks an OpenSearch or Elasticsearch index, so it goes with --to {takers}."
+            )
+        analyser = _index_analyser(check, index, analyzer)
+        analysis = analysis or self.store.settings.analysis
+        searched_as = analyser.searched_as if analyser else described(analysis)
+        # A vocabulary is for people, who want the plurals too.
+        needless = self._rule_set.needless_under(None if to == "skos" else searched_as)
+        listed = self._rule_set.rules(decisions, chosen.narrower, needless=())
+        spared = {rule.id: rule for rule in listed if rule.id in needless and rule.status == "undecided"}
+        rules = [rule for rule in listed if rule.id not in spared]
         names = form.file_name, form.media_type
         if form.write:
             shipped = chosen.narrow(rules, CONFIDENT)
@@ -133,6 +149,10 @@ class Review:
                     f"--check leaves out every rule (as for {link}, {reason}), and loading that would remove "
                     "the live ones. Name the analyser that searches use with --analyzer."
                 )
+            batch.analysis = Analysis.parse(analysis)
+            batch.left_out += [
+                (rule.link, _NEEDLESS) for rule in chosen.narrow([*spared.values()], CONFIDENT)
+            ]
             content = form.write(batch).encode()
             apart = 0 if form.stop_words else sum(not link.target for link in links)
             doubts = (
@@ -141,8 +161,8 @@ class Review:
             flagged = [(link, doubt) for link, doubt in doubts if doubt and link in batch.entries]
             return Export(content, *names, len(batch.entries), batch.left_out, flagged, apart)
         if to == "csv":
-            listed = chosen.narrow(rules, 0)
-            return Export(sheet_of(listed), *names, len(listed))
+            rows = chosen.narrow(rules, 0)
+            return Export(sheet_of(rows), *names, len(rows))
         synonyms = [rule for rule in replace(chosen, level=None).narrow(rules, CONFIDENT) if rule.link.target]
         rejected = Rejections(r.link for r in rules if r.decision and r.decision.verdict == "reject")
         level = chosen.level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
@@ -168,17 +188,24 @@ class Review:
     def replay(
         self, logs: Any, choice: Choice | None = None, *, top: int = 20, quiet: bool = False, **options: Any
     ) -> Replay:
-        """Search a `catalog` for a log's queries. `options` overrule those that the model was mined with."""
-        from querykin.api.replay import read_searches, replay_options
+        """Search a `catalog` for a log's queries. `options` overrule those that the model was mined with.
+
+        The options `check`, `index` and `analyzer` are as for `export`: that index then analyses the words.
+        """
+        from querykin.api.replay import read_searches, replay_catalog, replay_options
 
         self._rule_set.require_proposals()
         require_count("top", top)
         choice, decisions = choice or Choice(), self.file.required().read()
+        analyser = _index_analyser(*(options.pop(name, None) for name in ("check", "index", "analyzer")))
         settings, progress = Settings.from_options(**replay_options(self.store, options)), Progress(quiet)
+        searched_as = analyser.searched_as if analyser else described(settings.analysis)
+        needless, blocklist = self._rule_set.needless_under(searched_as), Blocklist(decisions.values())
         with progress.stage("read"):
-            replayer = read_searches(one_or_many(logs), settings, Blocklist(decisions.values()), progress)
+            catalog = replay_catalog(self.store, options.get("catalog"), settings, progress)
+            replayer = read_searches(one_or_many(logs), catalog, settings, searched_as, blocklist, progress)
         with progress.stage("replay"):
-            rules = self._rule_set.rules(decisions, choice.narrower)
+            rules = self._rule_set.rules(decisions, choice.narrower, needless)
             return replayer.replay(rules, choice.narrow(rules, CONFIDENT), choice.stop_filter, top)
 
     def deploy(
@@ -205,16 +232,11 @@ class Review:
         return deployer.deploy(shipment_of(self.store, self.shipped(Choice(**choice))), approve, dry_run)
 
 
-def _index_analyser(to: str, url: str | None, index: str | None, name: str | None) -> "Analyser | None":
+def _index_analyser(url: str | None, index: str | None, name: str | None) -> "IndexAnalyser | None":
     if url is None:
         if index or name:
             raise QuerykinError("--index and --analyzer go with --check URL.")
         return None
-    if not FORMATS[to].lucene:
-        takers = ", ".join(name for name, form in FORMATS.items() if form.lucene)
-        raise QuerykinError(
-            f"--check asks an OpenSearch or Elasticsearch index, so it goes with --to {takers}."
-        )
     from querykin.rules.export.check import IndexAnalyser
 
     return IndexAnalyser(url, index, name)

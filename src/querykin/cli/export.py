@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import querykin
+from querykin.cli import options
 from querykin.cli.options import (
     AcceptedOnly,
     DecisionsPath,
@@ -56,16 +57,10 @@ def export(
     accepted_only: AcceptedOnly = False,
     narrower: Narrower = False,
     stop_filter: StopFilter = False,
-    check: Annotated[
-        str | None,
-        Option(
-            metavar="URL", help="Ask this OpenSearch or Elasticsearch index which rules are safe. Only reads."
-        ),
-    ] = None,
-    index: Annotated[
-        str | None, Option(metavar="NAME", help="The index, if the URL does not end in it.")
-    ] = None,
-    analyzer: Annotated[str | None, Option(metavar="NAME", help="Its analyser, if it has several.")] = None,
+    analysis: options.Analysis = None,
+    check: options.CheckUrl = None,
+    index: options.IndexName = None,
+    analyzer: options.AnalyzerName = None,
 ) -> None:
     """Write rules for a search engine, or the results as a table."""
     opened = querykin.load(model)
@@ -83,6 +78,7 @@ def export(
         accepted_only=accepted_only,
         narrower=narrower,
         stop_filter=stop_filter,
+        analysis=analysis,
         check=check,
         index=index,
         analyzer=analyzer,

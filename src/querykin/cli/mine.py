@@ -38,8 +38,11 @@ def mine(
     max_terms: Annotated[int | None, flag("N", "Keep the most frequent terms. [default: 10000]")] = None,
     decay: Annotated[float | None, flag("C", "SimRank's decay. [default: 0.8]")] = None,
     damping: Annotated[float | None, flag("D", "The damping of folkrank and walk. [default: 0.85]")] = None,
-    catalog: Annotated[str | None, flag("FILE", "Resource ids with titles, brands and categories.")] = None,
+    catalog: Annotated[str | None, flag("FILE", "The products: a table, JSON or an XML feed.")] = None,
     catalog_encoding: Annotated[str | None, flag("E", "Overrule the catalogue's detected encoding.")] = None,
+    catalog_column: options.CatalogColumns = None,
+    field_weight: options.FieldWeights = None,
+    analysis: options.Analysis = None,
     entities: Annotated[str | None, flag("FILE", "An ontology: CSV, SKOS or a Wikidata result.")] = None,
     entities_encoding: Annotated[str | None, flag("E", "Overrule the ontology's detected encoding.")] = None,
     encoder: Annotated[
@@ -60,4 +63,11 @@ def mine(
         logs, output, **options.options(context, context.params.keys() - {"logs", "output"})
     )
     say(summary(model.info()))
+    if (found := model.info()["catalog"]) and found["matched"]:
+        rows = "tags" if model.info()["tagging"] else "clicks"
+        say(
+            f"{found['matched']:.1%} of the {rows} found a product, by the catalogue's column "
+            f"{found['id_column']}. It has {found['products']:,} products"
+            + (f", {found['out_of_stock']:,} of them out of stock." if found["out_of_stock"] else ".")
+        )
     say(f"Wrote {output} in {sum(model.info()['seconds'].values()):.1f} s.")

@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 
 from querykin.cli.output import table, warn
 from querykin.core.errors import QuerykinError
+from querykin.core.settings import ASSIGNING_FLAGS
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A folder that `mine` wrote.")]
 MethodName = Annotated[
@@ -35,6 +36,11 @@ _READING = (
     "exclude",
     "keep_bots",
 )
+_ASSIGNMENTS = {
+    "column": "ROLE=NAME, such as query=search_term",
+    "catalog_column": "ROLE=NAME, such as id=upc",
+    "field_weight": "ROLE=N, such as brand=2",
+}
 
 
 def flag(value: str, description: str) -> Any:
@@ -73,22 +79,55 @@ Until = Annotated[str | None, flag("DATE", "Keep rows before this date or time."
 Where = Annotated[str | None, flag("SQL", "Keep rows that meet a condition on the log's columns.")]
 Exclude = Annotated[list[str] | None, flag("REGEX", "Drop queries that match.")]
 KeepBots = Annotated[bool, Option("--keep-bots", help="Keep users who behave like bots.")]
+CatalogColumns = Annotated[
+    list[str] | None,
+    flag(
+        "ROLE=NAME",
+        "Name the catalogue's column of id, title, brand, category, text or available. ROLE= ignores one. "
+        "Repeatable, and text may have several.",
+    ),
+]
+FieldWeights = Annotated[
+    list[str] | None,
+    flag(
+        "ROLE=N",
+        "How much searches count a field, if at all. [default: title=3 brand=2 category=2 text=1]",
+    ),
+]
+Analysis = Annotated[
+    str | None,
+    flag(
+        "STEP,STEP",
+        "What your engine does to words: standard, english, stem=LANGUAGE, accents, stop or "
+        "'stop=WORD WORD'. Rules that this makes needless are left out.",
+    ),
+]
+CheckUrl = Annotated[
+    str | None,
+    flag("URL", "Ask this OpenSearch or Elasticsearch index how it analyses text. Only reads."),
+]
+IndexName = Annotated[str | None, flag("NAME", "The index, if the URL does not end in it.")]
+AnalyzerName = Annotated[str | None, flag("NAME", "Its analyser, if it has several.")]
 
 
 def options(context: Context, names: Iterable[str] = _READING) -> dict[str, Any]:
     """These flags of a command, as keywords of the library."""
     given = {name: context.params[name] for name in names if context.params[name] not in ((), [])}
-    columns = _roles(given.pop("column", None) or [])
-    return given | {"columns": columns}
+    assigned = {
+        name: _roles(flag, given.pop(flag)) for name, flag in ASSIGNING_FLAGS.items() if given.get(flag)
+    }
+    return {name: value for name, value in given.items() if name not in ASSIGNING_FLAGS.values()} | assigned
 
 
-def _roles(assignments: list[str]) -> dict[str, str]:
-    found = {}
+def _roles(flag: str, assignments: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
     for assignment in assignments:
-        role, equals, name = assignment.partition("=")
+        role, equals, value = assignment.partition("=")
         if not equals:
-            raise QuerykinError(f"--column takes ROLE=NAME, such as query=search_term, not {assignment!r}.")
-        found[role.strip()] = name
+            raise QuerykinError(f"--{flag.replace('_', '-')} takes {_ASSIGNMENTS[flag]}, not {assignment!r}.")
+        role = role.strip()
+        is_further = (flag, role) == ("catalog_column", "text") and role in found
+        found[role] = f"{found[role]},{value}" if is_further else value
     return found
 
 

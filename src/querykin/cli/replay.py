@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 
 FAILED_GATE = 1
 _CULPRITS_SHOWN = 5
+_OWN_OPTIONS = (
+    *("catalog", "catalog_encoding", "catalog_column", "field_weight"),
+    *("analysis", "check", "index", "analyzer", "top"),
+)
 
 
 def _share(text: str) -> float:
@@ -45,11 +49,17 @@ def replay(
     model: ModelPath,
     logs: options.Logs,
     catalog: Annotated[
-        str | None, Option(metavar="FILE", help="The titles to search. [default: the file that was mined]")
+        str | None, Option(metavar="FILE", help="The products to search. [default: the file that was mined]")
     ] = None,
     catalog_encoding: Annotated[
         str | None, Option(metavar="E", help="Overrule the catalogue's detected encoding.")
     ] = None,
+    catalog_column: options.CatalogColumns = None,
+    field_weight: options.FieldWeights = None,
+    analysis: options.Analysis = None,
+    check: options.CheckUrl = None,
+    index: options.IndexName = None,
+    analyzer: options.AnalyzerName = None,
     decisions: DecisionsPath = None,
     accepted_only: AcceptedOnly = False,
     narrower: Narrower = False,
@@ -89,7 +99,7 @@ def replay(
 def run_replay(context: Context, review: "Review", choice: "Choice") -> "Replay":
     """Replay the logs that a context of this command names, and read them as it says."""
     params = context.params
-    given = options.options(context) | {name: params[name] for name in ("catalog", "catalog_encoding", "top")}
+    given = options.options(context) | options.options(context, _OWN_OPTIONS)
     given["keep_bots"] = params["keep_bots"] or None
     return review.replay(list(params["logs"]), choice, quiet=False, **given)
 

@@ -20,7 +20,12 @@ _AMBIGUOUS = ("output", "top")
 _ENGINE_FORMATS = ("solr", "elasticsearch", "opensearch", "querqy", "algolia", "typesense", "meilisearch")
 _FOR_ONE_FORMAT = {"output", "force", "check", "index"}
 _FOR_ENGINES = {"accepted_only", "narrower", "stop_filter", "check", "index", "analyzer"}
-_SYNONYMS = {"log": "logs", "columns": "column", "catalog_columns": "catalog_column"}
+_SYNONYMS = {
+    "log": "logs",
+    "columns": "column",
+    "catalog_columns": "catalog_column",
+    "field_weights": "field_weight",
+}
 _PATH_METAVARS = {"FILE", "FOLDER", "MODEL", "LOG"}
 _DECISIONS_VARIABLE = "QUERYKIN_DECISIONS"
 

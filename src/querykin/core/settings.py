@@ -16,6 +16,12 @@ Level = Literal["queries", "terms"]
 
 MAX_TOP = 1000
 
+CATALOG_ROLES = ("id", "title", "brand", "category", "text", "available")
+FIELD_WEIGHTS = {"title": 3.0, "brand": 2.0, "category": 2.0, "text": 1.0}
+"""How much a search counts a word in each field of the catalogue. Shops commonly rank the fields so."""
+ASSIGNING_FLAGS = {"columns": "column", "catalog_columns": "catalog_column", "field_weights": "field_weight"}
+"""The settings that are mappings, each with the flag that sets one entry."""
+
 PRESETS: dict[str, dict[str, Any]] = {
     "liu": {
         "methods": ("w-simrank", "e-simrank"),
@@ -69,6 +75,12 @@ class Settings:
     """The chance that FolkRank's or `walk`'s surfer goes on rather than restarts."""
     catalog: str | None = None
     catalog_encoding: str | None = None
+    catalog_columns: Mapping[str, str] = field(default_factory=dict)
+    """Role to column name, as in `columns`. Several names for one role are parted by commas."""
+    field_weights: Mapping[str, float] = field(default_factory=dict)
+    """Overrules `FIELD_WEIGHTS`. A field of weight 0 is not searched."""
+    analysis: str | None = None
+    """What the search engine does to words, such as "english" or "stem=pt,accents"."""
     entities: str | None = None
     entities_encoding: str | None = None
     encoder: str | None = None
@@ -116,6 +128,16 @@ class Settings:
             value = getattr(self, name)
             if not (isinstance(value, float) and 0 < value <= 0.95):
                 raise QuerykinError(f"--{name} must be above 0 and at most 0.95, not {value!r}.")
+        self._check_catalog_options()
+
+    def _check_catalog_options(self) -> None:
+        for name, known in (("catalog_columns", CATALOG_ROLES), ("field_weights", FIELD_WEIGHTS)):
+            for role in getattr(self, name).keys() - set(known):
+                flag = _flag(ASSIGNING_FLAGS[name])
+                raise QuerykinError(f"{flag} has no role {role!r}. Choose from: {', '.join(known)}.")
+        for weight in self.field_weights.values():
+            if not (isinstance(weight, Real) and 0 <= weight <= 1e6):
+                raise QuerykinError(f"--field-weight takes a number from 0 to 1000000, not {weight!r}.")
 
     def _patterns(self) -> list[str]:
         """The texts that go into SQL."""
@@ -138,9 +160,13 @@ class Settings:
     def as_flags(self) -> list[str]:
         """The command-line flags that give these settings, apart from `--methods`."""
         usual = asdict(self.from_options(preset=self.preset)) | {"preset": None, "methods": self.methods}
-        flags = [f"--column={role}={name}" for role, name in self.columns.items()]
+        flags = [
+            f"{_flag(flag)}={role}={value}"
+            for name, flag in ASSIGNING_FLAGS.items()
+            for role, value in getattr(self, name).items()
+        ]
         for name, value in asdict(self).items():
-            if value == usual[name] or name == "columns":
+            if value == usual[name] or name in ASSIGNING_FLAGS:
                 continue
             if isinstance(value, bool):
                 flags.append(_flag(name if value else f"no_{name}"))
@@ -178,6 +204,18 @@ def _plain(name: str, value: Any) -> Any:
         return _rolled(str(value))
     if name == "columns":
         return dict(value)
+    if name == "catalog_columns":
+        return {role: names if isinstance(names, str) else ",".join(names) for role, names in value.items()}
+    if name == "field_weights":
+        return {role: _number(weight) for role, weight in value.items()}
     if isinstance(value, Real) and not isinstance(value, bool):  # numpy's numbers too
         return int(value) if isinstance(value, Integral) else float(value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _number(value: Any) -> Any:
+    """Return the value as a float, or else as it is, for the check that names it."""
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return value

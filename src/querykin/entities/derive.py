@@ -122,7 +122,7 @@ def _nested(words: Words, one: Ids, other: Integers, workers: Workers) -> Bools:
 
 
 _NOTHING = Texts.of([])
-_NO_CATALOG = Catalog("", [_NOTHING], _NOTHING, _NOTHING, _NOTHING)
+_NO_CATALOG = Catalog("", {}, _NOTHING, _NOTHING, _NOTHING)
 
 
 def derive_ontology(

@@ -11,7 +11,7 @@ from querykin.logs.column_names import find_column
 from querykin.logs.delimited import collect_rejects
 from querykin.logs.engine import identifier, open_engine
 from querykin.logs.formats import blaming, open_tables
-from querykin.logs.sources import find_sources, unpack
+from querykin.logs.sources import Source, find_sources, unpack
 from querykin.logs.table import Table, Wanted, report_malformed
 
 __all__ = ["clean_resources", "find_column", "read_table"]
@@ -23,12 +23,14 @@ def read_table(
     header: bool = True,
     accepts: Callable[[list[str]], bool] | None = None,
     note: Callable[[str], None] | None = None,
+    convert: Callable[[Source], Source] = lambda file: file,
 ) -> pa.Table:
     """An Arrow table of trimmed text, with null for an empty cell and without blank rows.
 
     `accepts` says whether some column names are the ones sought, and so finds them under any title, on any
     sheet or in any list of a JSON document. `note` hears of a legacy encoding and of the few malformed rows
-    that are left out. Without it a malformed row is an error, as nobody would hear of its loss.
+    that are left out. Without it a malformed row is an error, as nobody would hear of its loss. `convert` may
+    turn an unpacked file of some other format into a table.
     """
     wanted = Wanted(accepts, header, encoding=encoding)
     name = str(source) if isinstance(source, str | os.PathLike) else "The table"
@@ -36,7 +38,7 @@ def read_table(
         tables = []
         for packed in find_sources(engine, [source]):
             for file in unpack(engine, packed):
-                sheets = open_tables(engine, file, wanted, note or (lambda _: None))
+                sheets = open_tables(engine, convert(file), wanted, note or (lambda _: None))
                 tables.append(next((t for t in sheets if accepts and accepts(t.names)), sheets[0]))
         cells = engine.arrow(" UNION ALL BY NAME ".join(map(_as_text, tables)))
         collect_rejects(engine, tables)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from querykin.core.arrays import Csr, Ids, Longs, Texts
+from querykin.core.arrays import Csr, Ids, Longs
 from querykin.core.workers import Workers
 from querykin.graphs.structures import ClickGraph, Logsonomy
 from querykin.model.format import damaged
@@ -39,9 +39,8 @@ def measurer_of(store: Store, workers: Workers | None = None) -> FusingMeasurer:
     if not all(sound):
         raise damaged(store.folder, "a matrix points outside itself")
     given = graph, logsonomy, entities, store.settings, workers or Workers()
-    titles, rows = assemble("rules.shelf.titles", Texts, store.leaves), store.leaves.get("rules.shelf.rows")
     language = language_named(store.facts.get("language") or "en")
-    catalog = (titles, np.array(rows)) if titles else None
+    catalog = (store.catalog.naming_texts(), np.array(store.catalog.rows)) if store.catalog else None
     return FusingMeasurer(*given, store.facts["tagging"], language, catalog, store.facts.get("encoder"))
 
 

@@ -77,11 +77,14 @@ class Searches:
 
     @cached_property
     def simulator(self) -> SearchSimulator | None:
-        """The head's clicks on products of the catalogue."""
-        if self.catalog_titles is None or self.tagging:
+        """The head's clicks on the products that are in stock, as only those may lead to a rule."""
+        catalog = self.catalog_titles
+        if catalog is None or self.tagging:
             return None
-        clicks = by_title(self.clicks, self.catalog_titles.rows, len(self.catalog_titles.titles))
-        return SearchSimulator(TitleIndex(self.catalog_titles.titles), self.words, clicks)
+        clicks = by_title(
+            self.clicks, np.where(catalog.out_of_stock(), -1, catalog.rows), len(catalog.titles)
+        )
+        return SearchSimulator(TitleIndex.of(catalog), self.words, clicks)
 
     def holding(self, terms: list[str]) -> csr_array:
         """A sparse matrix of terms by the head's queries, 1 where the query has the term."""
@@ -112,8 +115,12 @@ class Searches:
         )
 
     def products(self, terms: list[str]) -> list[int] | None:
-        """How many titles hold each term."""
-        return np.diff(self.simulator.index.holding(terms).indptr).tolist() if self.simulator else None
+        """How many products that are in stock hold each term, in any field that is searched."""
+        if not (self.simulator and self.catalog_titles):
+            return None
+        holding, available = self.simulator.index.holding(terms), self.catalog_titles.available
+        counts = np.diff(holding.indptr) if available is None else holding @ available.astype(np.int64)
+        return list(map(int, counts))
 
     def evidence(self, links: list[Link]) -> list[Evidence]:
         """Each rule's busiest searches and most clicked results, as far as they pass the privacy floor."""

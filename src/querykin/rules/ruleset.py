@@ -1,7 +1,7 @@
 """The rule set: a model's proposals under a user's decisions, which of them to export, and how two differ."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -13,9 +13,10 @@ from querykin.lexicon.structures import SIBLING
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist, with_blocks
-from querykin.rules.log_stats import ENOUGH_CHANCES
+from querykin.rules.log_stats import ENOUGH_CHANCES, with_symbols
 from querykin.rules.rule import Decision, Evidence, Link, Rule
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
+from querykin.text.analysis import SearchedAs, described
 from querykin.text.normalize import differing, fold
 from querykin.text.standard_analyzer import plain
 
@@ -44,7 +45,7 @@ class RuleSet:
     @cached_property
     def places(self) -> dict[str, int]:
         """Each proposal's place in the order that `rules` has before any decision."""
-        return {rule.id: place for place, rule in enumerate(self.rules({}, narrower=True))}
+        return {rule.id: place for place, rule in enumerate(self.rules({}, narrower=True, needless=()))}
 
     @cached_property
     def _proposed_links(self) -> dict[str, Link]:
@@ -83,11 +84,32 @@ class RuleSet:
         if self.store.part(PART, Proposals) is None:
             raise QuerykinError(f"Rules rest on the default methods. {self.store.lacks('fused')}")
 
-    def rules(self, decisions: Mapping[str, Decision], narrower: bool = False) -> list[Rule]:
+    @cached_property
+    def needless(self) -> set[str]:
+        """The ids of the proposals that the analysis which the model was mined for makes needless."""
+        return self.needless_under(described(self.store.settings.analysis))
+
+    def needless_under(self, searched_as: SearchedAs | None) -> set[str]:
+        """Return the ids of the proposals whose two terms an engine searches for alike, or ignores."""
+        if not searched_as:
+            return set()
+        links = [rule.link for rule in self.proposed]
+        forms = searched_as([term for link in links for term in link.pair])
+        alike = zip(links, forms[::2], forms[1::2], with_symbols(links), strict=True)
+        return {link.id for link, source, target, lossy in alike if source == target and not lossy}
+
+    def rules(
+        self,
+        decisions: Mapping[str, Decision],
+        narrower: bool = False,
+        needless: Collection[str] | None = None,
+    ) -> list[Rule]:
         """Return every rule, those that wait for review first, and then the most searched.
 
-        Undecided rules to narrower terms need `narrower`.
+        Undecided rules to narrower terms need `narrower`. Those with an id in `needless` are left out, by
+        default the ones that the model's own analysis makes needless.
         """
+        needless = self.needless if needless is None else needless
         verdicts = [decision for decision in decisions.values() if decision.verdict not in ("block", "note")]
         on_groups = [decision for decision in verdicts if decision.link.is_group]
         verdicts = [decision for decision in verdicts if not decision.link.is_group]
@@ -116,7 +138,7 @@ class RuleSet:
                 rules.append(replace(rule, status="rejected", decision=decision))
             elif groups_with[rule.link.source] & groups_with[rule.link.target]:
                 continue  # a group of the team's own has settled how these two relate
-            elif narrower or rule.kind != "narrower":
+            elif rule.id not in needless and (narrower or rule.kind != "narrower"):
                 rules.append(rule)
         rules += self._unproposed([decision for key, decision in by_id.items() if key not in met])
         blocklist, rejected = Blocklist(decisions.values()), {f for f, d in standing if d.verdict == "reject"}

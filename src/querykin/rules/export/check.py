@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from itertools import accumulate
 
 from querykin.core.errors import QuerykinError
@@ -24,24 +26,43 @@ class IndexAnalyser:
         self.name, self.analyzer = self.remote.name, analyzer
         if not self.remote.path:
             raise QuerykinError(f"--check needs an index: {self.name}/INDEX, or add --index INDEX.")
+        self._searched_as: dict[str, str] = {}
 
     def __call__(self, terms: list[str]) -> list[Reading]:
-        """Return what the index's analyser makes of each term."""
+        """Return what the index's analyser makes of each term as a rule loads."""
+        with self._expecting_an_index():
+            return read_terms(self.remote, self._chains[0], terms)
+
+    def searched_as(self, terms: list[str]) -> list[str]:
+        """Return each term's tokens after the whole analyser, stemmer included, but without any synonyms."""
+        new = sorted(set(terms) - self._searched_as.keys())
+        with self._expecting_an_index():
+            for term, tokens in zip(new, analyse(self.remote, self._chains[1], new), strict=True):
+                # Of several tokens in one place, such as a word and its stem, the last is the most reduced.
+                self._searched_as[term] = " ".join({t["position"]: t["token"] for t in tokens}.values())
+        return [self._searched_as[term] for term in terms]
+
+    @contextmanager
+    def _expecting_an_index(self) -> Iterator[None]:
         try:
-            chain = self._chain()
-            if fault := fault_of_chain(self.remote, chain):
-                raise QuerykinError(
-                    f"No rule can work in {self.name}. Even for {_ORDINARY_TERM!r}, {fault}, "
-                    "as one for autocomplete does. Name the one that searches use with --analyzer."
-                )
-            return read_terms(self.remote, chain, terms)
+            yield
         except (LookupError, TypeError, AttributeError):
             raise QuerykinError(
                 f"{self.name} does not answer as an OpenSearch or Elasticsearch index."
             ) from None
 
-    def _chain(self) -> Json:
-        """Return the part of the search analyser that a rule passes through."""
+    @cached_property
+    def _chains(self) -> tuple[Json, Json]:
+        chains = self._read_chains()
+        if fault := fault_of_chain(self.remote, chains[0]):
+            raise QuerykinError(
+                f"No rule can work in {self.name}. Even for {_ORDINARY_TERM!r}, {fault}, "
+                "as one for autocomplete does. Name the one that searches use with --analyzer."
+            )
+        return chains
+
+    def _read_chains(self) -> tuple[Json, Json]:
+        """Return the part of the search analyser that a rule passes through, and all of it but synonyms."""
         indices = self.remote.ask("GET", "_settings")
         if len(indices) != 1:
             raise QuerykinError(f"{self.name} stands for {len(indices)} indices. Name one of them.")
@@ -57,15 +78,17 @@ class IndexAnalyser:
             )
         entry = analysers.get(choices[0], {})
         if "tokenizer" not in entry:  # one of the built-in kinds
-            return {"analyzer": choices[0]}
+            return {"analyzer": choices[0]}, {"analyzer": choices[0]}
         steps = steps_of(entry, "filter")
         # Where there are no synonyms yet, docs/engines.md puts them after `lowercase`.
         end = steps.index("lowercase") + 1 if "lowercase" in steps else len(steps)
         end = next((n for n, step in enumerate(steps) if step in synonyms), end)
-        return {
-            "tokenizer": entry["tokenizer"],
-            "char_filter": steps_of(entry, "char_filter"),
-            "filter": steps[:end],
+        # The exported filler is left out too, or each word of it would seem to need no rule.
+        char_filters = steps_of(entry, "char_filter")
+        loading = {"tokenizer": entry["tokenizer"], "char_filter": char_filters, "filter": steps[:end]}
+        return loading, loading | {
+            "char_filter": [step for step in char_filters if step != "querykin_filler"],
+            "filter": [step for step in steps if step not in synonyms],
         }
 
     def _in_use(self, default: str) -> list[str]:

@@ -52,17 +52,19 @@ def elasticsearch(batch: Batch) -> str:
 def opensearch(batch: Batch) -> str:
     """Return index settings with the search analyser `querykin`."""
     synonyms, filler = opensearch_filters(batch)
+    # Searches must be stemmed as the index is, and rules load only before a stop filter.
+    filters = ({SYNONYM_FILTER: synonyms} if synonyms else {}) | batch.analysis.lucene_filters()
     # An update is merged into an index's settings, so even an empty list must be stated.
     analyser = {
         "tokenizer": "standard",
         "char_filter": [FILLER_FILTER] if filler else [],
-        "filter": ["lowercase", SYNONYM_FILTER] if synonyms else ["lowercase"],
+        "filter": ["lowercase", *filters],
     }
     analysis: Json = {"analyzer": {"querykin": analyser}}
     if filler:
         analysis["char_filter"] = {FILLER_FILTER: filler}
-    if synonyms:
-        analysis["filter"] = {SYNONYM_FILTER: synonyms}
+    if filters:
+        analysis["filter"] = filters
     return _lines([_json({"analysis": analysis}, indent=2)])
 
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from querykin.core.arrays import Texts
 from querykin.rules.rule import Link
+from querykin.text.analysis import Analysis
 from querykin.text.normalize import fold
 from querykin.text.standard_analyzer import (
     ENGLISH_STOP_WORDS,
@@ -54,6 +55,8 @@ class Batch:
     left_out: list[tuple[Link, str]] = field(default_factory=list)
     warnings: dict[Link, str] = field(default_factory=dict)
     """Own rules that are written although they may not work, each with the reason."""
+    analysis: Analysis = field(default_factory=Analysis)
+    """What the engine does to words after the synonyms, for a file that defines an analyser."""
 
     def doubt(self, fault_of: Callable[[Link], str]) -> None:
         """Leave out each mined rule whose written form has a fault, and warn of each such own rule."""

@@ -1,8 +1,13 @@
-"""BM25 over titles with every word required, as a Lucene `match` query with `operator: and` scores it."""
+"""BM25 over a catalogue's fields with every word required, as Lucene scores it.
 
-from functools import cached_property
+With titles alone this is a `match` query with `operator: and`. With several fields it is a `multi_match` of
+type `cross_fields`: each word may be in any field, and counts where it scores best.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +15,11 @@ from scipy.sparse import csr_array
 
 from querykin.core.arrays import Bools, Doubles, Longs, Texts, offsets_of, ranges
 from querykin.core.grouping import find_sorted
+from querykin.model.catalog import CatalogTitles
+from querykin.text.analysis import SearchedAs, described
 from querykin.text.normalize import fold_all
 from querykin.text.phrase_match import count_phrases
-from querykin.text.standard_analyzer import tokenize
+from querykin.text.standard_analyzer import split_at_spaces, tokenize
 from querykin.text.words import Words, positions_in
 
 _K1, _B = 1.2, 0.75
@@ -42,32 +49,103 @@ class Outcome(NamedTuple):
         return np.asarray((ranks > 0) / np.maximum(ranks, 1))
 
 
-class TitleIndex:
-    """An inverted index of titles. Titles with equal scores rank in the order given."""
+class _Field:
+    """One field of every product, as analysed words and their inverted index."""
 
-    def __init__(self, titles: Texts) -> None:
-        self.titles = titles
+    def __init__(self, words: Words, weight: float) -> None:
+        self.words, self.weight = words, weight
+        # The last row is empty, and stands for a token that the field lacks.
+        self.postings = csr_array(words.counts()._replace(width=len(words.vocabulary) + 1).scipy().T)
+        self._holders = np.diff(self.postings.indptr)
+        lengths = np.diff(words.offsets)
+        self.filled = np.count_nonzero(lengths)
+        self.norms = _K1 * (1 - _B + _B * lengths * self.filled / max(lengths.sum(), 1))
+
+    def holders(self, tokens: Texts) -> Longs:
+        """How many products have each token."""
+        return np.asarray(self._holders[positions_in(tokens, self.words.vocabulary)], np.int64)
+
+    def counts(self, phrases: Words) -> csr_array:
+        """A sparse matrix of phrases by products: how often each has each."""
+        tokens, lengths = (
+            positions_in(phrases.vocabulary, self.words.vocabulary)[phrases.ids],
+            np.diff(phrases.offsets),
+        )
+        rarest = np.full(len(lengths), -1)
+        rarest[lengths > 0] = tokens[np.lexsort((self._holders[tokens], phrases.owners()))][
+            phrases.offsets[:-1][lengths > 0]
+        ]
+        of_words = self.postings[np.where(lengths == 1, rarest, -1)]
+        # A longer phrase is looked for only in the products that have its rarest word.
+        longer = np.flatnonzero(lengths > 1)
+        products = np.flatnonzero(np.bincount(self.postings[np.unique(rarest[longer])].indices))
+        found = count_phrases(phrases.take(longer), self.words.take(products)).tocoo()
+        cells = (found.data, (longer[found.row], products[found.col]))
+        return csr_array(of_words + csr_array(cells, shape=of_words.shape))
+
+    def weighed(self, counts: csr_array, idf: NDArray[np.number]) -> csr_array:
+        saturated = counts.data / (counts.data + self.norms[counts.indices])
+        scores = np.repeat(self.weight * idf, np.diff(counts.indptr)) * saturated
+        return csr_array((scores, counts.indices, counts.indptr), shape=counts.shape)
+
+
+class TitleIndex:
+    """An inverted index of products. Those with equal scores rank in the order given."""
+
+    def __init__(
+        self,
+        titles: Texts,
+        fields: Sequence[tuple[Texts, float]] = (),
+        searched_as: SearchedAs | None = None,
+    ) -> None:
+        """`fields` are the texts to search with their weights, by default the titles alone."""
+        self.titles, self._texts, self._searched_as = titles, fields or [(titles, 1.0)], searched_as
+
+    @classmethod
+    def of(cls, catalog: CatalogTitles, searched_as: SearchedAs | None = None) -> Self:
+        """Index a catalogue with its weights, and with its analysis unless another is given."""
+        return cls(catalog.titles, catalog.searched_fields(), searched_as or described(catalog.analysis))
 
     @cached_property
     def words(self) -> Words:
-        return tokenize(Texts.of(fold_all(self.titles.arrow())))
-
-    def holding(self, phrases: list[str]) -> csr_array:
-        """A sparse matrix of phrases by titles, 1 where the title has the phrase."""
-        return count_phrases(tokenize(Texts.of(phrases)), self.words).sign()
-
-    def holders(self, tokens: Texts) -> Longs:
-        """How many titles have each token."""
-        return np.asarray(self._holders[positions_in(tokens, self.words.vocabulary)])
+        """The titles' tokens before any stemming, which is how a rule writes them."""
+        return _tokens(self.titles)
 
     @cached_property
-    def _holders(self) -> Longs:
-        """With a last 0, for a token of no title."""
-        return np.bincount(self.words.counts().indices, minlength=len(self.words.vocabulary) + 1)
+    def _fields(self) -> list[_Field]:
+        return [
+            _Field(self._analysed(self.words if texts is self.titles else _tokens(texts)), weight)
+            for texts, weight in self._texts
+        ]
+
+    def holding(self, phrases: list[str]) -> csr_array:
+        """A sparse matrix of phrases by products, 1 where a field of the product has the phrase."""
+        sought = self._analysed(tokenize(Texts.of(phrases)))
+        return reduce(csr_array.maximum, (field.counts(sought) for field in self._fields)).sign()
+
+    def holders(self, tokens: Texts) -> Longs:
+        """How many products have each token, in the field that has it most."""
+        return self._most_holders(
+            Texts.of(self._searched_as(tokens.arrow().to_pylist())) if self._searched_as else tokens
+        )
+
+    def _most_holders(self, analysed: Texts) -> Longs:
+        return np.asarray(np.max([field.holders(analysed) for field in self._fields], axis=0))
+
+    def _analysed(self, words: Words) -> Words:
+        """The same texts as the engine indexes them: with stems for words, and without stop words."""
+        if not self._searched_as:
+            return words
+        forms = split_at_spaces(Texts.of(self._searched_as(words.vocabulary.arrow().to_pylist()))).take(
+            words.ids
+        )
+        return forms._replace(offsets=forms.offsets[words.offsets])
 
     def search(self, searches: Clauses, wanted: csr_array) -> Outcome:
         """Run the searches. `wanted` is a sparse matrix of searches by the titles whose rank is needed."""
-        scores, width = self._clause_scores(searches), len(self.titles)
+        phrases = self._analysed(tokenize(searches.phrases))
+        searches = _without_empty_phrases(searches, np.diff(phrases.offsets) > 0)
+        scores, width = self._clause_scores(phrases, searches.alternatives), len(self.titles)
         sizes, lengths = np.diff(scores.indptr), np.diff(searches.offsets)
         keys = np.repeat(np.arange(len(sizes)) * width, sizes) + scores.indices
         owners = np.repeat(np.arange(len(lengths)), lengths)
@@ -100,25 +178,40 @@ class TitleIndex:
             ranks[span][found] = rank[places[found]]
         return Outcome(results, csr_array((ranks, wanted.indices, wanted.indptr), shape=wanted.shape))
 
-    def _clause_scores(self, searches: Clauses) -> csr_array:
-        """Clauses by titles. Single words score as one word, the commonest; with a phrase, scores add up."""
-        phrases, options = tokenize(searches.phrases), searches.alternatives
-        counts = count_phrases(phrases, self.words)
-        holders = self.holders(phrases.vocabulary)
-        token_idf = np.log1p((len(self.titles) - holders + 0.5) / (holders + 0.5))
-        idf = np.bincount(phrases.owners(), token_idf[phrases.ids], minlength=counts.shape[0])
+    def _clause_scores(self, phrases: Words, options: csr_array) -> csr_array:
+        """Clauses by products. Single words score as one, the commonest; with a phrase, scores add up."""
+        holders = self._most_holders(phrases.vocabulary)
         has_phrase = options @ (np.diff(phrases.offsets) > 1) > 0
-        least_idf = np.minimum.reduceat(idf[options.indices], options.indptr[:-1]) if options.nnz else idf[:0]
-        as_one = self._weighed(_rows_where(options, ~has_phrase) @ counts, least_idf)
-        scores = as_one + _rows_where(options, has_phrase) @ self._weighed(counts, idf)
+        of_words, of_phrases = _rows_where(options, ~has_phrase), _rows_where(options, has_phrase)
+        owners = np.repeat(np.arange(len(has_phrase)), np.diff(options.indptr))
+
+        def scores_in(field: _Field) -> csr_array:
+            counts, held = field.counts(phrases), np.minimum(holders, field.filled)
+            token_idf = np.log1p((field.filled - held + 0.5) / (held + 0.5))
+            idf = np.bincount(phrases.owners(), token_idf[phrases.ids], minlength=counts.shape[0])
+            least_idf = np.full(len(has_phrase), np.inf)
+            np.minimum.at(least_idf, owners, idf[options.indices])
+            return field.weighed(of_words @ counts, least_idf) + of_phrases @ field.weighed(counts, idf)
+
+        scores = reduce(csr_array.maximum, map(scores_in, self._fields))
         scores.sort_indices()
         return scores
 
-    def _weighed(self, counts: csr_array, idf: NDArray[np.number]) -> csr_array:
-        lengths = np.diff(self.words.offsets)
-        norms = _K1 * (1 - _B + _B * lengths * np.count_nonzero(lengths) / max(lengths.sum(), 1))
-        weights = np.repeat(idf, np.diff(counts.indptr)) * counts.data / (counts.data + norms[counts.indices])
-        return csr_array((weights, counts.indices, counts.indptr), shape=counts.shape)
+
+def _tokens(texts: Texts) -> Words:
+    return tokenize(Texts.of(fold_all(texts.arrow())))
+
+
+def _without_empty_phrases(searches: Clauses, filled: Bools) -> Clauses:
+    """Drop the alternatives that are stop words, and the clauses that have no other."""
+    if filled.all():
+        return searches
+    options = csr_array(searches.alternatives.multiply(filled))
+    options.eliminate_zeros()
+    kept = (np.diff(options.indptr) > 0)[searches.clauses]
+    return Clauses(
+        offsets_of(kept.astype(np.int8))[searches.offsets], searches.clauses[kept], searches.phrases, options
+    )
 
 
 def _rows_where(matrix: csr_array, kept: Bools) -> csr_array:
