@@ -154,6 +154,23 @@ function whenChanged(draw) {
   };
 }
 
+// Returns a function that draws rules into a list. It touches only the lines that change, which keeps a key quick.
+function listDrawer(list) {
+  let lines = new Map();
+  return (rules, current) => {
+    const entry = (rule) => {
+      const key = JSON.stringify([rule.id, rule.source, rule.direction, rule.status, rule.saving, rule.searches]);
+      const line = lines.get(key) ?? h("li", { onclick: () => queue.moveTo(rule.id) }, ruleLine(rule));
+      line.ariaCurrent = rule.id === current?.id ? "true" : null;
+      return [key, line];
+    };
+    const wanted = new Map(rules.map(entry));
+    for (const [key, line] of lines) if (!wanted.has(key)) line.remove();
+    [...wanted.values()].forEach((line, place) => list.children[place] !== line && list.insertBefore(line, list.children[place]));
+    lines = wanted;
+  };
+}
+
 function desk(model, leftOut) {
   const [list, panel, position, lastStep] = [h("ol", { class: "queue" }), h("div", { id: "rule" }), h("span"), h("p", { id: "last-step", class: "muted" })];
   // The second click of a double click would land on the next rule, unseen.
@@ -176,12 +193,13 @@ function desk(model, leftOut) {
       ? show(panel, overtaken && h("p", { class: "alarm" }, "While you were looking, ", decisionText(rule.decision), "."), rulePanel(rule, model, reason))
       : show(panel, endOfQueue(queue)),
   );
+  const drawList = listDrawer(list);
   let scrolledFor;
 
   function draw() {
     const { view, current, lastStep: last } = queue;
-    const line = (rule) => h("li", { "aria-current": rule.id === current?.id && "true", onclick: () => queue.moveTo(rule.id) }, ruleLine(rule));
-    const shown = show(list, queue.rules.map(line)).children[queue.place];
+    drawList(queue.rules, current);
+    const shown = list.children[queue.place];
     if (shown && scrolledFor !== `${current?.id} ${view.start}`) list.scrollTop = shown.offsetTop - 3 * shown.offsetHeight;
     scrolledFor = shown?.offsetHeight && `${current?.id} ${view.start}`;
     drawPanel(current ? { rule: current, overtaken: queue.overtaken, reason: leftOut(current.id) } : [view.version, view.open, view.total, queue.outbox.length]);
