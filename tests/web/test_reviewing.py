@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import querykin
+from tests.rules.support import SEARCHES, mine_shop
 from tests.support import run
 
 
@@ -166,3 +167,11 @@ def test_a_decision_binds_every_look_up_at_once_and_a_broken_file_stops_them(ser
     decisions.write_text("<<<<<<< ours\n")
     for refusal in map(server.get, (paths[0], "/healthz")):
         assert refusal.status_code == 503 and decisions.name not in refusal.text
+
+
+def test_mining_the_same_log_twice_keeps_the_new_marks(tmp_path):
+    def new_rules(searches):
+        return {rule.id for rule in mine_shop(tmp_path, searches).review().rules() if rule.new}
+
+    assert new_rules(SEARCHES[:2]) == set()
+    assert new_rules(SEARCHES) == new_rules(SEARCHES) != set()

@@ -1,6 +1,7 @@
 """`mine`: the stages from logs to a model, in the order in which they run."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -230,15 +231,20 @@ def propose_rules(
         return None
     vote = mined.lists("vote") if "vote" in mined.facts["methods"] else None
     searches = Searches(graph, mined.facts["tagging"], catalog_titles, workers=workers or Workers())
-    return Proposals.of(propose(searches, lexicon, vote, _rule_ids(replaces)), catalog_titles)
+    marks = _new_marks(replaces)
+    rules = propose(searches, lexicon, vote, marks)
+    if marks and marks.keys() == {rule.id for rule in rules}:  # a repeated run, so what was new still is
+        rules = [replace(rule, new=marks[rule.id]) for rule in rules]
+    return Proposals.of(rules, catalog_titles)
 
 
-def _rule_ids(folder: str | os.PathLike[str] | None) -> set[str] | None:
+def _new_marks(folder: str | os.PathLike[str] | None) -> dict[str, bool] | None:
+    """Whether each rule of the model in a folder is marked as new, by id. None if there is no model."""
     try:
         proposals = Store.open(Path(folder)).part(PART, Proposals) if folder else None
     except QuerykinError:  # no model yet, or a damaged one that is about to be replaced
         return None
-    return {rule.id for rule in proposals.rules()} if proposals else None
+    return {rule.id: rule.new for rule in proposals.rules()} if proposals else None
 
 
 DEMO_FOLDER = Path(__file__).parent / "demo_data"

@@ -17,7 +17,6 @@ from querykin.rules.decisions import standing
 from querykin.rules.log_stats import Searches
 from querykin.rules.replay.run import Failure, Replayer, Score
 from querykin.rules.rule import Link, Rule
-from querykin.rules.stored import PART, Proposals
 from querykin.text.language import language_named
 
 _FAILURES = 25
@@ -113,11 +112,10 @@ def outlook_of(state: State) -> Outlook:
 
 def _replayer(store: Store, blocklist: Blocklist) -> Replayer | None:
     """Return a replayer of the model's busiest queries, or None if it has no catalogue."""
-    proposals, graph = store.part(PART, Proposals), store.graph
-    if not (proposals and graph):
+    if not (graph := store.graph):
         return None
     # Rare queries count in the shares, as most failures are theirs. The replayer never names one.
-    searches = Searches(graph, store.facts["tagging"], proposals.catalog_titles)
+    searches = Searches(graph, store.facts["tagging"], store.catalog)
     if not searches.simulator:
         return None
     simulator, every = searches.simulator.affordable(), graph.queries
