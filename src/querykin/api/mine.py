@@ -1,6 +1,7 @@
 """`mine`: the stages from logs to a model, in the order in which they run."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,9 @@ from querykin.model.store import Store
 from querykin.model.writer import ModelWriter, writing_model
 from querykin.ranking.methods import FusingMeasurer
 from querykin.rules.log_stats import Searches
+from querykin.rules.mining.carry_over import days_between, with_carried_over
 from querykin.rules.mining.propose import propose
+from querykin.rules.rule import Rule
 from querykin.rules.stored import PART, Proposals
 from querykin.spark.session import is_frame
 from querykin.text.analysis import Analysis
@@ -202,7 +205,9 @@ class _Stages:
     ) -> None:
 
         with self.progress.stage("rules"):
-            proposals = self.workers.run(lambda: propose_rules(mined, titles, output, self.workers))
+            proposals = self.workers.run(
+                lambda: propose_rules(mined, titles, output, self.settings, self.workers)
+            )
         self._keep("rules", proposals)
 
     def _keep(self, name: str, part: object) -> None:
@@ -223,6 +228,7 @@ def propose_rules(
     mined: Store,
     catalog_titles: CatalogTitles | None,
     replaces: str | os.PathLike[str] | None,
+    settings: Settings,
     workers: Workers | None = None,
 ) -> Proposals | None:
     """`mined` needs only the facts `methods` and `tagging`. None without a method that names relations."""
@@ -231,20 +237,24 @@ def propose_rules(
         return None
     vote = mined.lists("vote") if "vote" in mined.facts["methods"] else None
     searches = Searches(graph, mined.facts["tagging"], catalog_titles, workers=workers or Workers())
-    marks = _new_marks(replaces)
+    earlier, days = _replaced_rules(replaces, mined, settings)
+    marks = None if earlier is None else {rule.id: rule.new for rule in earlier}
     rules = propose(searches, lexicon, vote, marks)
+    if earlier and days is not None:
+        rules = with_carried_over(rules, earlier, days, searches)
     if marks and marks.keys() == {rule.id for rule in rules}:  # a repeated run, so what was new still is
         rules = [replace(rule, new=marks[rule.id]) for rule in rules]
     return Proposals.of(rules, catalog_titles)
 
 
-def _new_marks(folder: str | os.PathLike[str] | None) -> dict[str, bool] | None:
-    """Whether each rule of the model in a folder is marked as new, by id. None if there is no model."""
-    try:
-        proposals = Store.open(Path(folder)).part(PART, Proposals) if folder else None
-    except QuerykinError:  # no model yet, or a damaged one that is about to be replaced
-        return None
-    return {rule.id: rule.new for rule in proposals.rules()} if proposals else None
+def _replaced_rules(
+    folder: str | os.PathLike[str] | None, mined: Store, settings: Settings
+) -> tuple[list[Rule] | None, int | None]:
+    """Return the rules of the model in a folder, and its age in days if they may be carried over."""
+    with suppress(QuerykinError):  # no model yet, or a damaged one that is about to be replaced
+        if folder and (proposals := (old := Store.open(Path(folder))).part(PART, Proposals)):
+            return proposals.rules(), days_between(old, mined, settings)
+    return None, None
 
 
 DEMO_FOLDER = Path(__file__).parent / "demo_data"

@@ -65,7 +65,7 @@ class ConfiguredCommand(TyperCommand):
             context.with_resource(_variable_set(_DECISIONS_VARIABLE, values["decisions"]))
         context.default_map = values
         takes_model = any(each.opts == ["model"] for each in self.params)
-        if takes_model and "model" in values and not _is_model(typed.get("model")):
+        if takes_model and "model" in values and not _is_model(typed.get("model"), values["model"]):
             return [values["model"], *args]
         return args
 
@@ -83,8 +83,11 @@ def context_of(context: _Context, command: str, args: list[str]) -> _Context:
     return context.with_resource(root.command.commands[command].make_context(command, args, root))
 
 
-def _is_model(argument: object) -> bool:
-    return isinstance(argument, str) and os.path.exists(f"{argument}/manifest.json")  # noqa: PTH110
+def _is_model(argument: object, configured: str) -> bool:
+    """Return whether a first argument is a model. The file's own may not have been mined yet."""
+    if not isinstance(argument, str):
+        return False
+    return os.path.normpath(argument) == configured or os.path.exists(f"{argument}/manifest.json")  # noqa: PTH110
 
 
 @contextmanager

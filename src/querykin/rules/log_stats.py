@@ -24,6 +24,7 @@ from querykin.text.words import Words
 
 _HEAD_QUERIES = 100_000
 ENOUGH_CHANCES = 10
+_UNLIKE, _COVERED = 0.2, 0.5
 _SHOWN = 3
 _FEW_TERMS = 200
 _BLOCK_QUERIES = 400_000
@@ -39,6 +40,12 @@ class Agreement(NamedTuple):
     forward: Doubles
     """The share of the first term's clicks on results that the second leads to as well."""
     backward: Doubles
+
+    @property
+    def apart(self) -> Bools:
+        """Whether enough clicks are hardly alike, and neither side's cover half of the other's."""
+        is_unlike = (self.chances >= ENOUGH_CHANCES) & (self.likeness < _UNLIKE)
+        return is_unlike & (self.forward < _COVERED) & (self.backward < _COVERED)
 
 
 @dataclass(frozen=True)

@@ -275,6 +275,8 @@ class Rule:
     """What a reviewer wrote without deciding."""
     held: bool = False
     """Whether it waits for a reviewer whatever its confidence, as it is not safe to export unread."""
+    absent_days: int | None = None
+    """For a rule that is carried over from an earlier model, how long the logs have said nothing for it."""
 
     def __repr__(self) -> str:
         return f"<Rule {self.link}: {self.kind}, {self.status}, {self.searches:,} searches>"

@@ -13,16 +13,13 @@ from querykin.lexicon.structures import SIBLING
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist, with_blocks
-from querykin.rules.log_stats import ENOUGH_CHANCES, with_symbols
+from querykin.rules.log_stats import with_symbols
 from querykin.rules.rule import Decision, Evidence, Link, Rule
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
 from querykin.text.analysis import SearchedAs, described
 from querykin.text.normalize import differing, fold
 from querykin.text.standard_analyzer import plain
 
-_UNLIKE = 0.2
-_COVERED = 0.5
-"""A pair is contradicted if its clicks are less alike, and neither side's cover this share of the other's."""
 _BUSIEST_IN_GROUP = 8
 """Only so many terms of a group are compared with each other. Rarer ones have too few clicks to tell."""
 
@@ -187,7 +184,8 @@ class RuleSet:
             turned = evidence.products and link.source == rule.link.target
             products = evidence.products[::-1] if turned and evidence.products else evidence.products
             evidence = replace(evidence, products=products, gained=None, broke=None)
-        flags = _product_flags(link, evidence)
+        is_faded = rule.absent_days is not None and decision.verdict == "accept"
+        flags = ("faded",) * is_faded + _product_flags(link, evidence)
         return replace(rule, link=link, evidence=evidence, status="accepted", decision=decision, flags=flags)
 
     def _unproposed(self, decisions: list[Decision]) -> list[Rule]:
@@ -254,9 +252,7 @@ class RuleSet:
         """Return pairs with what the log says of them. It says nothing of a term under the privacy floor."""
         if not (self.searches and links):
             return [Rule(link, "manual", 0, 0) for link in links]
-        agreement = self.searches.agreement([link.pair for link in links])
-        apart = (agreement.chances >= ENOUGH_CHANCES) & (agreement.likeness < _UNLIKE)
-        apart &= (agreement.forward < _COVERED) & (agreement.backward < _COVERED)
+        apart = self.searches.agreement([link.pair for link in links]).apart
         rules = []
         for link, touched, evidence, unlike in zip(
             links, self.searches.touched_by(links).tolist(), self.searches.evidence(links), apart, strict=True
