@@ -6,17 +6,16 @@ import time
 from urllib.parse import urlencode
 
 TITLES = ["red sofa", "oak divan", "running shoes", "television stand", "flat screen mount", "steel fridge"]
+SYNONYMS = ["sofa, divan", "television, flat screen"]
 _NAMES = (f"shop-{n}" for n in itertools.count())
 
 
 class OpenSearchShop:
-    def __init__(self, server, fields=None, analysis=None):
+    def __init__(self, server, fields=None, analysis=None, synonyms=SYNONYMS):
         self.server, self.path = server, f"/{next(_NAMES)}"
         self.url = server.url + self.path
         own = {
-            "filter": {
-                "ours": {"type": "synonym_graph", "synonyms": ["sofa, divan", "television, flat screen"]}
-            },
+            "filter": {"ours": {"type": "synonym_graph", "synonyms": synonyms}},
             "analyzer": {
                 "indexing": {"tokenizer": "standard", "filter": ["lowercase", "porter_stem"]},
                 "searching": {"tokenizer": "standard", "filter": ["lowercase", "ours", "porter_stem"]},
@@ -39,19 +38,19 @@ class OpenSearchShop:
 
     def search(self, text, field="title"):
         query = {"match": {field: {"query": text, "operator": "and"}}}
-        hits = self.server.call("POST", f"{self.path}/_search", {"query": query})["hits"]["hits"]
+        hits = self.server.call("POST", f"{self.path}/_search", {"query": query, "size": 999})["hits"]["hits"]
         return {hit["_source"]["title"] for hit in hits}
 
 
 class SolrShop:
-    def __init__(self, server):
+    def __init__(self, server, synonyms=SYNONYMS):
         name = next(_NAMES)
         self.server, self.path = server, f"/solr/{name}"
         self.url, self.conf = server.url + self.path, server.folder / "home" / name / "conf"
         self.conf.mkdir(parents=True)
         (self.conf / "solrconfig.xml").write_text(_SOLR_CONFIG)
         (self.conf / "managed-schema.xml").write_text(_SOLR_SCHEMA)
-        (self.conf / "synonyms.txt").write_text("# ours\nsofa, divan\ntelevision, flat screen\n")
+        (self.conf / "synonyms.txt").write_text("\n".join(["# ours", *synonyms]))
         for path in (self.conf.parent, *self.conf.parent.rglob("*")):
             shutil.chown(path, server.folder.owner())
         server.call("GET", f"/solr/admin/cores?action=CREATE&name={name}")
@@ -66,7 +65,7 @@ class SolrShop:
         return schema, resources, (self.conf / "synonyms.txt").read_text()
 
     def search(self, text, field="title"):
-        query = urlencode({"defType": "edismax", "qf": field, "q.op": "AND", "q": text})
+        query = urlencode({"defType": "edismax", "qf": field, "q.op": "AND", "q": text, "rows": 999})
         return {
             doc["id"] for doc in self.server.call("GET", f"{self.path}/select?{query}")["response"]["docs"]
         }

@@ -1,6 +1,7 @@
 """Deploying onto indexes that have analysis of their own, and undoing it."""
 
 import json
+import random
 import shutil
 
 import pytest
@@ -58,6 +59,25 @@ def test_the_shop_s_own_analysis_keeps_working_and_rollbacks_are_exact(shop, rev
         assert shop.settings() == earlier
     with pytest.raises(QuerykinError, match=r"no deploy to .* to roll back"):
         deploy(review, shop, rollback=True)
+
+
+@pytest.mark.parametrize("engine", ["opensearch", "solr"])
+def test_no_search_loses_a_result_whatever_the_two_sets_of_synonyms(request, review, engine):
+    chance, words = random.Random(0), [f"w{n}" for n in range(12)]
+
+    def text(longest):
+        return " ".join(chance.sample(words, chance.randint(1, longest)))
+
+    own = [f"{text(2)}, {text(2)}" for _ in range(3)]
+    shop = SHOPS[engine](request.getfixturevalue(engine), synonyms=own)
+    shop.add({text(4) for _ in range(40)})
+    pairs = {(text(1), text(2)) for _ in range(10)}
+    review.accept(*(Link.of(*pair, "one-way") for pair in sorted(pairs) if pair[0] != pair[1]))
+    before = {search: shop.search(search) for search in {*words, *(text(2) for _ in range(80))}}
+    deploy(review, shop)
+    after = {search: shop.search(search) for search in before}
+    assert [search for search in before if not before[search] <= after[search]] == []
+    assert after != before
 
 
 def fail_at(patch, number, error, delivered, lasting=False):
