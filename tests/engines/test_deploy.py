@@ -157,7 +157,9 @@ def test_the_command_asks_before_it_closes_an_index_and_keeps_no_password(
     assert "--yes" in str(refused.exception)
     assert "+ icebox => icebox, fridge" in refused.stdout
     assert shop.settings() == before
+    checked = review.export("solr", check=shop.url).content
     done = CliRunner().invoke(app, [*words, "--yes"], catch_exceptions=False)
+    assert review.export("solr", check=shop.url).content == checked
     assert shop.search("cheap icebox") == {"steel fridge"}
     assert "hunter2" not in done.output + (tmp_path / "querykin-deployed.json").read_text()
     shutil.rmtree(model)

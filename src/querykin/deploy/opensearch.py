@@ -14,11 +14,10 @@ from querykin.core.remote import Json, Remote
 from querykin.deploy.adapter import Plan, Shipment, State, Step
 from querykin.deploy.builtin_analyzers import written_out
 from querykin.deploy.coexistence import ExistingSynonyms, terms_of_rules
-from querykin.rules.export.check import analyse, fault_of_chain, read_terms, steps_of
+from querykin.rules.export.check import DEPLOYED, analyse, fault_of_chain, read_terms, steps_of
 from querykin.rules.export.engines import FILLER_FILTER, SYNONYM_FILTER, opensearch_filters
 from querykin.rules.export.formats import prepare
 
-_PREFIX = "querykin_deployed_"
 _OURS_FROM_HERE = "# added by querykin"
 _KINDS = ("analyzer", "filter", "char_filter")
 
@@ -62,8 +61,8 @@ class OpenSearch:
                 plan.notes.append(f"No rules for {', '.join(paths)}: the analyser {original} {fault}.")
                 continue
             self._searched += paths
-            if _PREFIX + original in analysis["analyzer"]:
-                fields |= dict.fromkeys(paths, _PREFIX + original)
+            if DEPLOYED + original in analysis["analyzer"]:
+                fields |= dict.fromkeys(paths, DEPLOYED + original)
         if not self._searched or (self._named_fields and plan.notes):
             raise QuerykinError(" ".join(plan.notes) or f"{self._remote.name} has no field of the type text.")
         plan.state = _filled({"analysis": _filled(analysis), "fields": fields})
@@ -80,7 +79,7 @@ class OpenSearch:
                 field.get("search_analyzer")
                 or self._if_defined("default_search")
                 or field.get("analyzer", "default")
-            ).removeprefix(_PREFIX)
+            ).removeprefix(DEPLOYED)
             for path, field, is_subfield in fields
             if (path in self._named_fields if self._named_fields else not is_subfield)
         }
@@ -133,9 +132,9 @@ class OpenSearch:
         for kind in ("filter", "char_filter"):
             for n, step in enumerate(chain[kind]):
                 if not isinstance(step, str):
-                    chain[kind][n] = f"{_PREFIX}{original}_{n}"
+                    chain[kind][n] = f"{DEPLOYED}{original}_{n}"
                     analysis[kind][chain[kind][n]] = step
-        analysis["analyzer"][_PREFIX + original] = _filled(chain)
+        analysis["analyzer"][DEPLOYED + original] = _filled(chain)
         return ""
 
     def _chain_of(self, name: str, samples: list[str]) -> Json | None:
@@ -206,7 +205,7 @@ class OpenSearch:
         for path, field, _ in _text_fields(mapping):
             if path not in analyzers:
                 continue
-            original = (analyzers[path] or field["search_analyzer"]).removeprefix(_PREFIX)
+            original = (analyzers[path] or field["search_analyzer"]).removeprefix(DEPLOYED)
             field.setdefault("analyzer", "default")
             field["search_analyzer"] = analyzers[path] or original
             # A search in quotes stays as it was: with a filler word gone, it would not find its phrase.
@@ -244,7 +243,7 @@ def _added_rules(definition: Json) -> list[str]:
 
 
 def _is_ours(name: str) -> bool:
-    return name.startswith(_PREFIX)
+    return name.startswith(DEPLOYED)
 
 
 def _filled(entries: Json) -> Json:

@@ -11,6 +11,9 @@ from querykin.core.remote import Json, Remote
 from querykin.rules.export.screening import Reading
 from querykin.text.standard_analyzer import loses_meaning
 
+DEPLOYED = "querykin_deployed_"
+"""What a deploy puts before the name of an analyser that it copies."""
+
 _TERMS_PER_REQUEST = 40  # an index analyses at most 10,000 tokens at once
 _DEFAULT_ANALYSERS = ("default_search", "default")
 _ORDINARY_TERM = "leather sofa"
@@ -68,6 +71,7 @@ class IndexAnalyser:
             raise QuerykinError(f"{self.name} stands for {len(indices)} indices. Name one of them.")
         analysis = next(iter(indices.values()))["settings"]["index"].get("analysis", {})
         analysers, filters = analysis.get("analyzer", {}), analysis.get("filter", {})
+        analysers = {name: entry for name, entry in analysers.items() if not name.startswith(DEPLOYED)}
         synonyms = {name for name, entry in filters.items() if entry.get("type", "").startswith("synonym")}
         with_synonyms = [name for name, entry in analysers.items() if synonyms & {*steps_of(entry, "filter")}]
         default = next((name for name in _DEFAULT_ANALYSERS if name in analysers), "standard")
@@ -94,7 +98,8 @@ class IndexAnalyser:
     def _in_use(self, default: str) -> list[str]:
         """Return the analysers with which the index's text fields are searched."""
         mappings = next(iter(self.remote.ask("GET", "_mapping").values()))["mappings"]
-        return sorted(set(_search_analysers(mappings, default))) or [default]
+        names = (name.removeprefix(DEPLOYED) for name in _search_analysers(mappings, default))
+        return sorted({default if name == "default" else name for name in names}) or [default]
 
 
 def fault_of_chain(remote: Remote, chain: Json) -> str:
