@@ -74,8 +74,17 @@ class _Candidates(NamedTuple):
         return cls(np.empty(terms, np.int64), np.empty(terms), np.empty(terms))
 
 
-def sample_tail(matrices: TermMatrices, parts: Bipartition, terms: TermNodes, head: Head) -> Longs:
+def sample_tail(matrices: TermMatrices, terms: TermNodes, head: Head) -> Longs:
     """The top-k keys of the terms past the head. Those that take too many samples go to Gauss-Seidel."""
+    keys, converged = _sampled(matrices, terms, head)
+    if not converged.all():
+        sources = len(head.keys) + np.flatnonzero(~converged)
+        keys[~converged] = _iterated(Bipartition.of(matrices), terms, head, sources, matrices.workers)
+    return keys
+
+
+def _sampled(matrices: TermMatrices, terms: TermNodes, head: Head) -> tuple[Longs, Bools]:
+    """The keys of the terms past the head by Monte Carlo, and which of them converged."""
     workers, (count, size) = matrices.workers, head.values.shape
     budget = _SAMPLES_A_TRIPLE * len(matrices.posts.terms) + _SAMPLES_A_TERM * count
     counts = matrices.by_frequency, matrices.by_user, matrices.by_resource
@@ -91,9 +100,7 @@ def sample_tail(matrices: TermMatrices, parts: Bipartition, terms: TermNodes, he
 
     found = workers.spread(sample, spans(count - size, PANEL_WIDTH))
     keys, converged = map(np.concatenate, zip(*found, strict=True))
-    if not converged.all():
-        keys[~converged] = _iterated(parts, terms, head, size + np.flatnonzero(~converged), workers)
-    return keys
+    return keys, converged
 
 
 def _iterated(parts: Bipartition, terms: TermNodes, head: Head, sources: Longs, workers: Workers) -> Longs:

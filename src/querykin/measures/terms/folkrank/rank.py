@@ -57,7 +57,8 @@ def _close_keys(matrices: TermMatrices, job: Job) -> Longs:
     if count <= _FEW_TERMS:
         return solve_head(parts, terms, count, job.workers).keys
     head = solve_head(parts, terms, _head_size(matrices), job.workers)
-    return np.vstack([head.keys, sample_tail(matrices, parts, terms, head)])
+    del parts  # Sampling lays the graph out in its own way, and the two need not be in memory together.
+    return np.vstack([head.keys, sample_tail(matrices, terms, head)])
 
 
 def _head_size(matrices: TermMatrices) -> int:

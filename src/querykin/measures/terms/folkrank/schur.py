@@ -25,7 +25,7 @@ from querykin.measures.topk import lists_of
 _FEW_TRIPLES = 20
 """The list of a term with fewer triples is always refined, as its paths are too few to spread evenly."""
 _LEAST_ERROR_A_DOUBT = 0.15
-"""A list's error is taken to be at least this share of its doubt. Generated logs measure 0.15 to 0.35."""
+"""A list's error is taken to be at least this share of its doubt. Well-mixed graphs measure 0.15 to 0.35."""
 _LARGEST_ERROR = 0.025
 """A list is refined if a score's error could reach this share of the largest."""
 _MOST_REFINED = 0.1
