@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from typer.core import TyperCommand
 
@@ -30,7 +30,8 @@ _PATH_METAVARS = {"FILE", "FOLDER", "MODEL", "LOG"}
 _DECISIONS_VARIABLE = "QUERYKIN_DECISIONS"
 
 # typer keeps the classes of its contexts and parameters private.
-_Context = _Parameter = Any
+_Context: TypeAlias = Any
+_Parameter: TypeAlias = Any
 _Values = dict[str, Any]
 
 

@@ -52,7 +52,8 @@ class OpenSearch:
         return self._remote.path.rpartition("/")[0]
 
     def plan(self, shipment: Shipment) -> Plan:
-        plan, analysis, fields = Plan(), {kind: Json() for kind in _KINDS}, {}
+        plan, analysis = Plan(), {kind: Json() for kind in _KINDS}
+        fields: dict[str, str] = {}
         chosen = self._chosen_fields()
         self._searched = []
         for original in sorted(set(chosen.values())):
@@ -252,7 +253,7 @@ def _filled(entries: Json) -> Json:
 
 def _flat(entries: Json, prefix: str = "index.analysis") -> Json:
     """Return settings by their dotted names. Updates are merged, so each old name must be set to null."""
-    flat = {}
+    flat: Json = {}
     for name, value in entries.items():
         flat |= _flat(value, f"{prefix}.{name}") if isinstance(value, dict) else {f"{prefix}.{name}": value}
     return flat

@@ -20,6 +20,8 @@ _HOW_TO_GIVE = (
     "deploy takes an index's URL: http://HOST:9200/INDEX for OpenSearch, http://HOST:8983/solr/CORE for "
     "Solr, or http://HOST:7700/indexes/INDEX for Meilisearch."
 )
+_ADAPTERS: dict[str, Callable[[Remote, list[str]], Adapter]] = {"solr": Solr, "indexes": Meilisearch}
+"""By the part of a URL's path before the index. OpenSearch has none."""
 _STATES_KEPT = 12
 """A year of monthly deploys can be rolled back."""
 _ARROWS_TRIED, _WITNESSES = 200, 5
@@ -73,8 +75,7 @@ class Deployer:
         *parents, index = remote.path.split("/")
         if not index:
             raise QuerykinError(_HOW_TO_GIVE)
-        kind = {"solr": Solr, "indexes": Meilisearch}.get(parents[-1], OpenSearch)
-        self._engine: Adapter = kind(remote, fields)
+        self._engine = _ADAPTERS.get(parents[-1], OpenSearch)(remote, fields)
         self._name, self._record = remote.name, record
 
     def deploy(self, shipment: Shipment, approve: Approver, dry_run: bool = False) -> Deployment:
