@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from querykin.core.errors import QuerykinError, UnknownItemError
-from querykin.core.results import Explanation, Neighbor, Overlap, Placing, Rewrite
+from querykin.core.results import Explanation, Neighbor, Overlap, Placing, Result, Rewrite
+from querykin.core.settings import require_count
 from querykin.lookup.rewrite import rewrite
 from querykin.model.store import Store
 from querykin.rules.blocklist import Refusals
@@ -17,10 +18,12 @@ from querykin.rules.location import VARIABLE, decisions_of, places_consulted
 
 if TYPE_CHECKING:
     from querykin.lookup.neighborhood import Neighborhood
+    from querykin.lookup.results import ResultFinder
 
 Decisions = str | os.PathLike[str] | DecisionsFile | None
 """A decisions file, or None for the one that the model knows or finds."""
 
+_USUAL_RESULTS = 10
 _QUOTED = re.compile(r'"([^"]+)"')
 
 
@@ -89,6 +92,20 @@ def bound_neighbors(text: str, neighbors: list[Neighbor], refusals: Refusals) ->
     if len(kept) == len(neighbors):
         return neighbors
     return [replace(each, rank=rank) for rank, each in enumerate(kept, 1)]
+
+
+def bound_results(
+    finder: "ResultFinder", refusals: Refusals, text: str, top: int | None = None, proven: bool = False
+) -> list[Result]:
+    """Return a text's products. Nothing is pooled over a rejected pair, or named with a blocked word."""
+    if top is not None:
+        require_count("top", top)
+    if not refusals:
+        return finder.results(text, proven=proven)[: top or _USUAL_RESULTS]
+    blocks = refusals.blocklist.blocks
+    found = [] if blocks(text) else finder.results(text, refusals.allows_swap, proven=proven)
+    kept = [each for each in found if not (blocks(each.resource) or blocks(each.title or ""))]
+    return kept[: top or _USUAL_RESULTS]
 
 
 def bound_error(error: UnknownItemError, refusals: Refusals) -> UnknownItemError:

@@ -2,21 +2,26 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pyarrow import RecordBatchReader
 
+from querykin.api.binding import bound_results
 from querykin.api.review import FORMATS, Choice, Export, Review
 from querykin.core.errors import QuerykinError
 from querykin.core.files import Destination, writing
+from querykin.core.settings import require_count
 from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.store import Store
+from querykin.rules.blocklist import Refusals
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.destination import remember_output, require_expendable, require_unprotected
 from querykin.rules.location import find_decisions
 
-_TABLES = ("pairs", "entities")
+_RANKINGS = ("boosts", "judgments", "qrels")
+_TABLES = ("pairs", "entities", *_RANKINGS)
 
 
 def export(
@@ -40,6 +45,8 @@ def export(
         require_unprotected(path, to, store, file)
     if to in _TABLES:
         _refuse_rule_options(to, options)
+        if to in _RANKINGS and (method or include_rare or options["level"] or options["min_score"]):
+            raise QuerykinError(f"--to {to} takes no --method, --level, --min-score or --include-rare.")
         result = None
     else:
         _refuse_table_options(method, include_rare)
@@ -50,6 +57,8 @@ def export(
     if result:
         with writing(destination) as target:
             target.write(result.content)
+    elif to in _RANKINGS:
+        _write_ranking(store, to, destination, options["top"], file)
     else:
         _write_table(store, to, destination, pair_stream, file)
     if path:
@@ -76,6 +85,28 @@ def _refuse_rule_options(to: str, options: dict[str, Any]) -> None:
             getattr(Choice, name, None),
         ):
             raise QuerykinError(f"The option {name.replace('_', '-')} is for rules, not for --to {to}.")
+
+
+def _write_ranking(store: Store, to: str, output: Destination, top: int | None, file: DecisionsFile) -> None:
+    """`top` is the most boosts for a query, or the number of queries to judge."""
+    from querykin.lookup.results import ResultFinder
+    from querykin.model.tables import write_table
+    from querykin.rules.export import boosts
+
+    if top is not None:
+        require_count("top", top)
+    store.verify()
+    results = partial(bound_results, ResultFinder(store), Refusals(file.read().values()))
+    queries = store.vocabulary("queries")
+    if to == "boosts":
+        write_table(boosts.boost_stream(queries, partial(results, top=top)), output)
+        return
+    judged = boosts.judgments(queries, partial(results, proven=True), top or boosts.JUDGED_QUERIES)
+    if to == "judgments" and str(output).lower().endswith(".parquet"):
+        write_table(boosts.judgment_table(judged), output)
+        return
+    with writing(output) as target:
+        target.write((boosts.qrels if to == "qrels" else boosts.quepid_csv)(judged).encode())
 
 
 def _write_table(

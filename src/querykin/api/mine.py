@@ -20,6 +20,7 @@ from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.workers import Workers
 from querykin.logs.catalog import TABLE, Catalog, is_table, read_catalog
+from querykin.lookup.results import TitleWords
 from querykin.measures.registry import METHODS
 from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
@@ -91,6 +92,11 @@ class _Stages:
         self._keep("logsonomy", graphs.logsonomy)
         self._keep("trends", graphs.trends)
         titles, coverage = self._match_catalog(catalog, graphs) if catalog else (None, None)
+        if titles:
+            with self.progress.stage("catalog"):
+                title_words = TitleWords.of(titles)
+            self._keep("title_words", title_words)
+            self._keep("products", None if self.plan.reads_text else titles)  # else the rules keep them
         entities = self._link_entities(graphs, catalog, ontology)
         methods, skipped = self._measure(graphs, entities, titles)
         if "simrank++" in methods:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 from querykin.api import binding
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.core.files import Destination, with_home
-from querykin.core.results import Explanation, Further, Neighbor, Rewrite
+from querykin.core.results import Explanation, Further, Neighbor, Result, Rewrite
 from querykin.core.settings import Level, Settings, require_count
 from querykin.lookup.neighbors import Answer, item_with_list, look_up
 from querykin.lookup.rewrite import allow_all
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from querykin.api.review import Review
     from querykin.api.study import Study
     from querykin.lookup.neighborhood import Neighborhood
+    from querykin.lookup.results import ResultFinder
     from querykin.rules.export.formats import Export
 
 
@@ -76,6 +77,16 @@ class Model:
     def rewrite(self, text: str) -> Rewrite:
         """The corrected and expanded forms of any text."""
         return binding.bound_rewrite(self.store, text, self._decisions.refusals())
+
+    def results(self, query: str, top: int | None = None) -> list[Result]:
+        """The products that people want for any text, the most wanted first: 10 at most, or `top`."""
+        return binding.bound_results(self._result_finder, self._decisions.refusals(), query, top)
+
+    @cached_property
+    def _result_finder(self) -> "ResultFinder":
+        from querykin.lookup.results import ResultFinder
+
+        return ResultFinder(self.store)
 
     def related(
         self, term: str, method: str | None = None, top: int | None = None, min_score: float | None = None

@@ -17,14 +17,14 @@ from querykin.logs.reader import read_log
 from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist
-from querykin.rules.replay.run import Replay, Replayer, Score
+from querykin.rules.replay.run import Replay, Replayer, Score, Segment
 from querykin.rules.simulator.bm25 import TitleIndex
 from querykin.rules.simulator.effects import SearchSimulator, by_title
 from querykin.text.analysis import SearchedAs
 from querykin.text.language import language_named
 from querykin.text.standard_analyzer import tokenize
 
-__all__ = ["Replay", "Score", "read_searches", "replay_catalog", "replay_options"]
+__all__ = ["Replay", "Score", "Segment", "read_searches", "replay_catalog", "replay_options"]
 
 _NOT_INHERITED = ("since", "until", "top", "engine", "master", "memory_limit", "temp_dir", "threads")
 """A replay is of another period, has a `top` of its own, and may run on another machine."""
@@ -114,4 +114,5 @@ def read_searches(
         np.array(queries["unclicked"]),
         blocklist,
         language_named(settings.language or "en"),
+        catalog_titles.ids,
     )

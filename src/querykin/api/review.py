@@ -4,21 +4,23 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
+from querykin.api.binding import bound_results
 from querykin.api.inputs import one_or_many
 from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings, require_count
 from querykin.model.store import Store
-from querykin.rules.blocklist import Blocklist
+from querykin.rules.blocklist import Blocklist, Refusals
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.formats import FORMATS, Export, prepare
 from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos
 from querykin.rules.location import find_decisions
-from querykin.rules.replay.run import Replay
+from querykin.rules.replay.run import Replay, applied_links
 from querykin.rules.rule import CONFIDENT, Decision, Link, Rule
 from querykin.rules.ruleset import Choice, RuleDiff, RuleSet, diff_rules
 from querykin.rules.sheet import rule_table, sheet_of
@@ -186,13 +188,23 @@ class Review:
         return diff_rules(*(rule_set.rules(decisions, narrower) for rule_set in sets))
 
     def replay(
-        self, logs: Any, choice: Choice | None = None, *, top: int = 20, quiet: bool = False, **options: Any
+        self,
+        logs: Any,
+        choice: Choice | None = None,
+        *,
+        top: int = 20,
+        boosts: bool = False,
+        quiet: bool = False,
+        **options: Any,
     ) -> Replay:
         """Search a `catalog` for a log's queries. `options` overrule those that the model was mined with.
 
         The options `check`, `index` and `analyzer` are as for `export`: that index then analyses the words.
+        With `boosts`, the searches are also run with those of `Model.results`.
         """
         from querykin.api.replay import read_searches, replay_catalog, replay_options
+        from querykin.lookup.results import ResultFinder
+        from querykin.rules.replay.boosts import replay_boosts
 
         self._rule_set.require_proposals()
         require_count("top", top)
@@ -206,7 +218,13 @@ class Review:
             replayer = read_searches(one_or_many(logs), catalog, settings, searched_as, blocklist, progress)
         with progress.stage("replay"):
             rules = self._rule_set.rules(decisions, choice.narrower, needless)
-            return replayer.replay(rules, choice.narrow(rules, CONFIDENT), choice.stop_filter, top)
+            shipped = choice.narrow(rules, CONFIDENT)
+            found = replayer.replay(rules, shipped, choice.stop_filter, top)
+            if not boosts:
+                return found
+            results = partial(bound_results, ResultFinder(self.store), Refusals(decisions.values()))
+            links, mined = applied_links(shipped, choice.stop_filter), self.store.vocabulary("queries")
+            return replace(found, boosts=replay_boosts(replayer, links, mined, results))
 
     def deploy(
         self,

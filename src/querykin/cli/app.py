@@ -44,6 +44,7 @@ for command in (
     lookup.similar,
     lookup.related,
     lookup.rewrite,
+    lookup.results,
     explain.explain,
     info.info,
     export.export,

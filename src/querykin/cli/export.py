@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _FORMATS = (
     "Rules for solr, elasticsearch, opensearch, querqy, algolia, typesense or meilisearch; stopwords; "
-    "skos; csv (rules to review); pairs (every list as one table); entities."
+    "skos; csv (rules to review); pairs (every list as one table); entities; boosts; judgments or qrels."
 )
 
 
@@ -43,7 +43,8 @@ def export(
     method: MethodName = None,
     level: Annotated[Level | None, Option(help="[default: for pairs the method's, for rules both]")] = None,
     top: Annotated[
-        int | None, Option(metavar="K", help="At most this many per list, or undecided rules in all.")
+        int | None,
+        Option(metavar="K", help="At most this many per list, undecided rules in all, or judged queries."),
     ] = None,
     min_score: Annotated[
         float | None, Option(metavar="S", help="The least score, or confidence of an undecided rule (0.7).")
@@ -86,7 +87,7 @@ def export(
     from querykin.api.decide import Decider
 
     file = Decider(decisions, model).file
-    if result or (to == "pairs" and file.path.exists()):
+    if result or (to != "entities" and file.path.exists()):
         name_decisions(file)
     if result:
         _report(result)

@@ -1,4 +1,4 @@
-"""`querykin similar`, `related` and `rewrite`."""
+"""`querykin similar`, `related`, `results` and `rewrite`."""
 
 from typing import Annotated
 
@@ -41,6 +41,24 @@ def related(
     """List the words or tags most related to one."""
     opened = querykin.load(model, decisions=decisions)
     _show(opened, opened.related(term, method, top, min_score), top, as_json)
+
+
+def results(
+    model: ModelPath,
+    query: Annotated[str, Argument(metavar="QUERY")],
+    top: Top = None,
+    decisions: DecisionsPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the products that people want for any text, with weights to boost them by."""
+    found = querykin.load(model, decisions=decisions).results(query, top)
+    if as_json:
+        say_json(found)
+    elif found:
+        rows = ((f"{each.weight:.3f}", each.resource, each.title or "", each.reason) for each in found)
+        say(table(rows, "><<<"))
+    else:
+        warn("No product that passes the privacy floor and your decisions is known for this text.")
 
 
 def neighbor_table(neighbors: list[Neighbor]) -> str:

@@ -19,11 +19,18 @@ from querykin.cli.options import (
 from querykin.cli.output import say, say_json, table, warn
 
 if TYPE_CHECKING:
-    from querykin.api.replay import Replay, Score
+    from querykin.api.replay import Replay, Score, Segment
     from querykin.api.review import Choice, Review
 
 FAILED_GATE = 1
 _CULPRITS_SHOWN = 5
+_FIGURES = ("no result", "mean reciprocal rank", "in top 10", "better", "worse")
+_SEGMENTS = {
+    "all": "Rules and boosts, all searches",
+    "head": "The head, which had half of the mined clicks",
+    "tail": "The tail",
+    "unseen": "Queries unseen in the mined log",
+}
 _OWN_OPTIONS = (
     *("catalog", "catalog_encoding", "catalog_column", "field_weight"),
     *("analysis", "check", "index", "analyzer", "top"),
@@ -65,6 +72,9 @@ def replay(
     narrower: Narrower = False,
     stop_filter: StopFilter = False,
     top: Annotated[int, Option(metavar="K", help="How many rules and failing searches to show.")] = 20,
+    boosts: Annotated[
+        bool, Option("--boosts", help="Also try the boosts of `querykin results`, alone and with the rules.")
+    ] = False,
     max_worse: MaxWorse = None,
     column: options.Columns = None,
     layout: options.Layout = None,
@@ -86,7 +96,7 @@ def replay(
     from querykin.api.review import Choice
 
     review = querykin.load(model).review(decisions)
-    found = run_replay(context, review, Choice(accepted_only, narrower, stop_filter))
+    found = run_replay(context, review, Choice(accepted_only, narrower, stop_filter), boosts)
     name_decisions(review.file)
     if as_json:
         say_json(found)
@@ -96,18 +106,19 @@ def replay(
         raise Exit(FAILED_GATE)
 
 
-def run_replay(context: Context, review: "Review", choice: "Choice") -> "Replay":
+def run_replay(context: Context, review: "Review", choice: "Choice", boosts: bool = False) -> "Replay":
     """Replay the logs that a context of this command names, and read them as it says."""
     params = context.params
     given = options.options(context) | options.options(context, _OWN_OPTIONS)
     given["keep_bots"] = params["keep_bots"] or None
-    return review.replay(list(params["logs"]), choice, quiet=False, **given)
+    return review.replay(list(params["logs"]), choice, boosts=boosts, quiet=False, **given)
 
 
 def passes_gate(found: "Replay", max_worse: float) -> bool:
     """Return whether few enough clicks rank worse, and say so, or else name the rules to blame."""
-    passes = found.with_rules.worse <= max_worse
-    figures = f"{found.with_rules.worse:.2%} of the clicks rank worse, and {max_worse:.2%} may"
+    worse = (found.boosts["all"].both if found.boosts else found.with_rules).worse
+    passes = worse <= max_worse
+    figures = f"{worse:.2%} of the clicks rank worse, and {max_worse:.2%} may"
     warn(f"The gate is {'passed' if passes else 'failed'}: {figures}.")
     if not passes:
         culprits = [(effect.broke, effect.id, effect.rule) for effect in found.harmful[:_CULPRITS_SHOWN]]
@@ -125,8 +136,9 @@ def _text(found: "Replay", top: int) -> str:
     parts = [
         f"{found.searches:,} searches, {found.clicks:,} of them with a click on a product of the catalogue. "
         f"{found.clicks_outside_catalog:,} other clicks were skipped.",
-        table([("", "no result", "mean reciprocal rank", "in top 10", "better", "worse"), *rows], "<>>>>>"),
+        table([("", *_FIGURES), *rows], "<>>>>>"),
     ]
+    parts += [_segment_text(name, segment) for name, segment in (found.boosts or {}).items()]
     helping = [effect for effect in found.rules if effect.gained][:top]
     harming = found.harmful[:top]
     for title, effects in (("Rules that gain most", helping), ("Rules that break most", harming)):
@@ -138,6 +150,13 @@ def _text(found: "Replay", top: int) -> str:
         head = ("searches", "query", "problem", "proposed fix")
         parts.append(f"The busiest searches that still fail\n{table([head, *failing], '><<<')}")
     return "\n\n".join(parts)
+
+
+def _segment_text(name: str, segment: "Segment") -> str:
+    scores = segment.neither, segment.rules, segment.boosts, segment.both
+    setups = zip(("neither", "rules alone", "boosts alone", "both"), scores, strict=True)
+    rows = [("", *_FIGURES), *((setup, *_figures(score)) for setup, score in setups)]
+    return f"{_SEGMENTS[name]}: {segment.clicks:,} clicks\n{table(rows, '<>>>>>')}"
 
 
 def _figures(score: "Score") -> tuple[str, ...]:

@@ -63,6 +63,18 @@ class Further:
 
 
 @dataclass(frozen=True)
+class Result:
+    """A product that people want for a text."""
+
+    resource: str
+    """Its id, as the catalogue writes it if there is one."""
+    weight: float
+    """From 0 to 1: about the share of the text's next clicks that it will get."""
+    reason: str
+    title: str | None = None
+
+
+@dataclass(frozen=True)
 class Change:
     """One word or phrase in place of another."""
 

@@ -21,6 +21,7 @@ from querykin.api.serving import LiveModel, NoModelError
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.web.guard import Guard
 from querykin.web.lookups import StoredLists, add_lookup_routes
+from querykin.web.results import add_results_route
 from querykin.web.reviewing import review_routes
 
 _STATIC = Path(__file__).parent / "static"
@@ -54,6 +55,7 @@ def create_app(live: LiveModel, token: str | None = None, read_only: bool = Fals
         title="querykin", version=__version__, docs_url=None, redoc_url=None, lifespan=following_the_model
     )
     add_lookup_routes(app, live, read_only)
+    add_results_route(app, live)
     if not read_only:
         queue = Queue(live)
         app.include_router(review_routes(queue))

@@ -5,14 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from querykin.core.arrays import Doubles, Longs
+from querykin.core.arrays import Bools, Doubles, Longs, Texts
 from querykin.core.grouping import top_k
 from querykin.graphs.structures import Vocabulary
 from querykin.rules.blocklist import Blocklist
 from querykin.rules.export.formats import prepare
+from querykin.rules.export.screening import Batch
 from querykin.rules.replay.blame import tally
 from querykin.rules.replay.fixes import Fixer
-from querykin.rules.rule import Rule
+from querykin.rules.rule import Link, Rule
 from querykin.rules.simulator.bm25 import Outcome
 from querykin.rules.simulator.effects import SearchSimulator
 from querykin.text.language import Language
@@ -30,6 +31,17 @@ class Score:
     better: float
     """The share of clicks whose product ranks higher than without rules."""
     worse: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Some of the searches, with and without the rules and the boosts."""
+
+    clicks: int
+    neither: Score
+    rules: Score
+    boosts: Score
+    both: Score
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,8 @@ class Replay:
     """As the `solr` and `stopwords` exports do, if there are stop words."""
     rules: list[RuleEffect]
     failing: list[Failure]
+    boosts: dict[str, Segment] | None = None
+    """If asked for: `all` searches, and those of the `head`, the `tail` and `unseen` queries."""
 
     def __repr__(self) -> str:
         old, new = self.without_rules, self.with_rules
@@ -88,6 +102,16 @@ _PROBLEMS = ("no result", "clicked product not found", "no click")
 _MOSTLY = 0.8
 
 
+def _exported(shipped: list[Rule], stop_filter: bool, to: str) -> Batch:
+    own = {rule.link for rule in shipped if rule.is_own}
+    return prepare(to, links=[rule.link for rule in shipped], own=own, stop_filter=stop_filter)
+
+
+def applied_links(shipped: list[Rule], stop_filter: bool) -> list[Link]:
+    """Return the rules as the `opensearch` export applies them."""
+    return list(_exported(shipped, stop_filter, "opensearch").entries.values())
+
+
 @dataclass(frozen=True)
 class Replayer:
     """A log and a catalogue, ready to be searched under any rules."""
@@ -98,11 +122,11 @@ class Replayer:
     unclicked: Longs
     blocklist: Blocklist
     language: Language
+    product_ids: Texts | None = None
 
     def replay(self, rules: list[Rule], shipped: list[Rule], stop_filter: bool, top: int) -> Replay:
         """Return what the `shipped` rules do. Fixes for failing searches are drawn from all `rules`."""
-        own = {rule.link for rule in shipped if rule.is_own}
-        exported = partial(prepare, links=[rule.link for rule in shipped], own=own, stop_filter=stop_filter)
+        exported = partial(_exported, shipped, stop_filter)
         simulator, batch = self.simulator, exported("opensearch")
         applied = list(batch.entries.values())
         plain, ruled = simulator.run([]), simulator.run(applied)
@@ -110,7 +134,7 @@ class Replayer:
         if batch.stop_words():
             files = (exported(to).entries.values() for to in ("solr", "stopwords"))
             links = [link for links in files for link in links if link.target or " " not in link.source]
-            stopped = self._score(simulator.run(links, keep_one=False), plain)
+            stopped = self.score(simulator.run(links, keep_one=False), plain)
         touched, gained, broke = tally(simulator, applied, ruled.reciprocal_ranks(), plain.reciprocal_ranks())
         effects = [
             RuleEffect(link.id, str(link), int(touched[n]), int(gained[n]), int(broke[n]))
@@ -125,8 +149,8 @@ class Replayer:
             int(self._volumes().sum()),
             clicks,
             int(self.queries.frequency.sum()) - clicks,
-            self._score(plain, plain),
-            self._score(ruled, plain),
+            self.score(plain, plain),
+            self.score(ruled, plain),
             stopped,
             sorted(effects, key=lambda effect: (-effect.gained - effect.broke, effect.rule)),
             self._failing(ruled, fixer, top),
@@ -135,8 +159,11 @@ class Replayer:
     def _volumes(self) -> Doubles:
         return np.asarray(self.simulator.clicks.sum(axis=1) + self.unclicked)
 
-    def _score(self, outcome: Outcome, plain: Outcome) -> Score:
+    def score(self, outcome: Outcome, plain: Outcome, among: Bools | None = None) -> Score:
+        """Return how an outcome does beside that without rules, for all queries or for the marked ones."""
         volumes, clicks = self._volumes(), self.simulator.clicks.data
+        if among is not None:
+            volumes, clicks = volumes * among, clicks * among.repeat(np.diff(self.simulator.clicks.indptr))
         now, before = outcome.reciprocal_ranks(), plain.reciprocal_ranks()
         means = (
             values @ clicks / clicks.sum() for values in (now, now >= 1 / 10, now > before, now < before)

@@ -141,8 +141,11 @@ class TitleIndex:
         )
         return forms._replace(offsets=forms.offsets[words.offsets])
 
-    def search(self, searches: Clauses, wanted: csr_array) -> Outcome:
-        """Run the searches. `wanted` is a sparse matrix of searches by the titles whose rank is needed."""
+    def search(self, searches: Clauses, wanted: csr_array, boosts: csr_array | None = None) -> Outcome:
+        """Run the searches. `wanted` is a sparse matrix of searches by the titles whose rank is needed.
+
+        `boosts` has the same shape. They add to the scores, and bring in titles that do not match.
+        """
         phrases = self._analysed(tokenize(searches.phrases))
         searches = _without_empty_phrases(searches, np.diff(phrases.offsets) > 0)
         scores, width = self._clause_scores(phrases, searches.alternatives), len(self.titles)
@@ -167,6 +170,10 @@ class TitleIndex:
                 matched = places >= 0
                 score[longer] += scores.data[places]
                 search, title, score = (np.delete(part, longer[~matched]) for part in (search, title, score))
+            if boosts is not None:
+                by_text = csr_array((score, (search - start, title)), shape=(stop - start, width))
+                summed = (by_text + boosts[start:stop]).sorted_indices().tocoo()
+                search, title, score = summed.row.astype(np.int64) + start, summed.col, summed.data
             results[start:stop] = np.bincount(search - start, minlength=stop - start)
             rank = np.empty(len(search), np.int64)
             rank[np.lexsort((-score.astype(np.float32), search))] = np.arange(1, len(search) + 1)
