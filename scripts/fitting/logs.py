@@ -68,8 +68,8 @@ class Log:
             read_catalog(str(self.folder / self.catalog), store.settings),
             store.graph.resources,
         )
-        titles = CatalogTitles.of(catalog.titles, catalog.ids_for(resources), resources)
-        return replace(inputs, titles=(titles.titles, titles.rows))
+        titles = CatalogTitles.of(catalog, catalog.match(resources), store.settings)
+        return replace(inputs, titles=(titles.naming_texts(), titles.rows))
 
 
 def inputs_of(store: Store) -> Inputs:
