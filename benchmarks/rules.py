@@ -27,14 +27,14 @@ def rules(bench: Bench) -> Iterator[Row]:
             met = found.no_result <= plain.value.no_result / 2 and found.worse < _MOST_WORSE
             met &= found.mean_reciprocal_rank >= plain.value.mean_reciprocal_rank + _LEAST_GAIN
             target = f"no result halved, MRR +{_LEAST_GAIN}, worse under {_MOST_WORSE:.1%}"
-            agreement = f"replay: {_text(replayed)}" if replayed else ""
-            return Row(job, run, result=_text(found), target=target, met=met, accuracy=agreement)
+            agreement = f"replay: {figures_text(replayed)}" if replayed else ""
+            return Row(job, run, result=figures_text(found), target=target, met=met, accuracy=agreement)
 
         yield Row(
             "No rules",
             plain,
-            result=_text(plain.value),
-            accuracy=f"replay: {_text(replay.value.without_rules)}",
+            result=figures_text(plain.value),
+            accuracy=f"replay: {figures_text(replay.value.without_rules)}",
         )
         yield judged("`--to opensearch`", timed(proof.with_settings), replay.value.with_rules)
         files = "`--to solr` and `--to stopwords`"
@@ -49,7 +49,7 @@ def rules(bench: Bench) -> Iterator[Row]:
         }
         for job, control in controls.items():
             run = timed(control)
-            yield Row(job, run, result=_text(run.value))
+            yield Row(job, run, result=figures_text(run.value))
         yield Row("`replay` of the same clicks", replay, result=f"{replay.value.clicks:,} clicks")
 
 
@@ -71,7 +71,7 @@ def rules_large(bench: Bench) -> Iterator[Row]:
         )
 
 
-def _text(found: Any) -> str:
+def figures_text(found: Any) -> str:
     return f"no result {found.no_result:.1%}, MRR {found.mean_reciprocal_rank:.3f}, worse {found.worse:.2%}"
 
 

@@ -19,28 +19,32 @@ class Figures:
     worse: float
 
 
-def make_index(server, name, titles, analysis=None, analyzer="standard"):
-    """Documents are numbered in order. Searches use the analyser `querykin`, if there is one."""
+def make_index(server, name, titles, analysis=None, analyzer="standard", ids=None):
+    """Without `ids`, documents are numbered. Searches use the analyser `querykin`, if there is one."""
     field = {"type": "text", "analyzer": analyzer} | ({"search_analyzer": "querykin"} if analysis else {})
     settings = {"number_of_replicas": 0} | (analysis or {})
     server.call("PUT", f"/{name}", {"settings": settings, "mappings": {"properties": {"title": field}}})
-    lines = [line for n, title in enumerate(titles) for line in ({"index": {"_id": n}}, {"title": title})]
+    named = zip(ids or range(len(titles)), titles, strict=True)
+    lines = [line for n, title in named for line in ({"index": {"_id": n}}, {"title": title})]
     assert not server.call("POST", f"/{name}/_bulk?refresh=true", _ndjson(lines))["errors"]
 
 
 def search(server, index, queries, size=500, **match):
     """For each query, the numbers of the documents that it finds, best first."""
-    found = []
-    for start in range(0, len(queries), _SEARCHES_PER_REQUEST):
-        lines = []
-        for query in queries[start : start + _SEARCHES_PER_REQUEST]:
-            clause = {"match": {"title": {"query": query, "operator": "and"} | match}}
-            lines += [{}, {"query": clause, "size": size, "_source": False}]
+    clauses = [{"match": {"title": {"query": query, "operator": "and"} | match}} for query in queries]
+    found = ids_found(server, index, [{"query": clause} for clause in clauses], size)
+    return {query: list(map(int, ids)) for query, ids in zip(queries, found, strict=True)}
+
+
+def ids_found(server, index, bodies, size=500):
+    """For each search's body, the ids of the documents that it finds, best first."""
+    for start in range(0, len(bodies), _SEARCHES_PER_REQUEST):
+        batch = bodies[start : start + _SEARCHES_PER_REQUEST]
+        lines = [line for body in batch for line in ({}, body | {"size": size, "_source": False})]
         path = f"/{index}/_msearch?filter_path=responses.hits.hits._id,responses.status,responses.error"
         for response in server.call("POST", path, _ndjson(lines))["responses"]:
             assert response["status"] == 200, response
-            found.append([int(hit["_id"]) for hit in response.get("hits", {}).get("hits", [])])
-    return dict(zip(queries, found, strict=True))
+            yield [hit["_id"] for hit in response.get("hits", {}).get("hits", [])]
 
 
 def with_files(synonyms, stop_words=None):
@@ -53,11 +57,11 @@ def with_files(synonyms, stop_words=None):
 
 class Proof:
     def __init__(self, server, shared, decisions, analyzer="standard"):
-        self.analyzer, self.prefix = analyzer, f"proof-{analyzer}-"
+        self.analyzer, self.prefix = analyzer, f"{type(self).__name__.lower()}-{analyzer}-"
         self.server, folder = server, shared / "data" / "bestbuy-xbox"
         self.log, self.catalog = folder / "clicks.csv", folder / "catalog.csv"
         products = sorted(_rows(self.catalog), key=lambda row: row["name"])
-        self.titles = [row["name"] for row in products]
+        self.titles, self.skus = ([row[column] for row in products] for column in ("name", "sku"))
         number = {row["sku"]: n for n, row in enumerate(products)}
         self.clicks = defaultdict(Counter)
         for row in _rows(self.log):
@@ -69,8 +73,8 @@ class Proof:
         make_index(server, self.prefix + "plain", self.titles, analyzer=analyzer)
         self.plain = self._search(self.prefix + "plain")
 
-    def replay(self):
-        return self.review.replay(self.log, since=SPLIT, quiet=True)
+    def replay(self, **options):
+        return self.review.replay(self.log, since=SPLIT, quiet=True, **options)
 
     def without_rules(self, **match):
         return self._figures(self._search(self.prefix + "plain", **match))
