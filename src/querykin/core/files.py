@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ Destination = str | Path | IO[bytes]
 PARTIAL = ".querykin-partial-"
 """How the name of a folder starts in which a file or a model is being written."""
 _LOCK, _CONTENT = "lock", "content"
+_STARTING_SECONDS = 60
 _PATIENCE_SECONDS = 0.5
 """Another run may hold a folder's lock for a moment, to see whether it is free."""
 
@@ -99,8 +101,11 @@ def clear_abandoned(parent: Path, pattern: str) -> None:
     """Delete the locked folders whose names match a glob pattern and that no running program holds."""
     with suppress(OSError):
         for place in parent.glob(pattern):
-            with suppress(OSError), locked_folder(place, 0):  # it is in use, or another account's
-                pass
+            with suppress(OSError):  # it is in use, or another account's
+                # A folder that was just made is not locked yet, and gets its content only once it is.
+                if (place / _CONTENT).exists() or time.time() - place.stat().st_mtime > _STARTING_SECONDS:
+                    with locked_folder(place, 0):
+                        pass
 
 
 # A text that already starts with apostrophes gets one more, so that reading back is unambiguous.

@@ -15,7 +15,7 @@ from querykin.lexicon.evidence import Embeddings, Evidence
 from querykin.lexicon.ngrams import keys_of, padded
 from querykin.lexicon.proposals import Proposals, pair_keys, proposals_of
 from querykin.text.symspell import near_spellings
-from querykin.text.variants import ONE_EDIT_FROM, TWO_EDITS_FROM, Spellings, Variant
+from querykin.text.variants import ONE_EDIT_FROM, TWO_EDITS_FROM, Spellings, Variant, in_digits
 from querykin.text.wordnet.database import shipped_wordnet
 from querykin.text.words import bare_letters
 
@@ -23,7 +23,7 @@ Pairs = tuple[Longs, Longs]
 
 _PER_ENTRY = 3
 """How many partners an entry gets from a source that can rank them."""
-_MOST_WORDS = 60_000
+_MOST_WORDS = 40_000
 """Of the whole entries, the most used. These limits keep a large log's learning to seconds."""
 _MOST_STANDARDS = 30_000
 _MOST_PAIRS = 60_000
@@ -97,10 +97,7 @@ class _Sources:
         used = sorted_unique(words.ids)
         spelled = self.vocabulary.arrow().take(used).to_pylist()
         numerals, stems = self.language.numerals, np.zeros(len(self.vocabulary), np.int64)
-        stemmed = [
-            str(numerals.get(word) or (word[-2:] if _is_year(word) else self.language.stem(word)))
-            for word in spelled
-        ]
+        stemmed = [self.language.stem(in_digits(word, numerals)) for word in spelled]
         stems[used] = _numbers_of(pa.array(stemmed, pa.large_string()))
         bag_of_stems = np.diff(np.r_[np.uint64(0), np.cumsum(scrambled(stems)[words.ids])][words.offsets])
         initial = pc.if_else(
@@ -199,7 +196,10 @@ class _Sources:
             _MOST_STANDARDS,
         )
         wordnet = shipped_wordnet()
-        listed = [wordnet.entries(text) for text in self.entries.texts(public)]
+        listed = [
+            wordnet.entries(text) if " " in text or self.language.zipf(text) else []
+            for text in self.entries.texts(public)
+        ]
         places = np.fromiter(chain.from_iterable(listed), np.int64)
         totals = wordnet.sense_totals.ravel()
         counts = np.minimum(totals[places], _SENSES_READ).astype(np.int64)
@@ -249,7 +249,8 @@ class _Sources:
             entries.titles[involved] > 0
         )
         first, second = (side[is_word[first] & is_word[second]] for side in (first, second))
-        variant = Spellings(texts, self.language).compare(first, second).variant
+        tried, sides = np.unique(np.r_[first, second], return_inverse=True)
+        variant = Spellings([texts[n] for n in tried], self.language).compare(*sides.reshape(2, -1)).variant
         alike = (variant != Variant.NONE) & (variant != Variant.INFLECTION)
         word, swapped = (words.ids[words.offsets[involved[side[alike]]]] for side in (first, second))
         word, swapped = np.r_[word, swapped], np.r_[swapped, word]
@@ -297,7 +298,3 @@ def _joined(found: list[Pairs]) -> Pairs:
 
 def _numbers_of(texts: pa.Array) -> Longs:
     return np.array(texts.dictionary_encode().indices, np.int64)
-
-
-def _is_year(word: str) -> bool:
-    return len(word) == 4 and word.isdigit() and word[:2] in ("19", "20")

@@ -25,7 +25,7 @@ from querykin.text.words import positions_in
 
 NEIGHBORS = 10
 """How many of its nearest terms each measure, and the encoder, puts forward for a term."""
-_MOST_ENCODED = 12_000
+_MOST_ENCODED = 10_000
 """The most used entries. Encoding more would take longer than the rest of learning."""
 _BLOCK_VECTORS = 512
 

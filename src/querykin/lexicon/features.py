@@ -6,6 +6,7 @@ absent, as the encoder, the catalogue or the users may be. The first entry of a 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -401,8 +402,9 @@ def slip_of_hand_or_ear(pairs: Pairs) -> ArrayLike:
     """Whether a typo has the word's own letters in another order, or sounds like it."""
     slips, letters = np.zeros(len(pairs)), pairs.spellings.letters
     near = np.flatnonzero(pairs.writing.edits <= np.minimum(pairs.longer // 3 + 1, 3))
+    skeleton = cache(consonant_skeleton)
     slips[near] = [
-        sorted(one) == sorted(other) or consonant_skeleton(one) == consonant_skeleton(other)
+        sorted(one) == sorted(other) or skeleton(one) == skeleton(other)
         for one, other in zip(letters[pairs.one[near]], letters[pairs.other[near]], strict=True)
     ]
     return slips

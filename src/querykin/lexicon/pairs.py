@@ -123,7 +123,11 @@ class Pairs:
 
     @cached_property
     def wordnet(self) -> Grounding | None:
-        return Grounding(self.texts) if self.language.code == "en" else None
+        if self.language.code != "en":
+            return None
+        return Grounding(
+            text if listed else "" for text, listed in zip(self.texts, self.in_dictionary, strict=True)
+        )
 
     def in_wordnet(self, compare: Callable[[Grounding, Longs, Longs], ArrayLike]) -> Doubles:
         """NaN unless WordNet has both."""

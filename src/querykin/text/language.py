@@ -50,7 +50,8 @@ _LONGEST_ENDING = 2
 """A longer ending makes another word more often than a plural: "lighting" is no form of "light"."""
 _PLURAL_ACRONYM = re.compile(r"[b-df-hj-np-tv-xz]{2,}(?<!s)s")
 _KANA, _HAN = re.compile("[\u3040-\u30ff]"), re.compile("[\u3400-\u9fff]")
-_WORDS_FOR_DETECTION = 2000
+_WORDS_FOR_DETECTION = 500
+_PLAINLY_ENGLISH = 0.6
 _LEAST_LEAD = 60
 """In hundredths of a Zipf unit for each word.
 
@@ -79,7 +80,8 @@ class Language:
 
     def stem(self, word: str) -> str:
         """The Snowball stem of a folded word, without accents."""
-        if self.code == "en" and _PLURAL_ACRONYM.fullmatch(word):  # Snowball leaves "tvs" and "dvds" alone
+        # Snowball leaves "tvs" and "dvds" alone.
+        if self.code == "en" and word.endswith("s") and _PLURAL_ACRONYM.fullmatch(word):
             return word[:-1]
         with _STEMMING:
             return strip_accents(self._snowball(word))
@@ -102,14 +104,15 @@ class Language:
         return math.log10(frequency) + 9 if frequency else 0.0
 
     def is_word(self, word: str) -> bool:
-        """Whether a word is common in general text or, for English, is in WordNet."""
-        if self.zipf(word) >= _WORD_ZIPF:
-            return True
+        """Whether a word is common in general text or, for English, occurs there and is in WordNet."""
+        zipf = self.zipf(word)
+        if zipf >= _WORD_ZIPF or not zipf or self.code != "en":
+            return zipf >= _WORD_ZIPF
         from querykin.text.wordnet.database import shipped_wordnet
 
-        # WordNet's rules for endings also accept "tilees" and "caseing", which no text has.
-        bases = shipped_wordnet().base_forms(word) if self.code == "en" else []
-        return word in bases or (bool(bases) and self.zipf(word) >= _RARE_WORD_ZIPF)
+        # WordNet's rules for endings also accept slips such as "tilees" and "caseing".
+        bases = shipped_wordnet().base_forms(word)
+        return word in bases or (bool(bases) and zipf >= _RARE_WORD_ZIPF)
 
     def is_stop_word(self, word: str) -> bool:
         return self.zipf(word) >= _STOP_WORD_ZIPF
@@ -188,7 +191,9 @@ def detect_language(words: Sequence[str]) -> Language:
     japanese, chinese = (sum(bool(script.search(word)) for word in sample) for script in (_KANA, _HAN))
     if japanese + chinese > len(sample) / 2:
         return language_named("ja" if japanese > chinese / 4 else "zh")
-    wanted = set(sample)
+    wanted, english = set(sample), language_named("en")
+    if sum(english.zipf(word) >= _WORD_ZIPF for word in wanted) >= _PLAINLY_ENGLISH * len(wanted):
+        return english  # without loading the other languages' lists
 
     @cache
     def familiarity(code: str) -> int:
@@ -196,6 +201,6 @@ def detect_language(words: Sequence[str]) -> Language:
         bands = wordfreq.get_frequency_list(code, "small")
         return sum((900 - band) * len(wanted.intersection(members)) for band, members in enumerate(bands))
 
-    english, likeliest = familiarity("en"), max(EUROPEAN, key=familiarity)
-    lead = (familiarity(likeliest) - english) / max(len(wanted), 1)
-    return language_named(likeliest if lead > _LEAST_LEAD else "en")
+    likeliest = max(EUROPEAN, key=familiarity)
+    lead = (familiarity(likeliest) - familiarity("en")) / len(wanted)
+    return language_named(likeliest) if lead > _LEAST_LEAD else english

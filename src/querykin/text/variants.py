@@ -6,7 +6,7 @@ This is the only classifier of variants. It says what a pair could be; the lexic
 import re
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ _SOUNDS, _INNER_VOWELS, _REPEATS = (
     re.compile("(?<=.)[aeiou]"),
     re.compile(r"(.)\1+"),
 )
+_NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
 _YEAR = re.compile(r"(?:19|20)(\d\d)")
 
 
@@ -82,11 +83,11 @@ class Spellings:
     """Folded texts, each prepared once for comparison with any of the others."""
 
     def __init__(self, texts: Sequence[str], language: Language) -> None:
-        stem, numerals = cache(language.stem), language.numerals
+        stem, number = cache(language.stem), cache(partial(in_digits, numerals=language.numerals))
         self._language = language
         self._pieces = pieces = [pieces_of(text) for text in texts]
-        accented = ["".join(words) for words in pieces]
-        self.letters = np.array([strip_accents(text) for text in accented], object)
+        accented = list(map("".join, pieces))
+        self.letters = np.array(list(map(strip_accents, accented)), object)
         self.lengths: Ids = np.fromiter(map(len, self.letters), np.int32, len(texts))
         self.word_counts: Ids = np.fromiter(map(len, pieces), np.int32, len(texts))
         self._last_word_starts = self.lengths - np.array(
@@ -94,11 +95,11 @@ class Spellings:
         )
         self._accented = _numbered(accented)
         self._stems = _numbered(["".join(map(stem, words)) for words in pieces])
-        digits = [[in_digits(word, numerals) for word in words] for words in pieces]
-        self._in_digits = _numbered([" ".join(words) for words in digits])
-        self._numbers = _numbered([" ".join(w for w in words if w[0].isdigit()) for words in pieces])
-        self._values = _numbered(["", *(" ".join(filter(str.isdigit, words)) for words in digits)])[1:]
-        self._initials = np.array([_initials(words) for words in pieces], object)
+        digits = [" ".join(map(number, words)) for words in pieces]
+        self._in_digits = _numbered(digits)
+        self._numbers = _numbered([" ".join(_NUMBER.findall(text)) for text in texts])
+        self._values = _numbered(["", *(" ".join(_NUMBER.findall(text)) for text in digits)])[1:]
+        self._initials = np.array([_initials(words) if len(words) > 1 else "" for words in pieces], object)
 
     def compare(self, one: Longs, other: Longs) -> Resemblance:
         """Compare the texts at `one[i]` and `other[i]`. The result is the same either way round."""
@@ -133,7 +134,7 @@ class Spellings:
                 edits == 0,
                 same_value,
                 self._inflected(short, long, same_stems),
-                self._mistyped(short, long, edits),
+                self._mistyped(short, long, edits, suffix.copy()),
                 shortened & (letters[0] == self._initials[long]),
                 shortened & (prefix == few) & (few >= 3) & within_last_word,
                 shortened
@@ -148,15 +149,22 @@ class Spellings:
             variant.astype(np.uint8), edits, prefix, suffix, common, same_stems, numbers_differ
         )
 
-    def _mistyped(self, short: Longs, long: Longs, edits: Ids) -> Bools:
+    def _mistyped(self, short: Longs, long: Longs, edits: Ids, suffix: Ids) -> Bools:
         """Of two phrases, only the words that differ count, and there even a short word may hold one typo."""
-        mistyped = (edits <= allowed_edits(TWO_EDITS_FROM)) & (self.lengths[long] >= ONE_EDIT_FROM)
-        for pair in np.flatnonzero(mistyped).tolist():
+        few, many = self.lengths[short], self.lengths[long]
+        mistyped = (edits <= allowed_edits(TWO_EDITS_FROM)) & (many >= ONE_EDIT_FROM)
+        phrases = mistyped & (np.minimum(self.word_counts[short], self.word_counts[long]) > 1)
+        for pair in np.flatnonzero(phrases).tolist():
             cores = differing(" ".join(self._pieces[short[pair]]), " ".join(self._pieces[long[pair]]))
-            few, many = sorted((core.replace(" ", "") for core in cores), key=len)
-            # Letters added in front make another word: "men" and "women", "do" and "undo".
-            prefixed = not few or (many.endswith(few) and len(many) - len(few) >= 2)
-            mistyped[pair] = edits[pair] <= max(allowed_edits(len(many)), 1) and not prefixed
+            shorter, longer = sorted((core.replace(" ", "") for core in cores), key=len)
+            few[pair], many[pair], suffix[pair] = (
+                len(shorter),
+                len(longer),
+                Postfix.similarity(shorter, longer),
+            )
+        # Letters added in front make another word: "men" and "women", "do" and "undo".
+        prefixed = (suffix == few) & ((many - few >= 2) | (few == 0))
+        mistyped &= (edits <= 1 + (many >= TWO_EDITS_FROM)) & ~prefixed
         return mistyped
 
     def _inflected(self, one: Longs, other: Longs, same_stems: Bools) -> Bools:
@@ -187,7 +195,7 @@ def in_digits(word: str, numerals: dict[str, int]) -> str:
 
 
 def _initials(words: list[str]) -> str:
-    return "".join(word if word[0].isdigit() else word[0] for word in words) if len(words) > 1 else ""
+    return "".join(word if word[0].isdigit() else word[0] for word in words)
 
 
 def _numbered(texts: list[str]) -> NDArray[np.int32]:

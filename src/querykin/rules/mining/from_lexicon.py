@@ -47,7 +47,7 @@ class Candidate:
         return replace(self, safe=False, reason=f"{self.reason} {doubt}")
 
 
-def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language) -> list[Candidate]:
+def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language, tagging: bool) -> list[Candidate]:
     terms, candidates = lexicon.terms, []
     swaps = Swaps.joined(filter(None, (lexicon.swaps, lexicon.likely)))
     for n in top_k(
@@ -69,7 +69,7 @@ def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language) -> lis
         if kind == "spelling" and not misspelt and confidence < SAME_FROM:
             continue  # two real words, of which one is at times a slip for the other
         bar = _SAFE_VARIANT_FROM if misspelt or kind in (*_FORMS, "number") else SAFE_FROM
-        reason = _reason(kind, int(swaps.kept[n]), int(swaps.changed[n]))
+        reason = _reason(kind, tagging, int(swaps.kept[n]), int(swaps.changed[n]))
         whole = (
             kind == "synonym"
             and " " in source + target
@@ -160,7 +160,9 @@ def _digits(text: str) -> str:
     return "".join(filter(str.isdigit, text))
 
 
-def _reason(kind: str, kept: int, changed: int) -> str:
+def _reason(kind: str, tagging: bool, kept: int, changed: int) -> str:
+    if kept and tagging:
+        return "The two tags are given to the same items."
     if kept:
         return f"Swapping them leaves the clicks the same in {kept:,} of {kept + changed:,} queries."
     if kind == "synonym":

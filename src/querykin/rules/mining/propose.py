@@ -33,7 +33,9 @@ def propose(
     searches: Searches, lexicon: Lexicon, vote: Lists | None, earlier: Collection[str] | None
 ) -> list[Rule]:
     """`earlier` has the ids of the last model's rules."""
-    same = same_terms(lexicon, searches.graph.queries, language_named(lexicon.language_code))
+    same = same_terms(
+        lexicon, searches.graph.queries, language_named(lexicon.language_code), searches.tagging
+    )
     narrower = narrower_terms(lexicon.terms, vote) if vote else []
     if searches.tagging:
         proposed = _linked(same + narrower)

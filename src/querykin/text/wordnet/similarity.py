@@ -133,7 +133,7 @@ class Grounding:
 
     def __init__(self, words: Iterable[str], wordnet: WordNet | None = None) -> None:
         self._wordnet = wordnet = wordnet or shipped_wordnet()
-        found = [wordnet.entries(word) for word in words]
+        found = [wordnet.entries(word) if word else [] for word in words]
         entries = np.fromiter(chain.from_iterable(found), np.int64)
         entry, sense = members(offsets_of(wordnet.sense_totals.ravel()), entries)
         word = np.repeat(np.arange(len(found)), [len(places) for places in found])[entry]
