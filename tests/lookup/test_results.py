@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import random
+import shutil
+from pathlib import Path
 from urllib.parse import unquote
 
 import pyarrow.parquet as pq
@@ -96,6 +98,15 @@ def test_recent_clicks_and_purchases_count_for_more_and_thin_evidence_for_less(m
 
 def test_a_new_product_is_boosted_if_it_is_in_stock(model):
     assert list(weights(model, "halo")) == ["h4", "h3", "h5"]
+
+
+def test_a_title_is_found_however_its_words_are_spaced(model):
+    assert [(each.resource, each.reason) for each in model.results("crewneck")] == [
+        ("tee", "its title matches")
+    ]
+    assert list(weights(model, "ano rak")) == ["this"]
+    assert model.results("neckcrew") == []
+    assert "rare" not in weights(model, "sha de")
 
 
 @pytest.mark.parametrize("methods", ["fused", "cosine"])
@@ -210,3 +221,10 @@ def test_weights_are_falling_shares_of_distinct_products_in_any_row_order(seed):
         shares = [result.weight for result in one.results(text)]
         assert shares == sorted(weights(one, text).values(), reverse=True)
         assert 0 < sum(shares) < 1
+
+
+def test_a_model_of_the_first_release_answers_without_fading(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "releases" / "0.1.0" / "model.zip", tmp_path)
+    old = querykin.load(tmp_path / "model")
+    assert old.store.graph.recent_clicks is None
+    assert "sofa" in old.results("soffa")[0].title.lower()

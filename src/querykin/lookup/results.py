@@ -1,18 +1,19 @@
 """The products that people want for a text: recent clicks, pooled over the queries that mean the same."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Csr, Ids, Longs, Texts, ranges
+from querykin.core.arrays import Csr, Ids, Longs, Texts, ranges
 from querykin.core.results import Neighbor, Result
 from querykin.graphs.privacy import may_show_resource
 from querykin.lexicon.structures import SPELLING
-from querykin.lookup.rewrite import MOST_WORDS, Allowed, allow_all, is_filler
+from querykin.lookup.rewrite import MOST_WORDS, Allowed, allow_all, is_filler, rewrite
 from querykin.lookup.unseen import stand_ins
 from querykin.model.catalog import CatalogTitles
 from querykin.model.store import Store
@@ -33,12 +34,14 @@ _CROWD, _CROWD_SHARE = 20, 0.05
 """A product needs so many of the pool's clicks or this share of them, counted without age or action."""
 _NEW_SHARE = 0.1
 """The least weight that the matching products without clicks get between them."""
-_MOST_NEW = 10
+_MOST_BY_TITLE = 10
 """Among more of them than a page holds, nothing tells a new product from one that nobody wants."""
 _PARTIAL = 0.05
 """Queries that only share words with a text should fill an empty page, and not outrank a text match."""
 _MISTYPED_FROM = 0.75
 """How alike two words are, by `difflib`, if one of four letters is wrong."""
+_LONGEST_COMPOUND, _MOST_PIECES, _MOST_TITLES_READ = 24, 3, 200
+"""Limits on the work for a word that titles may write as several."""
 _WORDS = re.compile(r"[^\W_]+")
 _DIGITS = 5
 _CACHED = 2**14
@@ -46,15 +49,15 @@ _CACHED = 2**14
 
 @dataclass(frozen=True)
 class TitleWords:
-    """An inverted index of the catalogue's titles, by which products without clicks are found."""
+    """An inverted index of the catalogue's titles, by which products are found without clicks."""
 
     words: Texts
     """In code-point order."""
     offsets: Longs
     products: Ids
     """Each word's products, ascending."""
-    is_clicked: Bools
-    """By product."""
+    resources: Ids
+    """For each product, a resource of the click graph that is that product, or -1 if it has no clicks."""
 
     @classmethod
     def of(cls, catalog: CatalogTitles) -> Self:
@@ -68,11 +71,30 @@ class TitleWords:
         words = pieces._replace(offsets=pieces.offsets[spaced.offsets])
         order = np.array(pc.sort_indices(words.vocabulary.arrow()), np.int64)
         holders = Csr.of(words.counts().transposed().scipy()[order])
-        is_clicked = np.zeros(len(catalog.titles), np.bool_)
-        is_clicked[catalog.rows[catalog.rows >= 0]] = True
-        return cls(
-            Texts.of(words.vocabulary.arrow().take(order)), holders.indptr, holders.indices, is_clicked
-        )
+        products, firsts = np.unique(catalog.rows, return_index=True)
+        resources = np.full(len(catalog.titles), -1, np.int32)
+        resources[products[products >= 0]] = firsts[products >= 0]
+        return cls(Texts.of(words.vocabulary.arrow().take(order)), holders.indptr, holders.indices, resources)
+
+    def holders(self, word: str) -> Ids:
+        place = self.words.find(word)
+        return self.products[slice(0) if place is None else slice(*self.offsets[place : place + 2])]
+
+    def holders_of_pieces(self, word: str, most: int) -> Ids:
+        """Return the products that have a word, or else up to `most` words that make it up, in any order."""
+        found = self.holders(word)
+        for cut in range(len(word) - 1, 0, -1) if most > 1 else ():
+            if not len(found) and len(start := self.holders(word[:cut])):
+                found = _common([start, self.holders_of_pieces(word[cut:], most - 1)])
+        return found
+
+
+def _common(lists: list[Ids]) -> Ids:
+    """Return what is in each of some ascending arrays, in a time that depends on the shortest."""
+    common, *others = sorted(lists, key=len)
+    for other in others:
+        common = common[other.take(other.searchsorted(common), mode="clip") == common]
+    return common
 
 
 class Pool(NamedTuple):
@@ -82,7 +104,7 @@ class Pool(NamedTuple):
     own: int | None = None
     """The text itself, if it is among them."""
     is_partial: bool = False
-    """Whether they only share some of its words."""
+    """Whether none means the same as the text, so that at best they share some of its words."""
 
 
 class ResultFinder:
@@ -113,11 +135,30 @@ class ResultFinder:
         if len(text.split()) > MOST_WORDS:
             return []
         pool, matching = self._pool(text, allowed), self._matching(text)
-        if proven and pool.is_partial:
+        if pool.is_partial and proven:
             return []
-        found, unexplained = self._clicked(pool, matching)
-        found += [] if proven else self._new(matching, unexplained)
-        return sorted(found, key=lambda result: -result.weight)
+        if pool.is_partial and matching is None and self._title_words:
+            matches = map(self._matching, self._other_forms(text, allowed))
+            matching = next((products for products in matches if products is not None), None)
+        clicked, unexplained = self._clicked(pool, matching)
+        found = {result.resource: result for result in clicked}
+        for result in () if proven else self._by_title(matching, unexplained, pool.is_partial):
+            first = found.setdefault(result.resource, result)
+            if first is not result:
+                found[result.resource] = replace(first, weight=round(first.weight + result.weight, _DIGITS))
+        return sorted(found.values(), key=lambda result: -result.weight)
+
+    def _other_forms(self, text: str, allowed: Allowed) -> Iterator[str]:
+        """Yield a text with two of its words joined, as in "rock smith", and then as `rewrite` has it."""
+        words = text.split()
+        for end in range(2, len(words) + 1):
+            pair = words[end - 2 : end]
+            if allowed(" ".join(pair), "".join(pair)):
+                yield " ".join([*words[: end - 2], "".join(pair), *words[end:]])
+        if self._store.lexicon:
+            rewritten = rewrite(self._store, text, allowed)
+            forms = [rewritten.corrected, *(each.text for each in rewritten.expansions)]
+            yield from (form for form in forms if allowed(text, form))
 
     def _pool(self, text: str, allowed: Allowed) -> Pool:
         queries = self._graph.queries
@@ -127,7 +168,7 @@ class ResultFinder:
             if any(queries.frequency[query] for query in trusts):
                 return Pool(trusts, own)
         if self._lists is None:
-            return Pool({})
+            return Pool({}, is_partial=True)
         near = [each for each in stand_ins(self._store, text, allowed) if allowed(text, each.neighbor.target)]
         if near and (best := near[0]).neighbor.relation == "same":
             lent = self._same_as(best.query, text, allowed)
@@ -211,43 +252,41 @@ class ResultFinder:
         name = self._graph.resources[resource]
         if not (catalog := self._catalog):
             return name, None
-        if (product := catalog.rows[resource]) < 0 or not self._in_stock(product):
+        product = catalog.rows[resource]
+        if product < 0 or (catalog.available is not None and not catalog.available[product]):
             return None
         return (catalog.ids[product] if catalog.ids else name), catalog.titles[product]
-
-    def _in_stock(self, product: int) -> bool:
-        return not self._catalog or self._catalog.available is None or bool(self._catalog.available[product])
 
     def _matching(self, text: str) -> Ids | None:
         """Return the products whose titles have all of a text's words but filler, or None if none does."""
         holders = [found for word in _WORDS.findall(text) if (found := self._holders(word)) is not None]
-        if not holders:
-            return None
-        products, *others = sorted(holders, key=len)
-        for other in others:
-            products = products[other.take(other.searchsorted(products), mode="clip") == products]
-        return products if len(products) else None
+        return products if holders and len(products := _common(holders)) else None
 
     def _holders_of(self, word: str) -> Ids | None:
-        if not (index := self._title_words) or self._is_filler(word):
+        """Return the products whose titles have a word, as "X-Men" has "xmen", or None if it is filler."""
+        index, catalog = self._title_words, self._catalog
+        if not (index and catalog) or self._is_filler(word):
             return None
-        place = index.words.find(word)
-        return index.products[slice(0) if place is None else slice(*index.offsets[place : place + 2])]
+        if len(found := index.holders(word)) or len(word) > _LONGEST_COMPOUND:
+            return found
+        found = index.holders_of_pieces(word, _MOST_PIECES)[:_MOST_TITLES_READ]
+        return found[[word in "".join(_WORDS.findall(fold(catalog.titles[n]))) for n in found.tolist()]]
 
-    def _new(self, matching: Ids | None, unexplained: float) -> list[Result]:
-        """Return the matching products that nobody has clicked yet, unless there are too many to choose."""
+    def _by_title(self, matching: Ids | None, unexplained: float, with_clicked: bool) -> list[Result]:
+        """Return the matching products that have no clicks yet, or all, unless they are too many."""
         catalog, index = self._catalog, self._title_words
         if matching is None or not (catalog and catalog.ids and index):
             return []
-        is_new = ~index.is_clicked[matching]
+        products = matching if with_clicked else matching[index.resources[matching] < 0]
         if catalog.available is not None:
-            is_new &= catalog.available[matching]
-        if not 0 < len(new := matching[is_new]) <= _MOST_NEW:
+            products = products[catalog.available[products]]
+        if not 0 < len(products) <= _MOST_BY_TITLE:
             return []
         # What the clicks leave unexplained is as likely to be for these as for anything else.
-        weight = round(max(unexplained / 2, _NEW_SHARE) / len(new), _DIGITS)
-        return [
-            Result(name, weight, "its title matches, and it has no clicks yet", catalog.titles[product])
-            for product in new.tolist()
-            if (name := catalog.ids[product])
-        ]
+        weight = round(max(unexplained / 2, _NEW_SHARE) / len(products), _DIGITS)
+        found = []
+        for product, resource in zip(products.tolist(), index.resources[products].tolist(), strict=True):
+            if (name := catalog.ids[product]) and (resource < 0 or self._offer(resource)):
+                reason = "its title matches" + ", and it has no clicks yet" * (resource < 0)
+                found.append(Result(name, weight, reason, catalog.titles[product]))
+        return found
