@@ -96,7 +96,7 @@ class Labelled:
     def held_out_lists(self, learning, unused: tuple[str, ...] = ()) -> Lists:
         """Each labelled query's list under weights that were fitted without its family."""
         examples = self.examples(learning)
-        runs = [fused(learning, self.spec, Workers(), examples.fit(fold, unused))[0] for fold in range(FOLDS)]
+        runs = [fused(learning, self.spec, Workers(), examples.fit(fold, unused)) for fold in range(FOLDS)]
         before = offsets_of(np.array([len(run.targets) for run in runs]))
         starts = np.stack([run.offsets + before[fold] for fold, run in enumerate(runs)])
         folds, queries = np.maximum(self.folds, 0), np.arange(len(self.folds))

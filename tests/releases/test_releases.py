@@ -55,6 +55,9 @@ def test_it_exports_what_it_did(model, release, tmp_path, to, name, top):
 def test_every_verb_works_on_it(model, release, tmp_path):
     assert {neighbor.relation for neighbor in model.similar("couch")} == {"same"}
     assert model.similar("monitor", showable=True) and model.similar("lether sofa")
+    if not model.store.suggestions.completions:
+        with pytest.raises(querykin.QuerykinError, match="no completions"):
+            model.complete("sof")
     assert "refrigerator" in [neighbor.target for neighbor in model.related("fridge")]
     assert model.rewrite("soffa").corrected == "sofa"
     assert model.explain("couch", "sofa").queries.entities is not None

@@ -11,8 +11,8 @@ from rdflib.namespace import SKOS
 from querykin.core.arrays import Lists, Texts
 from querykin.graphs.structures import Vocabulary
 from querykin.lexicon.structures import BROADER, NARROWER, RELATED
+from querykin.rules.blocklist import Refusals
 from querykin.rules.export.formats import FORMATS
-from querykin.rules.export.rejections import Rejections
 from querykin.rules.export.skos import skos
 from querykin.rules.rule import Link, Rule
 from tests.rules.support import awkward_links, written
@@ -155,7 +155,7 @@ def test_skos_meets_the_integrity_conditions(seed):
     lists = Lists(np.arange(0, size + 1, 2), random.integers(0, len(terms), size), np.ones(size), relations)
     pairs = [random.choice(terms, 2, replace=False).tolist() for _ in range(25)]
     rules = [Rule(Link.of(*pair), random.choice(["spelling", "synonym"]), 1, 1) for pair in pairs]
-    text = skos(rules, Rejections([]), items, lists, lambda texts: [False] * len(texts))
+    text = skos(rules, Refusals([]), items, [lists])
     graph = rdflib.Graph().parse(data=text, format="turtle")
     labels = [
         str(label)

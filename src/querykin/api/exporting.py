@@ -15,13 +15,13 @@ from querykin.core.files import Destination, writing
 from querykin.core.settings import require_count
 from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.store import Store
-from querykin.rules.blocklist import Refusals
+from querykin.rules.blocklist import Blocklist, Refusals
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.destination import remember_output, require_expendable, require_unprotected
 from querykin.rules.location import find_decisions
 
 _RANKINGS = ("boosts", "judgments", "qrels")
-_TABLES = ("pairs", "entities", *_RANKINGS)
+_TABLES = ("pairs", "entities", "completions", "merges", *_RANKINGS)
 
 
 def export(
@@ -45,8 +45,10 @@ def export(
         require_unprotected(path, to, store, file)
     if to in _TABLES:
         _refuse_rule_options(to, options)
-        if to in _RANKINGS and (method or include_rare or options["level"] or options["min_score"]):
-            raise QuerykinError(f"--to {to} takes no --method, --level, --min-score or --include-rare.")
+        least = to != "merges" and options["min_score"]
+        if to not in ("pairs", "entities") and (method or include_rare or options["level"] or least):
+            scores = "" if to == "merges" else ", --min-score"
+            raise QuerykinError(f"--to {to} takes no --method, --level{scores} or --include-rare.")
         result = None
     else:
         _refuse_table_options(method, include_rare)
@@ -60,7 +62,7 @@ def export(
     elif to in _RANKINGS:
         _write_ranking(store, to, destination, options["top"], file)
     else:
-        _write_table(store, to, destination, pair_stream, file)
+        _write_table(store, to, destination, pair_stream, file, options)
     if path:
         remember_output(path)
     return result
@@ -80,6 +82,8 @@ def _refuse_table_options(method: str | None, include_rare: bool) -> None:
 
 def _refuse_rule_options(to: str, options: dict[str, Any]) -> None:
     for name, value in options.items():
+        if to == "merges" and name == "accepted_only":
+            continue
         if name not in ("level", "top", "min_score", "analysis") and value not in (
             None,
             getattr(Choice, name, None),
@@ -115,12 +119,24 @@ def _write_table(
     output: Destination,
     pair_stream: Callable[[], RecordBatchReader],
     file: DecisionsFile,
+    options: dict[str, Any],
 ) -> None:
     from querykin.lookup.entities import entity_table
-    from querykin.model.tables import write_table
+    from querykin.model.tables import completion_table, write_table
     from querykin.rules.export.pairs import without_refused
 
     if to == "entities":
         write_table(entity_table(store), output, bom=True)
+    elif to == "completions":
+        write_table(
+            completion_table(store, Blocklist(file.read().values()).blocked, options.get("top")), output
+        )
+    elif to == "merges":
+        chosen = {
+            name: options[name]
+            for name in ("top", "min_score", "accepted_only")
+            if options.get(name) is not None
+        }
+        write_table(Review(store, file).merges(**chosen), output)
     else:
         write_table(without_refused(pair_stream(), list(file.read().values())), output)

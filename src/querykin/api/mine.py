@@ -198,12 +198,17 @@ class _Stages:
             with self.progress.stage(method):
                 lists = measurer.lists(method)
             self._keep(f"lists.{method}", lists)
+            if method == "fused":
+                with self.progress.stage("suggestions"):
+                    suggestions = measurer.suggestions(lists, titles.out_of_stock() if titles else None)
+                self._keep("suggestions", suggestions)
+            if method == "vote":
+                self._keep("hierarchy", measurer.hierarchy)
             del lists
         if self.plan.reads_text:
             with self.progress.stage("words"):
                 lexicon = measurer.assembled.lexicon
             self._keep("lexicon", lexicon)
-            self._keep("suggestions", measurer.suggestions)
         return methods, skipped
 
     def _propose_rules(

@@ -5,18 +5,20 @@ import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from querykin.api import binding
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.core.files import Destination, with_home
-from querykin.core.results import Explanation, Further, Neighbor, Result, Rewrite
+from querykin.core.results import Completion, Explanation, Further, Neighbor, Result, Rewrite
 from querykin.core.settings import Level, Settings, require_count
-from querykin.lookup.neighbors import Answer, item_with_list, look_up
+from querykin.lookup.complete import complete
+from querykin.lookup.neighbors import Answer, item_with_list, linked_tags, look_up
 from querykin.lookup.rewrite import allow_all
 from querykin.model.store import Store
+from querykin.model.suggestions import completions_of
 from querykin.rules.location import find_decisions, remember, remembered
 
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from querykin.lookup.neighborhood import Neighborhood
     from querykin.lookup.results import ResultFinder
     from querykin.rules.export.formats import Export
+
+_COMPLETIONS = 10
 
 
 def load(
@@ -70,6 +74,14 @@ class Model:
         """
         return self.answer("queries", query, method, top, min_score, showable).neighbors
 
+    def complete(self, prefix: str, top: int | None = None) -> list[Completion]:
+        """Up to `top` queries, 10 by default, that are fit to offer to someone who has typed `prefix`."""
+        if top is not None:
+            require_count("top", top)
+        refusals = self._decisions.refusals()
+        refuses = partial(refusals.refuses, prefix) if refusals else None
+        return complete(completions_of(self.store), prefix, top or _COMPLETIONS, refuses)
+
     def answered_as(self, query: str, method: str | None = None) -> str | None:
         """The logged query through which `similar` answers; None if `query` has a list of its own."""
         return self.answer("queries", query, method).answered_as
@@ -93,6 +105,21 @@ class Model:
     ) -> list[Neighbor]:
         """The terms most related to `term`, best first."""
         return self.answer("terms", term, method, top, min_score).neighbors
+
+    def broader(self, tag: str, top: int | None = None, min_score: float | None = None) -> list[Neighbor]:
+        """The tags right above `tag`. A score is the share of the narrower tag's items that have both."""
+        return _trimmed(self._linked_tags(tag, "broader"), top, min_score)
+
+    def narrower(self, tag: str, top: int | None = None, min_score: float | None = None) -> list[Neighbor]:
+        """The tags right under `tag`: those whose `broader` has it."""
+        return _trimmed(self._linked_tags(tag, "narrower"), top, min_score)
+
+    def _linked_tags(self, tag: str, relation: str) -> list[Neighbor]:
+        refusals = self._decisions.refusals()
+        try:
+            return binding.bound_neighbors(tag, linked_tags(self.store, tag, relation), refusals)
+        except UnknownItemError as error:
+            raise binding.bound_error(error, refusals) from None
 
     def explain(self, a: str, b: str) -> Explanation:
         """A verdict on any two texts, with the clicks and words that link them."""

@@ -17,7 +17,7 @@ from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist, Refusals
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.formats import FORMATS, Export, prepare
-from querykin.rules.export.rejections import Rejections
+from querykin.rules.export.merges import borne_out, decade_rules, merge_table, merges
 from querykin.rules.export.skos import skos
 from querykin.rules.location import find_decisions
 from querykin.rules.replay.run import Replay, applied_links
@@ -165,13 +165,28 @@ class Review:
         if to == "csv":
             rows = chosen.narrow(rules, 0)
             return Export(sheet_of(rows), *names, len(rows))
-        synonyms = [rule for rule in replace(chosen, level=None).narrow(rules, CONFIDENT) if rule.link.target]
-        rejected = Rejections(r.link for r in rules if r.decision and r.decision.verdict == "reject")
+        synonyms = self._vocabulary_rules(rules, chosen)
         level = chosen.level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
-        text = skos(
-            synonyms, rejected, *default_lists(self.store, level), Blocklist(decisions.values()).blocked
-        )
+        items, lists = default_lists(self.store, level)
+        hierarchy = self.store.hierarchy if level == "terms" else None
+        linked = [hierarchy.broader, hierarchy.related] if hierarchy else [lists]
+        text = skos(synonyms, Refusals(decisions.values()), items, linked)
         return Export(text.encode(), *names, len(synonyms))
+
+    def merges(self, **choice: Any) -> "pa.Table":
+        """Return each `variant` with its one `canonical` term. `choice` takes the fields of `Choice`."""
+        self._rule_set.require_proposals()
+        decisions = self.file.required().read()
+        rules = self._vocabulary_rules(self._rule_set.rules(decisions, needless=()), Choice(**choice))
+        assert self.store.lexicon
+        return merge_table(merges(rules, Refusals(decisions.values()), self.store.lexicon.terms))
+
+    def _vocabulary_rules(self, rules: list[Rule], chosen: Choice) -> list[Rule]:
+        shipped = [rule for rule in replace(chosen, level=None).narrow(rules, CONFIDENT) if rule.link.target]
+        lexicon, graph = self.store.lexicon, self.store.graph
+        if not (lexicon and graph and self.store.facts["tagging"]) or chosen.accepted_only:
+            return shipped
+        return borne_out(shipped, graph) + ([] if chosen.top else decade_rules(lexicon))
 
     def _texts(self) -> Iterator[Texts]:
         """Yield the busiest searches above the privacy floor, and the folded titles."""

@@ -43,6 +43,7 @@ for command in (
     mine.mine,
     lookup.similar,
     lookup.related,
+    lookup.complete,
     lookup.rewrite,
     lookup.results,
     explain.explain,

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 _FORMATS = (
     "Rules for solr, elasticsearch, opensearch, querqy, algolia, typesense or meilisearch; stopwords; "
-    "skos; csv (rules to review); pairs (every list as one table); entities; boosts; judgments or qrels."
+    "skos; csv (rules to review); pairs (every list as one table); entities; completions; merges; "
+    "boosts; judgments or qrels."
 )
 
 

@@ -1,12 +1,13 @@
-"""`querykin similar`, `related`, `results` and `rewrite`."""
+"""`querykin similar`, `related`, `complete`, `results` and `rewrite`."""
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import querykin
 from querykin.cli.options import AsJson, DecisionsPath, MethodName, MinScore, ModelPath, Showable, Top
 from querykin.cli.output import say, say_json, score_text, table, warn
+from querykin.core.errors import QuerykinError
 from querykin.core.results import Change, Neighbor, Rewrite
 
 
@@ -35,12 +36,38 @@ def related(
     method: MethodName = None,
     top: Top = None,
     min_score: MinScore = None,
+    broader: Annotated[bool, Option("--broader", help="List all the tags right above this tag.")] = False,
+    narrower: Annotated[bool, Option("--narrower", help="List all the tags right under this tag.")] = False,
     decisions: DecisionsPath = None,
     as_json: AsJson = False,
 ) -> None:
     """List the words or tags most related to one."""
     opened = querykin.load(model, decisions=decisions)
-    _show(opened, opened.related(term, method, top, min_score), top, as_json)
+    if not (broader or narrower):
+        _show(opened, opened.related(term, method, top, min_score), top, as_json)
+        return
+    if method:
+        raise QuerykinError("--broader and --narrower read the hierarchy, so they take no --method.")
+    linked = opened.broader(term, top, min_score) if broader else []
+    linked += opened.narrower(term, top, min_score) if narrower else []
+    _show(opened, linked, None, as_json)
+
+
+def complete(
+    model: ModelPath,
+    prefix: Annotated[str, Argument(metavar="PREFIX")],
+    top: Top = None,
+    decisions: DecisionsPath = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the queries to offer to someone who has begun to type."""
+    completions = querykin.load(model, decisions=decisions).complete(prefix, top)
+    if as_json:
+        say_json(completions)
+    elif completions:
+        say(table(((each.weight, each.text) for each in completions), "><"))
+    else:
+        warn("No query that is fit to show starts so.")
 
 
 def results(

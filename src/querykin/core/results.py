@@ -55,6 +55,13 @@ class Neighbor:
 
 
 @dataclass(frozen=True)
+class Completion:
+    text: str
+    weight: int
+    """The clicks of all its spellings, of which older ones count for less."""
+
+
+@dataclass(frozen=True)
 class Further:
     """A text past the end of a list, and the entry of that list whose own list has it."""
 

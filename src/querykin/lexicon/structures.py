@@ -1,5 +1,6 @@
 """What a model keeps beside the lists of `fused` and `vote`. Reading it needs numpy alone."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +8,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Bytes, Csr, Floats, Ids, Lists, Longs, Texts, ranges
+from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Floats, Ids, Lists, Longs, Texts, ranges
 from querykin.graphs.structures import Vocabulary
+from querykin.text.normalize import strip_accents
 
 RELATED, SIBLING, BROADER, NARROWER, SPELLING, SPACING, INFLECTION, ABBREVIATION, SYNONYM = range(9)
 """Positions in `core.results.RELATIONS`. Those from `SPELLING` on are the kinds of `same`."""
@@ -26,6 +28,13 @@ On logs left out of the fit, 24 in 25 such pairs are.
 """
 LIKELY_FROM = 0.3
 """The probability from which a pair is worth a reviewer's time."""
+RESTATES_FROM = 0.6
+"""A query with this `fused` score is no fresh suggestion, even if it is not called the same."""
+RELATED_KEPT = 3
+"""How many related tags a vocabulary names for each."""
+KEY_BYTES = 32
+"""How much of a completion is indexed."""
+_BETWEEN_WORDS = re.compile(r"""[ _/.,:;!?()"-]+""")
 
 
 class Swaps(NamedTuple):
@@ -123,12 +132,62 @@ class Lexicon:
         return term if term is not None and self.terms.offered[term] else None
 
 
+def people_needed(people: Longs) -> Doubles:
+    """How many people must type a search for it to stand under one that so many typed: 4 under 100."""
+    return np.sqrt(people) / 3
+
+
+def completion_key(folded: str) -> str:
+    """A text as completions are matched: without accents and apostrophes, and with punctuation as spaces."""
+    return _BETWEEN_WORDS.sub(" ", strip_accents(folded).replace("'", "")).strip()
+
+
+@dataclass(frozen=True)
+class Completions:
+    """The queries that are fit to show, the heaviest first, and an index of their beginnings."""
+
+    texts: Texts
+    weights: Ids
+    intents: Ids
+    """Equal for queries that restate each other or lead to the same results."""
+    keys: Bytes
+    """Sorted strings of `KEY_BYTES` bytes each, padded with zeros."""
+    ranks: Ids
+    """Each key's completion, plus their number for another spelling, or twice that for a later word."""
+    letters: str
+
+    @cached_property
+    def index(self) -> np.ndarray:
+        return self.keys.view(f"S{KEY_BYTES}")
+
+    @cached_property
+    def best_ranks(self) -> dict[tuple[int, int], list[int]]:
+        """Look-ups keep here the first ranks of each long stretch of keys."""
+        return {}
+
+
 @dataclass(frozen=True)
 class Suggestions:
-    """Related searches that are fit to show."""
+    """Related searches and completions that are fit to show."""
 
     presentable: Bools
     """Whether a query is offered, well spelt, fully typed and the usual way to say what it says."""
-    replaced: Bools
-    """Whether a query's suggestions are in `lists`. If not, they are its `fused` list as it stands."""
+    replaced: Bools | None
+    """Format 1 only: whether `lists` has a query's suggestions, under its own id."""
     lists: Lists
+    list_of: Ids | None = None
+    """Each query's place in `lists`, or -1. Format 1 lacks this and what follows."""
+    completions: Completions | None = None
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """Which tags are sorts of which, over the lexicon's terms. It has no cycles."""
+
+    canonical: Ids
+    """The spelling of each term under which its links are kept."""
+    broader: Lists
+    narrower: Lists
+    """The same links, from their other end."""
+    related: Lists
+    """The few other tags that share most items with each."""

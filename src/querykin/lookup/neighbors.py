@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
 
+import numpy as np
+
 from querykin.core.arrays import Lists, Texts
 from querykin.core.errors import UnknownItemError
 from querykin.core.results import RELATIONS, Neighbor
@@ -12,7 +14,7 @@ from querykin.lookup.rewrite import Allowed, allow_all
 from querykin.lookup.unseen import stand_ins
 from querykin.model.did_you_mean import HINTS
 from querykin.model.store import Store
-from querykin.model.suggestions import suggestions_of
+from querykin.model.suggestions import hierarchy_of, showable_lists, suggestions_of
 from querykin.text.normalize import fold
 
 _TELLING_CLICKS = 5
@@ -83,9 +85,19 @@ def _answer(
 
 
 def _list_of(store: Store, level: Level, method: str, item: int, showable: bool) -> list[Neighbor]:
-    suggestions = suggestions_of(store, method) if showable else None
-    lists = suggestions.lists if suggestions and suggestions.replaced[item] else store.lists(method)
-    return listed(lists, store.vocabulary(level, method).texts, item)
+    texts = store.vocabulary(level, method).texts
+    if showable:
+        return listed(showable_lists(store, method, np.array([item])), texts, 0)
+    return listed(store.lists(method), texts, item)
+
+
+def linked_tags(store: Store, tag: str, relation: str) -> list[Neighbor]:
+    """Return all of a tag's `broader` or `narrower` tags, which are the same for any spelling of it."""
+    hierarchy = hierarchy_of(store)
+    if (term := store.find("terms", tag, "vote")) is None:
+        raise unknown_item(store, ["terms"], tag)
+    lists = hierarchy.broader if relation == "broader" else hierarchy.narrower
+    return listed(lists, store.vocabulary("terms", "vote").texts, int(hierarchy.canonical[term]))
 
 
 def listed(lists: Lists, texts: Texts, item: int) -> list[Neighbor]:

@@ -16,7 +16,7 @@ from querykin.core.files import with_home
 from querykin.core.settings import Level, Settings
 from querykin.graphs.privacy import estimate_offered_resources, may_show_resource
 from querykin.graphs.structures import ClickGraph, Graph, Logsonomy, Vocabulary
-from querykin.lexicon.structures import Lexicon, Suggestions
+from querykin.lexicon.structures import Hierarchy, Lexicon, Suggestions
 from querykin.measures.registry import DEFAULTS, method_named, names_at
 from querykin.model.catalog import CatalogTitles
 from querykin.model.did_you_mean import DidYouMean
@@ -121,6 +121,10 @@ class Store:
     @cached_property
     def suggestions(self) -> Suggestions | None:
         return self.part("suggestions", Suggestions)
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy | None:
+        return self.part("hierarchy", Hierarchy)
 
     @cached_property
     def catalog(self) -> CatalogTitles | None:

@@ -1,20 +1,22 @@
-"""A model's lists as one table of pairs, and tables as CSV or Parquet files."""
+"""A model's lists and completions as tables, and tables as CSV or Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from querykin.core.arrays import Bools, Lists, Texts
+from querykin.core.arrays import Bools, Lists, Texts, offsets_of
 from querykin.core.files import Destination, with_formula_guard, writing
+from querykin.core.grouping import factorize
 from querykin.core.results import RELATIONS
 from querykin.core.settings import Level, require_count
 from querykin.model.store import Store
-from querykin.model.suggestions import showable_lists
+from querykin.model.suggestions import completions_of, showable_lists
 
 SCHEMA = pa.schema(
     {
@@ -46,7 +48,10 @@ def pair_stream(
     store.verify()
     sources = ~items.personal if include_rare else items.offered
     if showable:
-        lists = showable_lists(store, method, sources)
+        chosen = showable_lists(store, method, np.flatnonzero(sources))
+        lengths = np.zeros(len(sources), np.int64)
+        lengths[sources] = np.diff(chosen.offsets)
+        lists = chosen._replace(offsets=offsets_of(lengths))
     return _batches(lists, items.texts, sources, top, min_score)
 
 
@@ -82,6 +87,22 @@ def _batches(
             )
 
     return pa.RecordBatchReader.from_batches(SCHEMA, batches())
+
+
+def completion_table(store: Store, blocked: Callable[[list[str]], list[bool]], top: int | None) -> pa.Table:
+    """Return `text` and `weight`, the heaviest first, for a suggester that cannot tell what means the same.
+
+    Of the queries of one intent that start with the same two letters, only the heaviest is there.
+    """
+    completions = completions_of(store)
+    if top is not None:
+        require_count("top", top)
+    store.verify()
+    table = pa.table({"text": completions.texts.arrow(), "weight": completions.weights})
+    allowed = np.flatnonzero(~np.array(blocked(table["text"].to_pylist()), np.bool_))
+    starts = np.array(pc.utf8_slice_codeunits(completions.texts.arrow(), 0, 2).dictionary_encode().indices)
+    firsts = factorize((completions.intents.astype(np.int64) << 32 | starts)[allowed])[1]
+    return table.take(allowed[firsts][:top])
 
 
 _CSV_OPTIONS = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)

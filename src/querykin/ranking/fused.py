@@ -9,13 +9,12 @@ import numpy as np
 from querykin.core.arrays import Bools, Bytes, Csr, Doubles, Ids, Lists, Longs, Texts, offsets_of
 from querykin.core.grouping import factorize, top_k_per_group
 from querykin.core.jit import helper, kernel
-from querykin.core.spill import Spool
 from querykin.core.workers import Workers, per_thread, spans_by_cost
 from querykin.lexicon.canonical import Changes, Respellings, kind_between, respelled, trust_between
 from querykin.lexicon.click_similarity import Profiles
-from querykin.lexicon.corpus import links, scrambled, text_keys
+from querykin.lexicon.corpus import Corpus, links, scrambled, text_keys
 from querykin.lexicon.learn import Learning
-from querykin.lexicon.ngrams import END, padded
+from querykin.lexicon.ngrams import padded
 from querykin.lexicon.standard_forms import ScoredPairs
 from querykin.lexicon.structures import (
     ABBREVIATION,
@@ -25,7 +24,6 @@ from querykin.lexicon.structures import (
     SPACING,
     SPELLING,
     SYNONYM,
-    Suggestions,
     widened,
 )
 from querykin.measures.job import TopKSpec
@@ -35,8 +33,6 @@ from querykin.ranking.candidates import DEEP, MEDIUM, SHALLOW, Accumulators, Can
 from querykin.ranking.features import FEATURES, PairScorer, pair_features
 from querykin.text.hashing import Keys
 
-RESTATES_FROM = 0.6
-"""A query that scores this much is no fresh suggestion, even if it is not called the same."""
 _SCORED_AT_MOST = 0.97
 """No judgement is as sure as one canonical query."""
 _BLOCK_PAIRS = 60_000
@@ -49,7 +45,6 @@ class Queries(NamedTuple):
     changes: Changes
     members: Csr
     """Canonical queries by their offered queries, the busiest first."""
-    presentable: Bools
     depths: Bytes
     """By canonical query."""
 
@@ -73,29 +68,23 @@ class Ranker(NamedTuple):
     spec: TopKSpec
     workers: Workers
 
-    def rank(self, queries: Queries, sources: Longs) -> tuple[Lists, Lists, Bools]:
-        """The sources' lists; their suggestions, where those differ; and where they do."""
+    def rank(self, queries: Queries, sources: Longs) -> Lists:
         scorer, neighbors, weights, spec, workers = self
         sums = per_thread(lambda: Accumulators.of(neighbors, spec.top))
 
-        def rank_block(start: int, stop: int) -> tuple[Lists, Lists, Bools]:
+        def rank_block(start: int, stop: int) -> Lists:
             canonical = queries.canonical_of[sources[start:stop]].astype(np.int64)
             found = gather(neighbors, scorer.profiles, sums(), canonical, queries.depths[canonical])
             scores, relations = pair_features(scorer, found).verdicts(weights)
-            best, fresh = Block.empty(stop - start, spec.top), Block.empty(stop - start, spec.top)
-            _select(queries, spec.tie_rank, sources[start:stop], found, scores, relations, best, fresh)
-            differs = (best.keys != fresh.keys).any(axis=1)
-            fresh.keys[~differs] = EMPTY
-            return best.lists(spec), fresh.lists(spec), differs
+            best = Block.empty(stop - start, spec.top)
+            _select(queries, spec.tie_rank, sources[start:stop], found, scores, relations, best)
+            return best.lists(spec)
 
         blocks = spans_by_cost(_COSTS[queries.depths[queries.canonical_of[sources]]], _BLOCK_PAIRS / spec.top)
-        lists, suggestions = ListSpool(workers.scratch), ListSpool(workers.scratch)
-        replaced = Spool(np.bool_, workers.scratch)
-        for best, fresh, differs in workers.spread(rank_block, blocks):
+        lists = ListSpool(workers.scratch)
+        for best in workers.spread(rank_block, blocks):
             lists.extend(best)
-            suggestions.extend(fresh)
-            replaced.extend(differs)
-        return lists.finish(), suggestions.finish(), replaced.finish()
+        return lists.finish()
 
 
 def members_of(canonical_of: Ids, canonical: int, spec: TopKSpec) -> Csr:
@@ -114,7 +103,6 @@ def _select(
     scores: Doubles,
     relations: Bytes,
     best: Block,
-    fresh: Block,
 ) -> None:
     members, changes, top = queries.members, queries.changes, best.keys.shape[1]
     for row in range(len(sources)):
@@ -138,8 +126,6 @@ def _select(
                     kind = kind_between(changes, query, other, relation)
                 key = key_of(score * trust_between(changes, query, other), widened(tie_rank[other]))
                 _keep(best, row, key, kind)
-                if queries.presentable[other] and relation < SPELLING and score < RESTATES_FROM:
-                    _keep(fresh, row, key, kind)
 
 
 @helper
@@ -164,45 +150,23 @@ def shipped_weights() -> Doubles:
     return np.array([weights[feature] for feature in FEATURES], np.float64)
 
 
-def fused(
-    learning: Learning, spec: TopKSpec, workers: Workers, weights: Doubles | None = None
-) -> tuple[Lists, Suggestions]:
+def fused(learning: Learning, spec: TopKSpec, workers: Workers, weights: Doubles | None = None) -> Lists:
     scorer = scorer_of(learning)
     members = members_of(learning.canonical.of_query, len(learning.canonical.corpus), spec)
     index = index_of(learning, scorer, members.degrees() > 0)
     ranker = Ranker(scorer, index, shipped_weights() if weights is None else weights, spec, workers)
     depths = np.where(members.degrees() > 0, np.uint8(MEDIUM), np.uint8(SHALLOW))
-    queries = Queries(
-        learning.canonical.of_query,
-        learning.canonical.changes,
-        members,
-        np.zeros(len(spec.offered), np.bool_),
-        depths,
-    )
-
-    # Of queries that say the same only the busiest is shown, so those are ranked first.
-    heads = np.sort(members.indices[members.indptr[index.offered_queries]]).astype(np.int64)
-    heads = heads[
-        ~learning.canonical.changes.misspelt[heads]
-        & ~_half_typed(learning)[learning.canonical.of_query[heads]]
-    ]
-    nearest, _, _ = ranker.rank(queries, heads)
-    sources = heads[nearest.sources()]
-    restated = (nearest.relations >= SPELLING) | (nearest.scores >= RESTATES_FROM)
-    queries.presentable[heads] = True
-    outdone = restated & queries.presentable[nearest.targets]
-    queries.presentable[sources[outdone & (spec.tie_rank[nearest.targets] < spec.tie_rank[sources])]] = False
-    del nearest, sources, restated, outdone
-
     depths[
         learning.busiest[np.argsort(-scorer.users[learning.busiest], kind="stable")[:_DEEPLY_SEARCHED]]
     ] = DEEP
-    lists, suggested, replaced = ranker.rank(queries, np.arange(len(spec.offered)))
-    return lists, Suggestions(queries.presentable, replaced, suggested)
+    queries = Queries(learning.canonical.of_query, learning.canonical.changes, members, depths)
+    return ranker.rank(queries, np.arange(len(spec.offered)))
 
 
-def scorer_of(learning: Learning) -> PairScorer:
-    canonical, deletions, size = learning.canonical.corpus, learning.deletions, len(learning.is_number)
+def scorer_of(learning: Learning, some: Corpus | None = None) -> PairScorer:
+    """Return a scorer for pairs of canonical queries: of all, or of `some` of them."""
+    canonical = learning.canonical.corpus if some is None else some
+    deletions, size = learning.deletions, len(learning.is_number)
     uses = np.bincount(canonical.words.ids, minlength=size)
     sides, synonyms = _synonyms(learning)
     doubts = np.repeat(-np.log(np.minimum(synonyms.probability, _SCORED_AT_MOST)), 2)
@@ -271,13 +235,3 @@ def _resource_shares(learning: Learning) -> Csr:
     shares = clicks.values / (np.bincount(words, clicks.values)[words] + _UNSEEN_CLICKS)
     best = np.flatnonzero(shares >= _LEAST_HOME)
     return links(words[best], clicks.indices[best], (clicks.height, clicks.width), shares[best])
-
-
-def _half_typed(learning: Learning) -> Bools:
-    _, offsets, ids = learning.canonical.corpus.words
-    numbers, filler, phrases = learning.is_number, learning.deletions.filler, learning.phrases
-    # Filler such as "of" is no end to a query, and so no optional part of one.
-    unfinished = phrases.dangling(END, numbers | (filler & ~phrases.dangling(END, numbers)))
-    entry = learning.evidence.entries.find_keys(scrambled(np.arange(len(numbers))))
-    unfinished |= np.r_[learning.forms.doubtful, False][entry]
-    return (np.diff(offsets) > 0) & np.r_[False, unfinished[ids]][offsets[1:]]  # type: ignore[no-any-return]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from querykin.core.arrays import Bools, Ids, Lists, Texts
-from querykin.lexicon.structures import Suggestions
+from querykin.lexicon.structures import Hierarchy, Suggestions
 from querykin.measures.job import TopKSpec
 from querykin.measures.measurer import Measurer
 from querykin.measures.registry import METHODS
@@ -27,8 +27,6 @@ class FusingMeasurer(Measurer):
     """The catalogue's titles, and the title of each resource of the click graph or -1."""
     encoder: "Encoder | str | None" = None
     """Or its name, to load it only if it is needed."""
-    suggestions: Suggestions | None = None
-    """Left here by `fused`."""
     _term_lists: dict[str, Lists] = field(default_factory=dict)
 
     def obstacle(self, name: str) -> str | None:
@@ -87,11 +85,30 @@ class FusingMeasurer(Measurer):
         queries = self.inputs.graph.queries
         spec = TopKSpec.of(top, queries.offered if offered is None else offered, queries.frequency)
         learning = self.learning
-        lists, self.suggestions = self.workers.run(lambda: fused(learning, spec, self.workers))
-        return lists
+        return self.workers.run(lambda: fused(learning, spec, self.workers))
+
+    def suggestions(self, fused: Lists, out_of_stock: Bools | None) -> Suggestions:
+        """`out_of_stock` is by resource, and None without a catalogue."""
+        from querykin.ranking.suggestions import Catalog, suggestions
+
+        learning, graph = self.learning, self.inputs.graph
+        catalog = Catalog(self.titles[1], out_of_stock) if self.titles and out_of_stock is not None else None
+        return self.workers.run(lambda: suggestions(learning, graph, fused, catalog, self.settings.top))
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy | None:
+        """None unless the log is of tags."""
+        from querykin.ranking.hierarchy import hierarchy
+
+        if not self.tagging:
+            return None
+        learning, assembled, graph = self.learning, self.assembled, self.inputs.graph
+        return self.workers.run(lambda: hierarchy(learning, assembled, graph))
 
     def _vote(self, top: int) -> Lists:
+        from querykin.ranking.hierarchy import with_hierarchy
         from querykin.ranking.vote import vote
 
         learning, assembled = self.learning, self.assembled
-        return self.workers.run(lambda: vote(learning, assembled, top))
+        lists = self.workers.run(lambda: vote(learning, assembled, top))
+        return with_hierarchy(lists, self.hierarchy) if self.hierarchy else lists

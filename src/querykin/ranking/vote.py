@@ -12,34 +12,22 @@ from querykin.core.grouping import (
     with_earlier_in_run,
 )
 from querykin.lexicon.assembly import Assembled
-from querykin.lexicon.click_similarity import Noise, Profiles, agreements
-from querykin.lexicon.corpus import cells, links
+from querykin.lexicon.corpus import cells
 from querykin.lexicon.learn import Learning
-from querykin.lexicon.ngrams import padded
 from querykin.lexicon.proposals import pair_keys
 from querykin.lexicon.structures import (
-    BROADER,
     LIKELY_FROM,
-    LONGEST_PHRASE,
-    NARROWER,
-    RELATED,
     SAME_ENTRY,
     SAME_FROM,
-    SIBLING,
     SPACING,
     SPELLING,
 )
-from querykin.text.wordnet.similarity import Grounding
+from querykin.ranking.hierarchy import other_relations
 
 _RELATED_AT_MOST = 0.02
 """What the five measures can add to a score. It orders the pairs that are plainly not the same."""
 _VARIANTS_LISTED = 5
 _SPELLINGS_LISTED = 3
-_USUAL_SENSE = 0.15
-"""The least share of two words' uses for which WordNet's relation between them counts."""
-_WORDNET_STEPS = 3
-_COVERED_SHARE, _WIDER_BY, _LEAST_RESOURCES = 0.7, 3, 5
-"""A tag is under another that most of its resources have, and that has several times as many."""
 
 
 class _Neighbors(NamedTuple):
@@ -72,7 +60,8 @@ def vote(learning: Learning, assembled: Assembled, top: int) -> Lists:
     scores = found.probability + (1 - found.probability) * _RELATED_AT_MOST * _votes(learning, found)
     best = top_k_per_group(found.source, scores, top + 1)
     found, scores = found.at(best), scores[best]
-    relations = np.where(found.probability >= SAME_FROM, found.kind, _other_relations(learning, found))
+    otherwise = other_relations(learning, found.source, found.target, found.changes_clicks)
+    relations = np.where(found.probability >= SAME_FROM, found.kind, otherwise)
 
     # Each spelling of an entry gets the entry's list, in which each entry has its commonest spellings.
     spellings = np.flatnonzero(items.offered)
@@ -133,58 +122,3 @@ def _votes(learning: Learning, found: _Neighbors) -> Doubles:
     ranks = learning.evidence.measure_ranks.values()
     total = sum((cells(each, found.source, found.target) for each in ranks), np.zeros(len(found.source)))
     return np.minimum(total / max(len(ranks), 1), 1)
-
-
-def _other_relations(learning: Learning, found: _Neighbors) -> Bytes:
-    """The relation of each pair if it is not the same. A later test overrules an earlier one."""
-    evidence, entries = learning.evidence, learning.evidence.entries
-    involved, places = np.unique(np.r_[found.source, found.target], return_inverse=True)
-    one, other = places[: len(found.source)], places[len(found.source) :]
-    words = entries.words.take(learning.forms.root[involved])
-    lengths = np.diff(words.offsets)
-    rows = padded(words.ids, words.offsets[:-1], lengths * (lengths <= LONGEST_PHRASE))
-    number = np.r_[learning.is_number, False][rows[:, 0]] & (lengths == 1)
-
-    relations = np.full(len(one), RELATED, np.uint8)
-    relations[found.changes_clicks | (number[one] & number[other])] = SIBLING
-    if evidence.tagging:
-        _relate_by_coverage(learning, involved, one, other, relations)
-    if evidence.language.code == "en":
-        _relate_by_wordnet(Grounding(entries.texts(involved)), one, other, relations)
-    if evidence.tagging:
-        _relate_by_words(rows[one], rows[other], relations)
-    return relations
-
-
-def _relate_by_coverage(learning: Learning, tags: Longs, one: Longs, other: Longs, relations: Bytes) -> None:
-    evidence = learning.evidence
-    tagged = (evidence.holders(tags).scipy() @ evidence.phrases.corpus.clicks.scipy()).tocoo()
-    resources = links(tagged.row, tagged.col, tagged.shape)
-    found, reach = agreements(Profiles.of(resources, Noise()), one, other), resources.degrees()
-    proven = (reach >= _LEAST_RESOURCES) & (evidence.entries.users[tags] >= _WIDER_BY)
-    for relation, covered, low, high in (
-        (BROADER, found.landing, one, other),
-        (NARROWER, found.landing_back, other, one),
-    ):
-        relations[(covered >= _COVERED_SHARE) & (reach[high] >= _WIDER_BY * reach[low]) & proven[low]] = (
-            relation
-        )
-
-
-def _relate_by_wordnet(wordnet: Grounding, one: Longs, other: Longs, relations: Bytes) -> None:
-    paths = wordnet.paths(one, other)
-    usual = paths.likelihood >= _USUAL_SENSE
-    relations[usual & (paths.up > 0) & (paths.up <= _WORDNET_STEPS) & (paths.down == 0)] = BROADER
-    relations[usual & (paths.down > 0) & (paths.down <= _WORDNET_STEPS) & (paths.up == 0)] = NARROWER
-    relations[usual & (paths.up == 1) & (paths.down == 1)] = SIBLING
-    relations[wordnet.opposition(one, other) >= _USUAL_SENSE] = SIBLING
-
-
-def _relate_by_words(one: np.ndarray, other: np.ndarray, relations: Bytes) -> None:
-    """A tag with more words is narrower, and two that differ only before their last word are siblings."""
-    equal = (one[:, :, None] == other[:, None, :]) & (one >= 0)[:, :, None]
-    shared, size, other_size = equal.any(axis=2).sum(axis=1), (one >= 0).sum(axis=1), (other >= 0).sum(axis=1)
-    pairs = np.arange(len(one))
-    relations[(shared > 0) & (one[pairs, size - 1] == other[pairs, other_size - 1])] = SIBLING
-    relations[(shared > 0) & (shared == other_size) & (size > shared)] = BROADER
-    relations[(shared > 0) & (shared == size) & (other_size > shared)] = NARROWER

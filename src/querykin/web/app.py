@@ -23,6 +23,7 @@ from querykin.web.guard import Guard
 from querykin.web.lookups import StoredLists, add_lookup_routes
 from querykin.web.results import add_results_route
 from querykin.web.reviewing import review_routes
+from querykin.web.suggesting import add_suggestion_routes
 
 _STATIC = Path(__file__).parent / "static"
 _PAGE_HEADERS = {
@@ -56,6 +57,7 @@ def create_app(live: LiveModel, token: str | None = None, read_only: bool = Fals
     )
     add_lookup_routes(app, live, read_only)
     add_results_route(app, live)
+    add_suggestion_routes(app, live)
     if not read_only:
         queue = Queue(live)
         app.include_router(review_routes(queue))

@@ -3,9 +3,8 @@
 from contextlib import suppress
 from typing import Annotated
 from urllib.parse import parse_qsl, quote
-from xml.sax.saxutils import quoteattr
 
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import FastAPI, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -16,7 +15,6 @@ from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.core.results import Explanation, Further, Rewrite
 from querykin.core.settings import MAX_TOP, Level
 
-_SUGGESTIONS = "application/x-suggestions+json"
 _DRAWN_NEIGHBORS = 8
 _EXAMPLES = 20
 MAX_TEXT = 1000
@@ -146,27 +144,6 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
     def further(asked: Annotated[Levelled, Query()]) -> list[Further]:
         """What lies past the end of a query's or term's list: the neighbours of its neighbours."""
         return live.model.further(asked.level, asked.q)
-
-    @app.get("/osjson", response_class=Response, responses={200: {"content": {_SUGGESTIONS: {}}}})
-    def osjson(query: Text) -> Response:
-        """Related searches in the OpenSearch Suggestions format."""
-        model = live.model
-        level: Level = "queries" if model.methods("queries") else "terms"
-        found = _or_none(model, level, query, Trimming(), "fused" in model.methods("queries")) or []
-        return Response(to_json([query, [entry["target"] for entry in found]]), media_type=_SUGGESTIONS)
-
-    @app.get("/opensearch.xml", include_in_schema=False)
-    async def description(request: Request) -> Response:
-        templates = {"text/html": "#/explore?q={searchTerms}", _SUGGESTIONS: "osjson?query={searchTerms}"}
-        urls = "".join(
-            f'<Url type="{kind}" template={quoteattr(f"{request.base_url}{path}")}/>'
-            for kind, path in templates.items()
-        )
-        return Response(
-            '<OpenSearchDescription xmlns="http://a9.com/-/spec/opensearch/1.1/"><ShortName>querykin</ShortName>'
-            f"<Description>Related searches</Description>{urls}</OpenSearchDescription>",
-            media_type="application/opensearchdescription+xml",
-        )
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:

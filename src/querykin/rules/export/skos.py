@@ -1,21 +1,20 @@
-"""A SKOS vocabulary in Turtle: rules give a concept its labels, and the lists link concepts."""
+"""A SKOS vocabulary in Turtle: merges give a concept its labels, and the hierarchy links concepts."""
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from querykin.core.arrays import Lists
 from querykin.core.grouping import top_k
 from querykin.graphs.structures import Vocabulary
-from querykin.lexicon.structures import BROADER, NARROWER, SPELLING
-from querykin.rules.export.rejections import Rejections
-from querykin.rules.rule import Link, Rule
-from querykin.text.normalize import fold
-from querykin.text.standard_analyzer import plain
+from querykin.lexicon.structures import BROADER, NARROWER, RELATED_KEPT, SPELLING
+from querykin.rules.blocklist import Refusals
+from querykin.rules.export.merges import merges
+from querykin.rules.rule import Rule
 
-_MOST_CONCEPTS = 10_000
+_MOST_CONCEPTS = 20_000
 _HEAD = [
     "@prefix skos: <http://www.w3.org/2004/02/skos/core#> .",
     "",
@@ -27,9 +26,7 @@ Pair = frozenset[str]
 
 @dataclass
 class _Scheme:
-    rejected: Rejections
-    forms: dict[str, str]
-    """Each term as rejections write it."""
+    refusals: Refusals
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each preferred label, the others with their roles."""
     home: dict[str, str] = field(default_factory=dict)
@@ -41,22 +38,11 @@ class _Scheme:
         self.labels.setdefault(preferred, {})
         return preferred
 
-    def is_rejected(self, term: str, other: str) -> bool:
-        return Pair((self.forms[term], self.forms[other])) in self.rejected.pairs
-
-    def add_label(self, term: str, to: str, role: str) -> None:
-        """A term that has its concept already stays there, so that synonyms do not chain."""
-        preferred = self.concept(to)
-        barred = any(self.is_rejected(term, other) for other in (preferred, *self.labels[preferred]))
-        if term in self.home or barred or (preferred != to and role == "altLabel"):
-            self.link(term, to)
-        else:
-            self.home[term], self.labels[preferred][term] = preferred, role
-
     def link(self, term: str, other: str, is_broader: bool = False) -> None:
-        lower, upper = self.concept(term), self.concept(other)
-        if lower == upper or self.is_rejected(term, other) or self.is_rejected(lower, upper):
+        ends = self.home.get(term, term), self.home.get(other, other)
+        if ends[0] == ends[1] or self.refusals.refuses(term, other) or self.refusals.refuses(*ends):
             return
+        lower, upper = map(self.concept, ends)
         if not is_broader:
             self.related.add(Pair((lower, upper)))
         elif lower not in self.ancestors(upper):
@@ -70,57 +56,34 @@ class _Scheme:
         return found
 
 
-def skos(
-    rules: list[Rule],
-    rejected: Rejections,
-    items: Vocabulary,
-    lists: Lists,
-    blocked: Callable[[list[str]], list[bool]],
-) -> str:
-    """Return the vocabulary. `rules` are those to write, most searches first."""
-    listed = list(_listed_links(items, lists))
-    pairs = [link[:2] for link in listed] + [_labels_of(rule.link) for rule in rules]
-    terms = sorted({term for pair in pairs for term in pair})
-    scheme = _Scheme(rejected, dict(zip(terms, plain(terms), strict=True)))
-
-    def uses(term: str) -> int:
-        item = items.texts.find(term)
-        return int(items.frequency[item]) if item is not None and items.offered[item] else 0
-
-    labelling = []
+def skos(rules: list[Rule], refusals: Refusals, items: Vocabulary, linked: list[Lists]) -> str:
+    """Return the vocabulary. `rules` are those to write, and the lists in `linked` are over `items`."""
+    scheme = _Scheme(refusals)
+    for variant, (canonical, is_misspelt) in merges(rules, refusals, items).items():
+        scheme.home[variant] = scheme.concept(canonical)
+        scheme.labels[canonical][variant] = "hiddenLabel" if is_misspelt else "altLabel"
+    # A rule whose terms could not be merged still relates them.
     for rule in rules:
-        labels = _labels_of(rule.link)
-        if rule.link.direction == "both":
-            *variants, preferred = sorted(labels, key=uses)
-            labelling += [(variant, preferred, rule.kind) for variant in variants]
-        else:
-            labelling += [(*arrow, rule.kind) for arrow in rule.link.arrows if arrow[0] != arrow[1]]
-    for variant, preferred, kind in sorted(labelling, key=lambda entry: -uses(entry[1])):
-        if kind != "narrower":
-            scheme.add_label(variant, preferred, "hiddenLabel" if kind == "spelling" else "altLabel")
-    links = [(narrower, term, True) for term, narrower, kind in labelling if kind == "narrower"]
-    links += listed
-    barred = {term for term, is_blocked in zip(terms, blocked(terms), strict=True) if is_blocked}
-    for term, other, is_broader in links:
-        if barred.isdisjoint((term, other)):
-            scheme.link(term, other, is_broader)
+        for typed, found in rule.link.arrows:
+            scheme.link(found, typed, is_broader=rule.kind == "narrower")
+    for lists in linked:
+        for link in _listed_links(items, lists):
+            scheme.link(*link)
     return "\n".join([*_HEAD, *_turtle(scheme), ""])
 
 
-def _labels_of(link: Link) -> tuple[str, ...]:
-    """Labels are folded, so that a rule's terms join the concepts of the model's lists."""
-    return tuple(dict.fromkeys(map(fold, link.terms))) if link.is_group else link.pair
-
-
 def _listed_links(items: Vocabulary, lists: Lists) -> Iterator[tuple[str, str, bool]]:
+    """Yield each term with its broader terms and its strongest related ones, and which of the two each is."""
     for item in top_k(items.frequency * items.offered, _MOST_CONCEPTS).tolist():
-        span = lists.span(item)
+        span, term, related = lists.span(item), items.texts[item], 0
         for target, relation in zip(
             lists.targets[span].tolist(), lists.relations[span].tolist(), strict=True
         ):
-            term, other = items.texts[item], items.texts[target]
-            if relation < SPELLING:
-                yield (other, term, True) if relation == NARROWER else (term, other, relation == BROADER)
+            other = items.texts[target]
+            if relation in (BROADER, NARROWER):
+                yield (term, other, True) if relation == BROADER else (other, term, True)
+            elif relation < SPELLING and (related := related + 1) <= RELATED_KEPT:
+                yield term, other, False
 
 
 def _turtle(scheme: _Scheme) -> Iterator[str]:

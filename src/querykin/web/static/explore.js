@@ -97,6 +97,14 @@ async function evidenceCard(place, other, model) {
   return section;
 }
 
+// A model from before hierarchies has none, and the rest of the page does without.
+async function hierarchyCard({ q, level }) {
+  const found = await get("api/hierarchy", { tag: q }).catch(() => null);
+  if (!found) return null;
+  const side = (title, tags) => [h("h3", {}, title), tags.length ? chips(tags.map(({ target }) => target), level) : muted("None")];
+  return card("Its place among the tags", ...side("Broader", found.broader), ...side("Narrower", found.narrower));
+}
+
 async function results(place, model) {
   const { q, level } = place;
   const methods = model.methods[level];
@@ -105,10 +113,11 @@ async function results(place, model) {
   const source = decodeURIComponent(answer.headers.get("X-Answered-As") ?? "") || q;
   const neighbors = await answer.json();
   const chosen = place.with ?? neighbors[0]?.target;
-  const [why, further, graph, ...others] = await Promise.all([
+  const [why, further, graph, hierarchy, ...others] = await Promise.all([
     chosen && evidenceCard(place, chosen, model),
     place.more && furtherTable(place, chosen, model),
     level === "queries" && get("api/graph", { q: source }),
+    model.tagging && hierarchyCard(place),
     ...methods.slice(1).map((method) => get(path, { [key]: source, method }).catch(() => [])),
   ]);
   const start = { q, level, more: place.more };
@@ -124,6 +133,7 @@ async function results(place, model) {
       card(["Like ", quoted(q)], neighborTable(neighbors, start, chosen), further || more, muted(`Score: ${methodMeaning(methods[0], model)}`), compareBox(start)),
       why,
     ),
+    hierarchy,
     graph && graph.edges.length > 0 && card(title, muted(caption), picture(graph, (text) => linkTo("explore", { ...start, with: text }))),
     sideBySide([neighbors, ...others], methods, start, model),
   ];
