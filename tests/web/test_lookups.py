@@ -50,9 +50,9 @@ def test_opensearch_suggestions(server):
     assert answer.headers["Content-Type"] == "application/x-suggestions+json"
     assert answer.json()[0] == "Sofa "
     assert answer.json()[1]
-    completions = server.get("/api/complete?q=leat&top=3").json()
+    completions = server.get("/api/complete?q=sof&top=3").json()
     assert [set(each) for each in completions] == [{"text", "weight"}] * 3
-    assert server.get("/osjson?query=leat").json()[1][:3] == [each["text"] for each in completions]
+    assert server.get("/osjson?query=sof").json()[1][:3] == [each["text"] for each in completions]
     assert server.get("/osjson?query=zzzz").json() == ["zzzz", []]
     urls = ElementTree.fromstring(server.get("/opensearch.xml").text).findall("{*}Url")
     assert f"{server.base_url}/osjson?query={{searchTerms}}" in [url.get("template") for url in urls]
