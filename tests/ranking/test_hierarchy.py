@@ -14,6 +14,7 @@ from querykin.graphs.structures import Vocabulary
 from querykin.rules.blocklist import Refusals
 from querykin.rules.export.merges import merges
 from tests.support import log_of, run
+from tests.web.conftest import serving
 
 ITEMS = {
     "metal": range(40),
@@ -100,3 +101,11 @@ def test_random_tags_make_no_cycle():
     above = {tag: [each.target for each in model.broader(tag)] for tag in tags}
     assert any(above.values())
     TopologicalSorter(above).prepare()
+
+
+def test_the_server_lists_both_sides(folder):
+    with serving(folder, "--read-only") as server:
+        found = server.get("/api/hierarchy", params={"tag": "death metal"}).json()
+        assert server.get("/api/hierarchy?tag=polka").status_code == 404
+    targets = {side: [each["target"] for each in tags] for side, tags in found.items()}
+    assert targets == {"broader": ["metal"], "narrower": ["swedish death metal"]}

@@ -86,9 +86,12 @@ def _answer(
 
 def _list_of(store: Store, level: Level, method: str, item: int, showable: bool) -> list[Neighbor]:
     texts = store.vocabulary(level, method).texts
-    if showable:
-        return listed(showable_lists(store, method, np.array([item])), texts, 0)
-    return listed(store.lists(method), texts, item)
+    if not showable:
+        return listed(store.lists(method), texts, item)
+    stored = suggestions_of(store, method)
+    if stored.list_of is not None and (row := int(stored.list_of[item])) >= 0:
+        return listed(stored.lists, texts, row)
+    return listed(showable_lists(store, method, np.array([item])), texts, 0)
 
 
 def linked_tags(store: Store, tag: str, relation: str) -> list[Neighbor]:

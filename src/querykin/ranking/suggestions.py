@@ -171,6 +171,7 @@ def _best_spellings(learning: Learning, graph: ClickGraph, offered: Longs) -> _Q
     """Of the spellings of each canonical query, the most typed one that is no typo and no code."""
     texts = graph.queries.texts.arrow().take(offered)
     typed = ~_matching(texts, _NOT_TYPED) | _matching(texts, _TITLE_IN_DIGITS)
+    typed |= learning.evidence.tagging  # people do write tags such as long_hair
     offered = offered[typed & ~learning.canonical.changes.misspelt[offered]]
     shown = offered[top_k_per_group(learning.canonical.of_query[offered], graph.queries.users[offered])]
     canonical = learning.canonical.of_query[shown].astype(np.int64)
