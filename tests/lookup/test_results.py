@@ -105,7 +105,8 @@ def test_a_title_is_found_however_its_words_are_spaced(model):
         ("tee", "its title matches")
     ]
     assert list(weights(model, "ano rak")) == ["this"]
-    assert model.results("neckcrew") == []
+    assert list(weights(model, "crew nwck")) == ["tee"]
+    assert model.results("crew socks") == model.results("neckcrew") == []
     assert "rare" not in weights(model, "sha de")
 
 

@@ -140,6 +140,7 @@ class ResultFinder:
         if pool.is_partial and matching is None and self._title_words:
             matches = map(self._matching, self._other_forms(text, allowed))
             matching = next((products for products in matches if products is not None), None)
+            matching = self._matching_but_for_typos(text) if matching is None else matching
         clicked, unexplained = self._clicked(pool, matching)
         found = {result.resource: result for result in clicked}
         for result in () if proven else self._by_title(matching, unexplained, pool.is_partial):
@@ -262,15 +263,28 @@ class ResultFinder:
         holders = [found for word in _WORDS.findall(text) if (found := self._holders(word)) is not None]
         return products if holders and len(products := _common(holders)) else None
 
+    def _matching_but_for_typos(self, text: str) -> Ids | None:
+        """Return the few products that match a text's known words, and have a word like each other one."""
+        words = _WORDS.findall(text)
+        unknown = [word for word in words if (found := self._holders(word)) is not None and not len(found)]
+        products = self._matching(" ".join(word for word in words if word not in unknown))
+        if products is None or len(products) > _MOST_BY_TITLE:
+            return None
+        titles = map(self._words_of, products.tolist())
+        products = products[[all(self._is_typo(word, title) for word in unknown) for title in titles]]
+        return products if len(products) else None
+
+    def _words_of(self, product: int) -> list[str]:
+        return _WORDS.findall(fold(self._catalog.titles[product])) if self._catalog else []
+
     def _holders_of(self, word: str) -> Ids | None:
         """Return the products whose titles have a word, as "X-Men" has "xmen", or None if it is filler."""
-        index, catalog = self._title_words, self._catalog
-        if not (index and catalog) or self._is_filler(word):
+        if not (index := self._title_words) or self._is_filler(word):
             return None
         if len(found := index.holders(word)) or len(word) > _LONGEST_COMPOUND:
             return found
         found = index.holders_of_pieces(word, _MOST_PIECES)[:_MOST_TITLES_READ]
-        return found[[word in "".join(_WORDS.findall(fold(catalog.titles[n]))) for n in found.tolist()]]
+        return found[[word in "".join(self._words_of(product)) for product in found.tolist()]]
 
     def _by_title(self, matching: Ids | None, unexplained: float, with_clicked: bool) -> list[Result]:
         """Return the matching products that have no clicks yet, or all, unless they are too many."""
