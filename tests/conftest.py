@@ -45,3 +45,10 @@ def _unreviewed_models(request):
         folder = getattr(getattr(value, "store", None), "folder", value)
         if isinstance(folder, Path) and folder.is_dir():
             (folder / "decisions-location.json").unlink(missing_ok=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each folder's tests run in one process, as they share mined models and running servers."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.relative_to(Path(__file__).parent).parts[0]))

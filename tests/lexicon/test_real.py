@@ -12,3 +12,18 @@ def test_best_buy_is_ranked_to_the_published_standard(shared, tmp_path):
     figures = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     least = {"p@1": 0.88, "map@10": 0.82, "same_precision": 0.95, "same_recall@10": 0.6}
     assert {name: figures[name] for name in least if figures[name] < least[name]} == {}
+
+
+def test_best_buys_rules_mend_most_of_the_next_months_empty_searches(shared):
+    folder = shared / "data/bestbuy-xbox"
+    model = querykin.mine(
+        folder / "clicks.csv", catalog=folder / "catalog.csv", until="2011-09-30", quiet=True
+    )
+    score = model.review().replay(folder / "clicks.csv", since="2011-10-01", quiet=True).with_rules
+    assert (score.no_result < 0.127, score.mean_reciprocal_rank > 0.58, score.worse < 0.001) == (
+        True,
+        True,
+        True,
+    )
+    assert "mw3 => modern warfare 3" in {str(rule.link) for rule in model.review().rules() if rule.ships()}
+    assert model.rewrite("mortal kombat").corrected == "mortal kombat"

@@ -40,8 +40,8 @@ def test_decisions_survive_re_mining(tmp_path):
     assert rules["tycon"].flags == ("faded",)
     assert (rules["bulder"].new, rules["2"].new) == (True, False)
     assert solr(later, accepted_only=True) == ["tycon => tycon, tycoon"]
-    assert {"tycon => tycon, tycoon", "2 => 2, ii"} < set(solr(later))
-    assert not [line for line in solr(later) if "wizards" in line or "tsr" in line]
+    assert {"tycon => tycon, tycoon", "moon light => moon light, moonlight"} < set(solr(later))
+    assert not [line for line in solr(later) if "wizards" in line]
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,9 @@ def find_synonyms(forms: StandardForms, entries: Entries, filler: Bools) -> Syno
             (pairs.kept[short] <= pairs.kept[long]) & (pairs.kept[long] > 1) & (pairs.kind[short] == SYNONYM)
         )
         probability[short[bound]] = np.minimum(probability[short[bound]], (LIKELY_FROM + SAME_FROM) / 2)
-        synonyms.redundant[long[~bound & (pairs.probability[short] >= SAME_FROM)]] = True
+        # An engine sees "mw3" as one word, so a rule for "mw" would not reach it.
+        parted = ~(entries.whole[pairs.variant[long]] | entries.whole[pairs.standard[long]])
+        synonyms.redundant[long[parted & ~bound & (pairs.probability[short] >= SAME_FROM)]] = True
     return synonyms._replace(
         pairs=pairs._replace(probability=probability), overruled=probability < pairs.probability
     )

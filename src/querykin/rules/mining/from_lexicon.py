@@ -20,10 +20,12 @@ MOST_CANDIDATES = 20_000
 SAFE_FROM = 0.9
 """The probability from which a rule is exported unread, unless something else casts doubt on it."""
 _SAFE_VARIANT_FROM = 0.8
-"""For a typo, spacing, number or inflection, where a wrong rule at least finds nearly the same word."""
+"""For a typo, spacing or inflection, where a wrong rule at least finds nearly the same word."""
 WORTH_REVIEW = 0.5
 HANDFUL = 5
 """So few people must not be able to change what a busy word finds."""
+_BUSY = 100
+"""The users from which a word is worth a stranger's while to attach a rule to."""
 _SHORT_WORD = 2
 _FORMS = ("spacing", "inflection")
 _SLIP_SHARE = 0.25
@@ -68,7 +70,9 @@ def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language, taggin
         misspelt = lexicon.misspelt is not None and lexicon.misspelt[variant]
         if kind == "spelling" and not misspelt and confidence < SAME_FROM:
             continue  # two real words, of which one is at times a slip for the other
-        bar = _SAFE_VARIANT_FROM if misspelt or kind in (*_FORMS, "number") else SAFE_FROM
+        bar = (
+            _SAFE_VARIANT_FROM if misspelt or kind in _FORMS else SAME_FROM if kind == "number" else SAFE_FROM
+        )
         reason = _reason(kind, tagging, int(swaps.kept[n]), int(swaps.changed[n]))
         whole = (
             kind == "synonym"
@@ -90,6 +94,13 @@ def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language, taggin
                 "queries" if whole else "terms",
             )
         )
+        if (
+            candidates[-1].safe
+            and terms.users[variant] <= HANDFUL
+            and terms.users[standard] >= _BUSY
+            and not tagging
+        ):
+            candidates[-1] = candidates[-1].doubted(f"But only a handful of people typed “{source}”.")
     return candidates
 
 
