@@ -78,7 +78,11 @@ def test_bad_input_ends_with_status_2_and_one_message(log, tmp_path, arguments, 
 
 def test_every_setting_has_a_flag():
     flags = {parameter.name for parameter in typer.main.get_command(app).commands["mine"].params}
-    assert {field.name for field in fields(querykin.Settings)} - flags == {"columns"}
+    assert {field.name for field in fields(querykin.Settings)} - flags == {
+        "columns",
+        "catalog_columns",
+        "field_weights",
+    }
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_a_rejection_holds_in_other_punctuation_and_context(shop, pair):
     assert "spiderqueen" not in str(solr(shop))
 
 
-@pytest.mark.parametrize("to", [*FORMATS.keys() - {"stopwords"}, "pairs"])
+@pytest.mark.parametrize("to", [*sorted(FORMATS.keys() - {"stopwords"}), "pairs"])
 def test_a_blocked_word_is_in_no_export(shop, to):
     decide(shop, "accept", "tycon => tycoon")
     shop.export(to, before := io.BytesIO())
