@@ -124,6 +124,8 @@ def test_the_commands(demo_folder):
 
 UNSEEN_AND_LOGGED = [
     ("男士手表", "女士手表"),
+    ("काम", "कम"),
+    ("ข้าว", "ขาว"),
     ("xxxl", "xxl"),
     ("un55nu7100", "un55ru7100"),
     (".5 pipe", "5 pipe"),

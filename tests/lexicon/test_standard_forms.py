@@ -69,6 +69,17 @@ def test_a_typo_is_corrected_to_the_word_and_never_to_another_typo():
     assert {rule.link.target for rule in model.review().rules()} == {"download"}
 
 
+def test_one_person_does_not_make_a_word_by_typing_it_often():
+    rows = [("loner", f"{good} zorblatt", good) for good in GOODS.split()]
+    rows += [
+        (f"u{n}", query, result)
+        for query, result, _ in [*BACKGROUND, ("kettle zorblat", "kettle", 0)]
+        for n in range(4)
+    ]
+    model = querykin.mine(log_of("user query resource", rows), min_users=1, quiet=True)
+    assert "zorblatt" not in {rule.link.target for rule in model.review().rules()}
+
+
 def test_no_rule_leads_to_a_half_typed_word():
     model = mine(
         [(query, "club", users) for query, users in (("belenenses", 60), ("belene", 20), ("belen", 30))]

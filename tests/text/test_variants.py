@@ -40,6 +40,10 @@ def test_variants(pair, variant):
     assert variants_of([tuple(pair.split("|"))], ENGLISH) == [variant]
 
 
+def test_a_vowel_mark_is_no_punctuation():
+    assert Variant.SPACING not in variants_of([("काम", "कम"), ("ข้าว", "ขาว")], ENGLISH)
+
+
 def test_a_pair_is_the_same_variant_either_way_round():
     rng = random.Random(0)
     texts = ["".join(rng.choices("aesé 12", k=rng.randrange(1, 6))) for _ in range(4000)]

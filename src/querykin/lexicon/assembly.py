@@ -54,7 +54,10 @@ def assemble_lexicon(learning: Learning, queries: Vocabulary) -> Assembled:
 
     in_swaps = np.zeros(len(kept), np.bool_)
     in_swaps[np.r_[swaps.variant, swaps.standard]] = True
-    vocabulary = _shown(terms.typed.take(stored), in_swaps[stored])
+    vocabulary = _with_catalog_terms(terms.typed.take(stored), in_swaps[stored])
+    # What fewer people did than the floor asks is not told, even of a word of the catalogue.
+    typed_enough = terms.typed.offered[swaps.variant] & terms.typed.offered[swaps.standard]
+    swaps = swaps._replace(kept=swaps.kept * typed_enough, changed=swaps.changed * typed_enough)
     swaps = swaps._replace(variant=renumbered[swaps.variant], standard=renumbered[swaps.standard])
     swaps = swaps.at(np.lexsort((-swaps.confidence, swaps.variant)))
     entry = entries.of_term[stored]
@@ -151,15 +154,15 @@ def _other_spellings(learning: Learning) -> Swaps:
     return Swaps(variant, usual[variant], kinds, confidence, *np.zeros((2, len(variant)), np.int32))
 
 
-def _shown(items: Vocabulary, in_swaps: Bools) -> Vocabulary:
+def _with_catalog_terms(items: Vocabulary, in_swaps: Bools) -> Vocabulary:
     """A word of the catalogue that takes part in a swap is offered, without the counts of its few users."""
-    lent = in_swaps & ~items.offered
+    by_catalog = in_swaps & ~items.offered
     return Vocabulary(
         items.texts,
-        items.frequency * ~lent,
-        items.users * ~lent,
-        items.personal & ~lent,
-        items.offered | lent,
+        items.frequency * ~by_catalog,
+        items.users * ~by_catalog,
+        items.personal & ~by_catalog,
+        items.offered | by_catalog,
     )
 
 

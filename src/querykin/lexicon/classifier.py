@@ -1,6 +1,7 @@
 """The fitted model that gives the probability that a pair means the same: gradient-boosted trees.
 
-scripts/fitting/lexicon.py fits it on the features in `features` and writes classifier.npz.
+scripts/fitting/lexicon.py fits it on the features in `features` and writes classifier.npz. Which side of a
+pair is the typo is decided afterwards, in `standard_forms`.
 """
 
 from functools import cache

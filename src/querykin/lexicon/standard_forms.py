@@ -1,4 +1,4 @@
-"""From scored pairs to a decision for each entry: whether it is a variant, and of which standard form.
+"""Telling typos from words: from scored pairs to whether each entry is a variant, and of which standard form.
 
 Variants point at a standard form, and so make trees. Synonyms stay pairs and never chain.
 """
@@ -82,14 +82,15 @@ def decide(pairs: Pairs, probability: Doubles) -> StandardForms:
     is_word = attested | pairs.in_dictionary
     half_typed, cut_shorter = _half_typed(pairs, probability, is_word)
     probability = np.where(cut_shorter, np.minimum(probability, LIKELY_FROM / 2), probability)
-    standing = _standing(pairs, attested, half_typed)
+    established = pairs.evidence.entries.people[pairs.entries] >= _ESTABLISHED_USERS
+    standing = _standing(pairs, attested, established & ~half_typed)
     low, high = np.where(
         standing[pairs.one] < standing[pairs.other], [pairs.one, pairs.other], [pairs.other, pairs.one]
     )
-    kind = _kinds(pairs, is_word[low] | (users[low] >= _ESTABLISHED_USERS))
-    outdone = half_typed.copy()
-    outdone[low[(kind == SPELLING) & (probability >= LIKELY_FROM)]] = True
-    is_real = is_word | (~outdone & (users >= _ESTABLISHED_USERS))
+    kind = _kinds(pairs, is_word[low] | established[low])
+    likely_slip = half_typed.copy()
+    likely_slip[low[(kind == SPELLING) & (probability >= LIKELY_FROM)]] = True
+    is_real = is_word | (~likely_slip & established)
 
     lengths = pairs.spellings.lengths
     is_number = writing.variant == Variant.NUMBER
@@ -135,7 +136,7 @@ def decide(pairs: Pairs, probability: Doubles) -> StandardForms:
         respellings,
         by_entry(is_real & ~misspelt, np.ones(count, np.bool_)),
         by_entry(misspelt, np.zeros(count, np.bool_)),
-        by_entry(outdone & ~is_word, np.zeros(count, np.bool_)),
+        by_entry(likely_slip & ~is_word, np.zeros(count, np.bool_)),
         by_entry(entries[root], np.arange(count)),
         by_entry(trust, np.ones(count)),
     )
@@ -164,7 +165,7 @@ def _attested(pairs: Pairs, probability: Doubles) -> Bools:
 def _half_typed(pairs: Pairs, probability: Doubles, is_word: Bools) -> tuple[Bools, Bools]:
     """By entry: whether it is no word, but the start of one that means the same and is used about as much.
 
-    Also by pair: whether it is such an entry and a still shorter start, which makes no use of either.
+    Also by pair: whether its longer side is itself half-typed, so that the pair is of no use.
     """
     lengths, one, other = pairs.spellings.lengths, pairs.one, pairs.other
     short, long = np.where(lengths[one] < lengths[other], [one, other], [other, one])
@@ -181,9 +182,9 @@ def _half_typed(pairs: Pairs, probability: Doubles, is_word: Bools) -> tuple[Boo
     return half_typed, starts & half_typed[long]
 
 
-def _standing(pairs: Pairs, attested: Bools, half_typed: Bools) -> Longs:
+def _standing(pairs: Pairs, attested: Bools, established: Bools) -> Longs:
     """Each entry's rank as a standard form: the catalogue's win, then known words, then the most used."""
-    known = pairs.in_dictionary | ((pairs.users >= _ESTABLISHED_USERS) & ~half_typed)
+    known = pairs.in_dictionary | established
     order = np.lexsort((pairs.zipf, pairs.users, known, attested))
     return np.argsort(order)
 

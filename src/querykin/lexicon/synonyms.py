@@ -55,13 +55,15 @@ def find_synonyms(forms: StandardForms, entries: Entries, filler: Bools) -> Syno
         short = synonyms.find(*(np.r_[forms.root, -1][rest] for rest in rests))
         long, short = long[short >= 0], short[short >= 0]
         # If "stand" gives way to "unit" only after "tv", the pair is "tv stand" and "tv unit".
-        bound = (
+        only_in_phrase = (
             (pairs.kept[short] <= pairs.kept[long]) & (pairs.kept[long] > 1) & (pairs.kind[short] == SYNONYM)
         )
-        probability[short[bound]] = np.minimum(probability[short[bound]], (LIKELY_FROM + SAME_FROM) / 2)
+        probability[short[only_in_phrase]] = np.minimum(
+            probability[short[only_in_phrase]], (LIKELY_FROM + SAME_FROM) / 2
+        )
         # An engine sees "mw3" as one word, so a rule for "mw" would not reach it.
         parted = ~(entries.whole[pairs.variant[long]] | entries.whole[pairs.standard[long]])
-        synonyms.redundant[long[parted & ~bound & (pairs.probability[short] >= SAME_FROM)]] = True
+        synonyms.redundant[long[parted & ~only_in_phrase & (pairs.probability[short] >= SAME_FROM)]] = True
     return synonyms._replace(
         pairs=pairs._replace(probability=probability), overruled=probability < pairs.probability
     )

@@ -161,6 +161,16 @@ class Entries:
         return self.terms.public[self.usual]
 
     @cached_property
+    def people(self) -> Longs:
+        """How many different people typed each entry, at least.
+
+        `users` counts a person once for each query.
+        """
+        people = np.zeros(len(self), np.int64)
+        np.maximum.at(people, self.of_term, self.terms.typed.users)
+        return people
+
+    @cached_property
     def titles(self) -> Longs:
         return np.bincount(self.of_term, self.terms.titles).astype(np.int64)
 

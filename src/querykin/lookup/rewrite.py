@@ -13,7 +13,7 @@ from querykin.core.results import RELATIONS, Change, Expansion, Rewrite
 from querykin.lexicon.structures import LONGEST_PHRASE, SPACING, SPELLING, Lexicon, Swaps
 from querykin.model.store import Store
 from querykin.text.language import language_named, unsegment
-from querykin.text.normalize import fold, strip_accents
+from querykin.text.normalize import LETTER, fold, strip_accents
 
 if TYPE_CHECKING:
     from querykin.lookup.spelling import Corrector
@@ -24,9 +24,9 @@ _CORRECT_FROM = 0.4
 """The least probability of a guess, which must also be likelier than the word as typed."""
 _BY_RULE = 0.9
 """The confidence given to a change of punctuation, accents or inflection that the log has not tried."""
-_WORDS = re.compile(r"[^\W_]+")
-_LETTERS = re.compile(r"[^\W\d_]+")
-_PIECES = re.compile(r"[^\W\d_]+|\d+(?:[.,/]\d+)*")
+_WORDS = re.compile(rf"(?:{LETTER}|\d)+")
+_LETTERS = re.compile(f"{LETTER}+")
+_PIECES = re.compile(rf"{LETTER}+|\d+(?:[.,/]\d+)*")
 _MEANINGFUL_SIGN = re.compile(r"""[+#%$€£<>@]|\d["']|^[.-]\d""")
 _LONGEST_CODE = 4
 """So few letters beside a number are part of a model's name, in which one letter makes another model."""
@@ -45,12 +45,10 @@ def rewrite(store: Store, text: str, allowed: Allowed = allow_all) -> Rewrite:
     if not (lexicon := store.lexicon):
         raise store.lacks("fused")
     query, tagging = fold(text), store.facts["tagging"]
-    if len(query.split()) > MOST_WORDS:
-        raise QuerykinError(
-            f"That text has {len(query.split()):,} words. At most {MOST_WORDS} are rewritten."
-        )
-    segment = language_named(lexicon.language_code).segment
-    corrected, corrections = correct(lexicon, [query] if tagging else segment(query).split(), allowed)
+    typed = language_named(lexicon.language_code).segment(query).split()
+    if len(typed) > MOST_WORDS:
+        raise QuerykinError(f"That text has {len(typed):,} words. At most {MOST_WORDS} are rewritten.")
+    corrected, corrections = correct(lexicon, [query] if tagging else typed, allowed)
     words = corrected if tagging else " ".join(corrected).split()
     meaningful = [word for word in words if not (is_filler(lexicon, word) and allowed(word, ""))] or words
     found = sorted(_expansions(lexicon, words), key=lambda expansion: -expansion.change.confidence)
@@ -249,7 +247,8 @@ def _expansions(lexicon: Lexicon, words: list[str]) -> Iterator[Expansion]:
         counted = start > 0 and words[start - 1][-1:].isdigit()
         for change in changes:
             # "in" is an inch only after a number.
-            if len(change.typed) <= 2 and change.written.startswith(change.typed) and not counted:
+            unit = change.kind != "inflection" and len(change.typed) <= 2
+            if unit and change.written.startswith(change.typed) and not counted:
                 continue
             if not set(change.written.split()) & {*words[:start], *words[end:]}:
                 yield Expansion(_joined([*words[:start], change.written, *words[end:]]), change)

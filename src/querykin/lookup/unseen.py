@@ -24,7 +24,7 @@ class StandIn(NamedTuple):
 def stand_ins(store: Store, text: str, allowed: Allowed = allow_all) -> list[StandIn]:
     """Best first. One that is `same` can lend its list."""
     lexicon, queries = store.lexicon, store.vocabulary("queries")
-    if not lexicon or len(text.split()) > MOST_WORDS:
+    if not lexicon or len(language_named(lexicon.language_code).segment(text).split()) > MOST_WORDS:
         return []
     rewritten = rewrite(store, text, allowed)
     trust = 0.99 * math.prod(change.confidence for change in rewritten.corrections)

@@ -16,6 +16,9 @@ _GAPS = re.compile(r"[\x00-\x1f\x7f-\x9f™℠®©]|(?<=\d)(?=[¼-¾⅐-⅟↉])
 _MARKS = str.maketrans({"‘": "'", "’": "'", "´": "'", "′": "'", "“": '"', "”": '"', "″": '"', "⁄": "/"})
 # NFKC takes the Thai and Lao vowel AM apart, and `lower` gives `İ` a second dot: forms that nobody types.
 _REPAIRS = (("\u0e4d\u0e32", "\u0e33"), ("\u0ecd\u0eb2", "\u0eb3"), ("i\u0307", "i"))
+_VOWEL_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0ece\u102b-\u103e\u17b6-\u17d3"
+LETTER = rf"(?:[^\W\d_]|[{_VOWEL_MARKS}])"
+"""A pattern for a letter, or for a vowel or tone mark, which in Hindi or Thai tells words apart."""
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _LETTERS_WITHOUT_DECOMPOSITION = str.maketrans(
     {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}

@@ -16,12 +16,12 @@ from rapidfuzz.process import cpdist
 
 from querykin.core.arrays import Bools, Bytes, Ids, Longs
 from querykin.text.language import Language
-from querykin.text.normalize import differing, strip_accents
+from querykin.text.normalize import LETTER, differing, strip_accents
 
 ONE_EDIT_FROM, TWO_EDITS_FROM = 4, 7
 """The lengths from which a word may hold one typo, and two. Shorter words have too many near neighbours."""
 _LONGEST_ABBREVIATION = 6
-_PIECE = re.compile(r"\d+(?:[.,/]\d+)*|[^\W\d_]+(?:\+\+|#)?")
+_PIECE = re.compile(rf"\d+(?:[.,/]\d+)*|{LETTER}+(?:\+\+|#)?")
 _SOUNDS, _INNER_VOWELS, _REPEATS = (
     str.maketrans("kqzy", "ccsi"),
     re.compile("(?<=.)[aeiou]"),

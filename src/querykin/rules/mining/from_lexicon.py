@@ -74,11 +74,9 @@ def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language, taggin
             _SAFE_VARIANT_FROM if misspelt or kind in _FORMS else SAME_FROM if kind == "number" else SAFE_FROM
         )
         reason = _reason(kind, tagging, int(swaps.kept[n]), int(swaps.changed[n]))
-        whole = (
-            kind == "synonym"
-            and " " in source + target
-            and None not in map(queries.texts.find, (source, target))
-        )
+        as_queries = (queries.texts.find(text) for text in (source, target))
+        both_are_queries = kind == "synonym" and " " in source + target
+        both_are_queries &= all(query is not None and queries.offered[query] for query in as_queries)
         mutual = _is_mutual(lexicon, variant, standard, kind) and (
             kind != "spelling" or (not misspelt and language.is_word(source))
         )
@@ -91,7 +89,7 @@ def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language, taggin
                 reason,
                 confidence >= bar,
                 mutual,
-                "queries" if whole else "terms",
+                "queries" if both_are_queries else "terms",
             )
         )
         if (

@@ -55,16 +55,17 @@ def hub_overlap_correction(chain: Chain, meet_chance: Doubles, workers: Workers)
 def _add_shared_credit(shares: Csr, among: Csr, credited: Floats) -> None:
     """Add to `credited` what each entry of `shares` also gets through the other hubs of its row.
 
-    `among` has the hubs' overlaps. Dividing by the result avoids crediting the same queries twice.
+    `among` has the hubs' overlaps; it is symmetric and sorted, so the shorter row is searched. Dividing
+    by the result avoids crediting the same queries twice.
     """
     for row in range(len(shares.indptr) - 1):
         for one in range(shares.indptr[row], shares.indptr[row + 1]):
             for other in range(shares.indptr[row], one):
-                few, many = shares.indices[one], shares.indices[other]
-                if among.indptr[few + 1] - among.indptr[few] > among.indptr[many + 1] - among.indptr[many]:
-                    few, many = many, few
-                at = lower_bound(among.indices, among.indptr[few], among.indptr[few + 1], many)
-                if at < among.indptr[few + 1] and among.indices[at] == many:
+                hub, far = shares.indices[one], shares.indices[other]
+                if among.indptr[hub + 1] - among.indptr[hub] > among.indptr[far + 1] - among.indptr[far]:
+                    hub, far = far, hub
+                at = lower_bound(among.indices, among.indptr[hub], among.indptr[hub + 1], far)
+                if at < among.indptr[hub + 1] and among.indices[at] == far:
                     credited[one] += shares.values[other] * among.values[at]
                     credited[other] += shares.values[one] * among.values[at]
 
