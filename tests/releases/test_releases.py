@@ -1,6 +1,7 @@
 """What each release wrote must open, whole, in every later one. docs/development.md says how to add one."""
 
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import pytest
 import querykin
 from querykin.core.arrays import Lists, Texts
 from querykin.entities.ontology import LinkedEntities
-from querykin.graphs.structures import ClickGraph, Logsonomy
+from querykin.graphs.structures import ClickGraph, Logsonomy, Trends
 from querykin.lexicon.structures import Lexicon, Suggestions
+from querykin.lookup.results import TitleWords
 from querykin.model.parts import leaves_of
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.stored import Proposals
@@ -18,6 +20,7 @@ from querykin.rules.stored import Proposals
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/model.zip"))
 PARTS = {"graph": ClickGraph, "logsonomy": Logsonomy, "lexicon": Lexicon, "suggestions": Suggestions}
 PARTS |= {"entities": LinkedEntities, "rules": Proposals, "titles.queries": Texts, "titles.terms": Texts}
+PARTS |= {"trends": Trends, "title_words": TitleWords}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -29,7 +32,8 @@ def release(request):
 def model(release, tmp_path):
     with zipfile.ZipFile(release / "model.zip") as archive:
         archive.extractall(tmp_path)
-    return querykin.load(tmp_path / "model")
+    (tmp_path / "none.jsonl").touch()
+    return querykin.load(tmp_path / "model", decisions=tmp_path / "none.jsonl")
 
 
 def test_this_release_is_kept():
@@ -69,10 +73,12 @@ def test_every_verb_works_on_it(model, release, tmp_path):
 
 def test_no_decision_is_lost_or_changed_by_a_rewrite(release, tmp_path):
     copy = DecisionsFile(tmp_path / "decisions.jsonl")
-    copy.apply(DecisionsFile(release / "decisions.jsonl").read())
+    shutil.copy(release / "decisions.jsonl", copy.path)
+    copy.record([querykin.Decision("reject", querykin.Link.of("one", "more"))])
     before, after = (
         [json.loads(line) for line in path.read_text("utf-8").splitlines()[1:]]
         for path in (release / "decisions.jsonl", copy.path)
     )
-    assert after == before
+    assert [line for line in after if line.get("source") != "more"] == before
+    assert len(after) == len(before) + 1
     assert {line["verdict"] for line in before} >= {"accept", "reject", "add", "block", "note"}

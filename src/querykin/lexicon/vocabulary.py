@@ -132,7 +132,8 @@ class Entries:
 
     @classmethod
     def of(cls, terms: Terms, phrases: Phrases, language: Language, tagging: bool) -> Self:
-        words = normalized_words(words_in(terms.typed.texts, language)).under(phrases.corpus.words.vocabulary)
+        typed = words_in(terms.typed.texts, language)
+        words = normalized_words(typed).under(phrases.corpus.words.vocabulary)
         keys = text_keys(words, apart=True)
         of_term, firsts = factorize(keys)
         # Being public comes first, then the count in titles, then the count in the log.
@@ -144,7 +145,8 @@ class Entries:
         if not tagging:
             users = np.where(phrase >= 0, phrases.users[phrase], users)
         is_word = (np.diff(words.offsets)[firsts] == 1) & (phrase >= 0) & (not tagging)
-        whole = (np.bincount(of_term, terms.whole) > 0) | is_word
+        # To the term measures, a Chinese query of several words is one term.
+        whole = (np.bincount(of_term, terms.whole & (tagging | (np.diff(typed.offsets) == 1))) > 0) | is_word
         return cls(
             terms, of_term, words.take(firsts), top_k_per_group(of_term, preference), phrase, users, whole
         )
