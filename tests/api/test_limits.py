@@ -124,20 +124,19 @@ def test_counting_first_and_keeping_all_on_disk_change_nothing(monkeypatch, demo
 def test_spilled_files_do_not_outlast_an_interrupt(long_log, tmp_path, ending):
     (temp := tmp_path / "temp").mkdir()
     process = start(long_log, "-o", tmp_path / "model", "--memory-limit", "1GB", "--temp-dir", temp)
-    while not list(temp.glob("*/log_rows/*")):
+    while not list(temp.glob("*/content/log_rows/*")):
         assert process.poll() is None
         time.sleep(0.01)
     process.send_signal(ending)
     process.wait()
     if ending == signal.SIGKILL:
-        os.utime(next(temp.glob("*/lock")), (0, 0))
         querykin.mine(toy_click_log(), methods="cosine", temp_dir=temp, quiet=True)
     assert not list(temp.iterdir())
 
 
 def test_a_folder_in_use_is_left_alone(tmp_path):
     with temporary_files_in(str(tmp_path)), scratch_folder() as first:
-        os.utime(first / "lock", (0, 0))
+        os.utime(first.parent, (0, 0))
         with scratch_folder():
             assert first.exists()
 

@@ -27,6 +27,9 @@ FILES = {
     "ubi_events.json": json.dumps(UBI_CLICK),
     "replies/1.json": json.dumps({"rows": [CONSOLE_ROW]}),
     "signals.json": json.dumps([{"type": "click", "params": {"query": "sofa", "doc_id": "p1"}}]),
+    "events.json": json.dumps(
+        {"event": {"action": "search_click"}, "search": {"query": "sofa"}, "document": {"id": "p1"}}
+    ),
     "aol/1.txt.gz": f"AnonID\tQuery\tQueryTime\tItemRank\tClickURL\n1\tsofa bed\t2006-03-04\t2\t{PAGE}\n",
     "log.tsv": f"sofa\t{PAGE}\t12\t1\t400\t950\t180\ncouch\t{PAGE}\t5\t1\t300\t950\t80\n",
     "orcas.tsv.gz": f"1\tsofa\tD1\t{PAGE}\n2\tcouch\tD1\t{PAGE}\n",

@@ -73,7 +73,7 @@ def test_nothing_under_the_privacy_floor_becomes_an_entity(tmp_path):
 def test_a_catalogue_adds_brands_and_names_that_the_log_has_once_or_never(tmp_path):
     catalog = "sku,title,brand,category\nz,Zyrtec Tablets,Acme,Health > Allergy\n"
     catalog += "x,Xyzal,,\naspirin,Aspirin 100,Acme,\n"
-    rows = [*PHARMACY, ("zyrtec dosage", "z", 5), ("acme allergy", "z", 5), ("xyzal price", "x", 1)]
+    rows = [*PHARMACY, ("zyrtec dosage", "z", 9), ("acme allergy", "z", 9), ("xyzal price", "x", 1)]
     assert ids_in(mine_rows(rows, min_users=3))["zyrtec dosage"] == set()
     model = mine_rows(rows, min_users=3, catalog=saved(tmp_path, catalog, "catalog.csv"))
     ids = ids_in(model)

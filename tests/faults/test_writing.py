@@ -60,6 +60,8 @@ def test_a_kill_before_any_step_of_writing_leaves_one_whole_model(tmp_path, fold
             if (status := int(saver.stdout.readline())) == 0:
                 break
             assert status == -signal.SIGKILL
+            for left in folder.parent.glob(".querykin-partial-*"):
+                os.utime(left, (0, 0))  # an empty one is spared for a minute, as its run may be starting
             seen.add(querykin.load(folder).info()["name"] if folder.exists() else None)
     assert seen == {"old" if replacing else None, "new"}
 
@@ -80,6 +82,7 @@ def test_mine_killed_at_random_moments(folder):
 def test_what_a_killed_run_left_for_another_folder_is_cleared_and_a_live_one_is_not(folder):
     abandoned = folder.with_name(".querykin-partial-0123456789abcdef") / "model"
     abandoned.mkdir(parents=True)
+    os.utime(abandoned.parent, (0, 0))
     with writing_model(folder.with_name("other")) as live:
         live.add("numbers", np.arange(3))
         mine(folder, "couch")

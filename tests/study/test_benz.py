@@ -144,7 +144,7 @@ def test_nothing_under_the_floor_is_shown_unless_asked_for():
 
 
 def test_a_log_without_users_skips_user_context():
-    model = mine(log_of("query url clicks", [("red sofa", "r1", 5), ("red couch", "r1", 5)]))
+    model = mine(log_of("query url clicks", [("red sofa", "r1", 9), ("red couch", "r1", 9)]))
     found = model.study(quiet=True)
     assert list(found.data_sets[0].skipped) == ["user-context"]
     assert "There is no user-context" in findings(found, "Table 1")

@@ -183,7 +183,7 @@ def meilisearch_synonyms(batch: Batch, existing: Mapping[str, list[str]]) -> dic
         faults, arrows = {}, written.targets_by_source
         for source, targets in arrows.items():
             found = synonyms[source] | dict.fromkeys(targets)
-            fault = _meilisearch_fault(source, targets, list(found))
+            fault = _meilisearch_fault(link, source, list(found))
             if fault and link not in batch.own:
                 faults[Link(source, targets[0], "one-way")] = fault
                 continue
@@ -197,12 +197,12 @@ def meilisearch_synonyms(batch: Batch, existing: Mapping[str, list[str]]) -> dic
     return {term: list(found) for term, found in synonyms.items() if found}
 
 
-def _meilisearch_fault(key: str, added: tuple[str, ...], targets: list[str]) -> str:
+def _meilisearch_fault(link: Link, key: str, targets: list[str]) -> str:
     if _meilisearch_words(key) > _MEILI_KEY_WORDS:
         return f"Meilisearch ignores a term of over {_MEILI_KEY_WORDS} words"
     if len(targets) > _MEILI_SYNONYMS or _meilisearch_words(" ".join(targets)) > _MEILI_WORDS:
         return f"Meilisearch takes {_MEILI_SYNONYMS} synonyms and {_MEILI_WORDS} words for a term"
-    if any(map(_SENTENCE_BREAK.search, (key, *added))):
+    if any(map(_SENTENCE_BREAK.search, link.terms)):  # as people type them, since respelling drops the comma
         return "Meilisearch matches no synonym across a comma, full stop or bracket"
     return ""
 
