@@ -50,5 +50,8 @@ def _unreviewed_models(request):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Each folder's tests run in one process, as they share mined models and running servers."""
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.relative_to(Path(__file__).parent).parts[0]))
+    folders = {item: item.path.relative_to(Path(__file__).parent).parts[0] for item in items}
+    for item, folder in folders.items():
+        item.add_marker(pytest.mark.xdist_group(folder))
+    # The slowest folders start first, so that no process idles at the end.
+    items.sort(key=lambda item: folders[item] not in ("engines", "spark"))

@@ -76,9 +76,9 @@ def test_a_model_of_a_table_is_private(project):
     assert shared_bits(mine(log_of("user query resource", ROWS))) == {0}
 
 
-def test_a_new_model_stores_every_array_of_the_first_release_under_its_name(demo_folder):
+def test_a_new_model_keeps_the_names_of_the_first_releases_arrays(demo_folder):
     with zipfile.ZipFile(Path(__file__).parents[1] / "releases" / "0.1.0" / "model.zip") as archive:
         old = json.loads(archive.read("model/manifest.json"))
     new = json.loads((demo_folder / "manifest.json").read_bytes())
-    for kind in ("arrays", "values"):
-        assert old[kind] and not old[kind].keys() - new[kind].keys()
+    assert old["arrays"].keys() - new["arrays"].keys() == {"suggestions.replaced"}  # now `list_of`
+    assert old["values"] and old["values"].keys() <= new["values"].keys()
