@@ -56,6 +56,13 @@ def test_it_keeps_the_query_that_wants_it():
     assert kept(rows)[0] == natural(rows) | {("air fryer", "promo", 200)}
 
 
+def test_a_result_that_fills_up_most_lists_is_kept_where_it_comes_first():
+    rows = [(query, query, 1, 20, 10) for query in EVERY] + [(query, "lamp", 2, 20, 0) for query in EVERY]
+    found, dropped = kept([*rows, ("light", "lamp", 1, 20, 10)])
+    assert ("light", "lamp", 10) in found
+    assert REASON not in dropped
+
+
 def test_a_result_that_all_queries_share_is_kept_if_they_have_no_other():
     rows = [(query, resource, n, 100, 30 // n) for query in EVERY for n, resource in enumerate("ab", 1)]
     assert kept(rows) == (natural(rows), {})

@@ -40,7 +40,9 @@ def find_position_clicks(engine: Engine, roles: frozenset[str]) -> bool:
     curve = ", ".join(f"({place:.0f}, {rate:.17e})" for place, rate in zip(places, rates, strict=True))
     engine.store(
         "expected_clicks",
-        f"""SELECT query, resource, CAST(sum(clicks) AS DOUBLE) AS clicks, sum(shown * rate) AS expected
+        f"""SELECT query, resource, CAST(sum(clicks) AS DOUBLE) AS clicks, sum(shown * rate) AS expected,
+            CAST(sum(shown * place) AS DOUBLE) / sum(shown) AS shown_place,
+            CAST(sum(clicks * place) AS DOUBLE) / nullif(sum(clicks), 0) AS clicked_place
         FROM {placed} JOIN (VALUES {curve}) AS curve(place, rate) USING (place) GROUP BY query, resource""",
     )
     engine.store("position_clicks", f"{_passed_over()} UNION {_promoted()}")
@@ -74,17 +76,18 @@ def _promoted() -> str:
     """SQL for the pairs of a promoted result, but for those that get far more clicks than their position.
 
     Such a result makes the rate of its own position, so it is known by being shown for most queries, most of
-    which also have clicks on results that are not.
+    which also have clicks on results that are not. A pair stays if it was clicked above the usual place.
     """
     everywhere = f"""(SELECT resource FROM expected_clicks GROUP BY resource
         HAVING count(*) >= {_LEAST_QUERIES}
         AND 2 * count(*) > (SELECT count(DISTINCT query) FROM expected_clicks))"""
-    return f"""SELECT {_PAIR} FROM expected_clicks
-        WHERE clicks > 0 AND NOT (
-            clicks > {_FAR_ABOVE} * expected AND clicks > expected + {_DEVIATIONS} * sqrt(expected)
-        ) AND resource IN (
-            SELECT resource FROM expected_clicks LEFT JOIN (
+    return f"""SELECT {_PAIR} FROM expected_clicks JOIN (
+            SELECT resource, median(shown_place) AS usual_place FROM expected_clicks LEFT JOIN (
                 SELECT DISTINCT query, 1 AS has_own FROM expected_clicks
                 WHERE clicks > 0 AND resource NOT IN {everywhere}
             ) AS own USING (query)
-            WHERE resource IN {everywhere} GROUP BY resource HAVING 2 * count(has_own) > count(*))"""
+            WHERE resource IN {everywhere} GROUP BY resource HAVING 2 * count(has_own) > count(*)
+        ) AS promoted USING (resource)
+        WHERE clicks > 0 AND clicked_place > usual_place - 1 AND NOT (
+            clicks > {_FAR_ABOVE} * expected AND clicks > expected + {_DEVIATIONS} * sqrt(expected)
+        )"""
