@@ -45,12 +45,25 @@ def find_position_clicks(engine: Engine, roles: frozenset[str]) -> bool:
             CAST(sum(clicks * place) AS DOUBLE) / nullif(sum(clicks), 0) AS clicked_place
         FROM {placed} JOIN (VALUES {curve}) AS curve(place, rate) USING (place) GROUP BY query, resource""",
     )
-    engine.store("position_clicks", f"{_passed_over()} UNION {_promoted()}")
+    engine.store("due_clicks", _DUE)
+    promoted = f" UNION {_promoted()}" if engine.ask(f"SELECT 1 FROM {_EVERYWHERE} AS wide LIMIT 1") else ""
+    engine.store("position_clicks", _passed_over() + promoted)
+    engine.drop("due_clicks")
     engine.drop("expected_clicks")
     return bool(engine.ask("SELECT 1 FROM position_clicks LIMIT 1"))
 
 
 _PAIR = "query AS biased_query, resource AS biased_resource"
+_DUE = """SELECT query, resource, clicks, expected * query_clicks / query_expected AS due
+    FROM expected_clicks JOIN (
+        SELECT query, sum(clicks) AS query_clicks, sum(expected) AS query_expected FROM expected_clicks
+        GROUP BY query HAVING count(*) > 1 AND sum(expected) > 0
+    ) AS totals USING (query)"""
+"""Each query's clicks, shared out by position. A query's only result gets what it is due, and is left out."""
+_EVERYWHERE = f"""(SELECT resource FROM expected_clicks GROUP BY resource
+    HAVING count(*) >= {_LEAST_QUERIES}
+    AND 2 * count(*) > (SELECT count(DISTINCT query) FROM expected_clicks))"""
+"""The results that most queries show."""
 
 
 def _passed_over() -> str:
@@ -63,10 +76,11 @@ def _passed_over() -> str:
         return f"{clicks} < least({_FAR_BELOW} * {expected}, {expected} - {_DEVIATIONS} * sqrt({expected}))"
 
     return f"""SELECT {_PAIR} FROM (
-            SELECT *, sum(clicks) OVER result AS all_clicks, sum(due) OVER result AS all_due FROM (
-                SELECT *, expected * sum(clicks) OVER search / nullif(sum(expected) OVER search, 0) AS due
-                FROM expected_clicks WINDOW search AS (PARTITION BY query)
-            ) AS scaled WINDOW result AS (PARTITION BY resource)
+            SELECT *, all_clicks + shortfall AS all_due FROM due_clicks
+            JOIN (SELECT resource, sum(due - clicks) AS shortfall FROM due_clicks GROUP BY resource) AS missed
+                USING (resource)
+            JOIN (SELECT resource, sum(clicks) AS all_clicks FROM expected_clicks GROUP BY resource) AS got
+                USING (resource)
         ) AS summed
         WHERE clicks > 0 AND (({is_far_below("clicks", "due")})
             OR (clicks < due AND {is_far_below("all_clicks", "all_due")}))"""
@@ -78,15 +92,12 @@ def _promoted() -> str:
     Such a result makes the rate of its own position, so it is known by being shown for most queries, most of
     which also have clicks on results that are not. A pair stays if it was clicked above the usual place.
     """
-    everywhere = f"""(SELECT resource FROM expected_clicks GROUP BY resource
-        HAVING count(*) >= {_LEAST_QUERIES}
-        AND 2 * count(*) > (SELECT count(DISTINCT query) FROM expected_clicks))"""
     return f"""SELECT {_PAIR} FROM expected_clicks JOIN (
             SELECT resource, median(shown_place) AS usual_place FROM expected_clicks LEFT JOIN (
                 SELECT DISTINCT query, 1 AS has_own FROM expected_clicks
-                WHERE clicks > 0 AND resource NOT IN {everywhere}
+                WHERE clicks > 0 AND resource NOT IN {_EVERYWHERE}
             ) AS own USING (query)
-            WHERE resource IN {everywhere} GROUP BY resource HAVING 2 * count(has_own) > count(*)
+            WHERE resource IN {_EVERYWHERE} GROUP BY resource HAVING 2 * count(has_own) > count(*)
         ) AS promoted USING (resource)
         WHERE clicks > 0 AND clicked_place > usual_place - 1 AND NOT (
             clicks > {_FAR_ABOVE} * expected AND clicks > expected + {_DEVIATIONS} * sqrt(expected)
