@@ -91,10 +91,13 @@ def timed(job: Callable[[], Any], process: psutil.Process | None = None) -> Time
     return Timed(seconds, peak[0] / GIB, value)
 
 
-def timed_process(*command: object) -> Timed:
-    """A whole process, start-up included. The value is its standard output."""
+def timed_process(*command: object, **variables: object) -> Timed:
+    """A whole process with these environment variables, start-up included. The value is its output."""
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
     started = time.perf_counter()
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process = psutil.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment
+    )
     run = timed(process.communicate, process)
     output, errors = run.value
     if process.returncode:
@@ -102,5 +105,5 @@ def timed_process(*command: object) -> Timed:
     return Timed(time.perf_counter() - started, run.peak_gib, output)
 
 
-def timed_command(*arguments: object) -> Timed:
-    return timed_process(sys.executable, "-m", "querykin", *arguments)
+def timed_command(*arguments: object, **variables: object) -> Timed:
+    return timed_process(sys.executable, "-m", "querykin", *arguments, **variables)
