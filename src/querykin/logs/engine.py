@@ -118,6 +118,10 @@ class Engine:
         """What follows FROM in this process."""
         return f"({common})"
 
+    def hashed(self, column: str) -> str:
+        """Common SQL for a column's 64-bit hash. Its values differ between engines."""
+        return f"hash({column})"
+
     def ask(self, common: str) -> list[tuple[Any, ...]]:
         """For a result of a few rows."""
         return self.rows(common)

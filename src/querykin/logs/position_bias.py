@@ -1,7 +1,7 @@
 """Finds the pairs of a query and a result whose clicks are only what the result's position gets anyway.
 
 A pair is kept or dropped whole, so that an edge still counts the people who clicked. All SQL here is common
-to DuckDB and Spark.
+to DuckDB and Spark. It groups by 64-bit hashes, which takes a third of the time that the texts would.
 """
 
 import numpy as np
@@ -18,52 +18,60 @@ _LEAST_QUERIES = 4
 """Among fewer queries, a result that most of them show may just as well be what they have in common."""
 
 
-def find_position_clicks(engine: Engine, roles: frozenset[str]) -> bool:
-    """Stores such pairs of `events` in the table `position_clicks`, and returns whether there are any.
+def find_position_clicks(engine: Engine, roles: frozenset[str]) -> str | None:
+    """Returns a join of `events` that gives such pairs a `biased_query`, or None if there are none.
 
     It needs impressions: a column of them, or a row for each result that was shown, clicked or not.
     """
+    if "impressions" not in roles and engine.ask("SELECT 1 FROM events WHERE clicks > 1 LIMIT 1"):
+        return None
     shown = "impressions" if "impressions" in roles else "1"
-    placed = f"""(SELECT query, resource, least(clicks, {shown}) AS clicks, {shown} AS shown,
+    query_key, resource_key = engine.hashed("query"), engine.hashed("resource")
+    placed = f"""(SELECT {query_key} AS query_key, {resource_key} AS resource_key,
+            least(clicks, {shown}) AS clicks, {shown} AS shown,
             CAST(greatest(0, least(round(position), {_LAST_POSITION})) AS INTEGER) AS place
         FROM events WHERE resource IS NOT NULL AND position IS NOT NULL AND {shown} > 0) AS placed"""
-    if "impressions" not in roles and engine.ask("SELECT 1 FROM events WHERE clicks > 1 LIMIT 1"):
-        return False
+    if not (curve := _click_curve(engine, placed)):
+        return None
+    tables = {
+        "expected_clicks": f"""SELECT query_key, resource_key, CAST(clicks AS DOUBLE) AS clicks,
+            shown * rate AS expected, shown, place FROM {placed} JOIN {curve} USING (place)""",
+        "query_totals": _QUERY_TOTALS,
+        "due_clicks": _DUE_CLICKS,
+    }
+    for name, sql in tables.items():
+        engine.store(name, sql)
+    promoted = f" UNION {_promoted()}" if _find_results_shown_everywhere(engine) else ""
+    engine.store("position_clicks", _passed_over() + promoted)
+    for name in (*tables, "everywhere"):
+        engine.drop(name)
+    if not engine.ask("SELECT 1 FROM position_clicks LIMIT 1"):
+        return None
+    return f"LEFT JOIN position_clicks ON {query_key} = biased_query AND {resource_key} = biased_resource"
+
+
+def _click_curve(engine: Engine, placed: str) -> str | None:
+    """SQL for the click rate of each position, or None if the log cannot tell them apart."""
     totals = engine.ask(f"SELECT place, sum(clicks), sum(shown) FROM {placed} GROUP BY place ORDER BY place")
     places, clicks, impressions = np.array(totals, np.float64).reshape(-1, 3).T
     if len(places) < 2 or clicks.sum() in (0, impressions.sum()):
-        return False
+        return None
     from scipy.optimize import isotonic_regression
 
     # A lower position is never looked at more often than a higher one.
     rates = isotonic_regression(clicks / impressions, weights=impressions, increasing=False).x
-    curve = ", ".join(f"({place:.0f}, {rate:.17e})" for place, rate in zip(places, rates, strict=True))
-    engine.store(
-        "expected_clicks",
-        f"""SELECT query, resource, CAST(sum(clicks) AS DOUBLE) AS clicks, sum(shown * rate) AS expected,
-            CAST(sum(shown * place) AS DOUBLE) / sum(shown) AS shown_place,
-            CAST(sum(clicks * place) AS DOUBLE) / nullif(sum(clicks), 0) AS clicked_place
-        FROM {placed} JOIN (VALUES {curve}) AS curve(place, rate) USING (place) GROUP BY query, resource""",
-    )
-    engine.store("due_clicks", _DUE)
-    promoted = f" UNION {_promoted()}" if engine.ask(f"SELECT 1 FROM {_EVERYWHERE} AS wide LIMIT 1") else ""
-    engine.store("position_clicks", _passed_over() + promoted)
-    engine.drop("due_clicks")
-    engine.drop("expected_clicks")
-    return bool(engine.ask("SELECT 1 FROM position_clicks LIMIT 1"))
+    rows = ", ".join(f"({place:.0f}, {rate:.17e})" for place, rate in zip(places, rates, strict=True))
+    return f"(VALUES {rows}) AS curve(place, rate)"
 
 
-_PAIR = "query AS biased_query, resource AS biased_resource"
-_DUE = """SELECT query, resource, clicks, expected * query_clicks / query_expected AS due
-    FROM expected_clicks JOIN (
-        SELECT query, sum(clicks) AS query_clicks, sum(expected) AS query_expected FROM expected_clicks
-        GROUP BY query HAVING count(*) > 1 AND sum(expected) > 0
-    ) AS totals USING (query)"""
-"""Each query's clicks, shared out by position. A query's only result gets what it is due, and is left out."""
-_EVERYWHERE = f"""(SELECT resource FROM expected_clicks GROUP BY resource
-    HAVING count(*) >= {_LEAST_QUERIES}
-    AND 2 * count(*) > (SELECT count(DISTINCT query) FROM expected_clicks))"""
-"""The results that most queries show."""
+_PAIR = "query_key AS biased_query, resource_key AS biased_resource"
+_QUERY_TOTALS = """SELECT query_key, CASE WHEN min(resource_key) <> max(resource_key)
+    THEN sum(clicks) / nullif(sum(expected), 0) END AS click_ratio FROM expected_clicks GROUP BY query_key"""
+"""How many times the expected clicks each query gets. NULL if it has one result, which gets its due."""
+_DUE_CLICKS = """SELECT query_key, resource_key, sum(clicks) AS clicks, sum(expected * click_ratio) AS due
+    FROM expected_clicks JOIN query_totals USING (query_key) WHERE click_ratio IS NOT NULL
+    GROUP BY query_key, resource_key"""
+"""Each query's clicks, shared out among its results by position."""
 
 
 def _passed_over() -> str:
@@ -75,15 +83,29 @@ def _passed_over() -> str:
     def is_far_below(clicks: str, expected: str) -> str:
         return f"{clicks} < least({_FAR_BELOW} * {expected}, {expected} - {_DEVIATIONS} * sqrt({expected}))"
 
-    return f"""SELECT {_PAIR} FROM (
-            SELECT *, all_clicks + shortfall AS all_due FROM due_clicks
-            JOIN (SELECT resource, sum(due - clicks) AS shortfall FROM due_clicks GROUP BY resource) AS missed
-                USING (resource)
-            JOIN (SELECT resource, sum(clicks) AS all_clicks FROM expected_clicks GROUP BY resource) AS got
-                USING (resource)
-        ) AS summed
-        WHERE clicks > 0 AND (({is_far_below("clicks", "due")})
-            OR (clicks < due AND {is_far_below("all_clicks", "all_due")}))"""
+    # No result can be far below with a shortfall of less than the square of the deviations.
+    return f"""SELECT {_PAIR} FROM due_clicks LEFT JOIN (
+            SELECT resource_key, 1 AS is_shunned FROM expected_clicks JOIN (
+                SELECT resource_key, sum(due - clicks) AS shortfall FROM due_clicks GROUP BY resource_key
+                HAVING sum(due - clicks) > {_DEVIATIONS**2}
+            ) AS missed USING (resource_key)
+            GROUP BY resource_key, shortfall HAVING {is_far_below("sum(clicks)", "(sum(clicks) + shortfall)")}
+        ) AS shunned USING (resource_key)
+        WHERE clicks > 0 AND clicks < due AND (is_shunned = 1 OR {is_far_below("clicks", "due")})"""
+
+
+def _find_results_shown_everywhere(engine: Engine) -> bool:
+    """Stores the results that most queries show in `everywhere`, and returns whether there are any."""
+    ((queries,),) = engine.ask("SELECT count(*) FROM query_totals")
+    least = max(_LEAST_QUERIES, queries // 2 + 1)
+    # Rows are counted first, as that is far quicker than counting distinct queries.
+    engine.store(
+        "everywhere",
+        f"""SELECT resource_key FROM expected_clicks WHERE resource_key IN (
+            SELECT resource_key FROM expected_clicks GROUP BY resource_key HAVING count(*) >= {least}
+        ) GROUP BY resource_key HAVING count(DISTINCT query_key) >= {least}""",
+    )
+    return bool(engine.ask("SELECT 1 FROM everywhere LIMIT 1"))
 
 
 def _promoted() -> str:
@@ -92,13 +114,18 @@ def _promoted() -> str:
     Such a result makes the rate of its own position, so it is known by being shown for most queries, most of
     which also have clicks on results that are not. A pair stays if it was clicked above the usual place.
     """
-    return f"""SELECT {_PAIR} FROM expected_clicks JOIN (
-            SELECT resource, median(shown_place) AS usual_place FROM expected_clicks LEFT JOIN (
-                SELECT DISTINCT query, 1 AS has_own FROM expected_clicks
-                WHERE clicks > 0 AND resource NOT IN {_EVERYWHERE}
-            ) AS own USING (query)
-            WHERE resource IN {_EVERYWHERE} GROUP BY resource HAVING 2 * count(has_own) > count(*)
-        ) AS promoted USING (resource)
+    pairs = """(SELECT query_key, resource_key, sum(clicks) AS clicks, sum(expected) AS expected,
+            CAST(sum(shown * place) AS DOUBLE) / sum(shown) AS shown_place,
+            sum(clicks * place) / nullif(sum(clicks), 0) AS clicked_place
+        FROM expected_clicks JOIN everywhere USING (resource_key)
+        GROUP BY query_key, resource_key) AS pairs"""
+    return f"""SELECT {_PAIR} FROM {pairs} JOIN (
+            SELECT resource_key, median(shown_place) AS usual_place FROM {pairs} LEFT JOIN (
+                SELECT DISTINCT query_key, 1 AS has_own FROM expected_clicks
+                WHERE clicks > 0 AND resource_key NOT IN (SELECT resource_key FROM everywhere)
+            ) AS own USING (query_key)
+            GROUP BY resource_key HAVING 2 * count(has_own) > count(*)
+        ) AS promoted USING (resource_key)
         WHERE clicks > 0 AND clicked_place > usual_place - 1 AND NOT (
             clicks > {_FAR_ABOVE} * expected AND clicks > expected + {_DEVIATIONS} * sqrt(expected)
         )"""

@@ -220,10 +220,10 @@ def _define_events(
         reason = f"coalesce(dropped, CASE {' '.join(reasons)} END)"
         marked = f"(SELECT {kept}, part, unreadable, {reason} AS reason FROM {marked} {' '.join(joins)})"
         engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
-    if not settings.counts_as_paper and "position" in roles and find_position_clicks(engine, roles):
+    has_positions = "position" in roles and not settings.counts_as_paper
+    if has_positions and (biased := find_position_clicks(engine, roles)):
         reason = f"coalesce(reason, CASE WHEN biased_query IS NOT NULL THEN {Drop.POSITION:d} END)"
-        marked = f"""(SELECT {kept}, part, unreadable, {reason} AS reason FROM {marked}
-            LEFT JOIN position_clicks ON query = biased_query AND resource = biased_resource)"""
+        marked = f"(SELECT {kept}, part, unreadable, {reason} AS reason FROM {marked} {biased})"
         engine.define("events", f"SELECT {kept} FROM {marked} WHERE reason IS NULL")
     return marked
 

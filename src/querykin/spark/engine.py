@@ -75,6 +75,9 @@ class SparkEngine(Engine):
             self.connection.from_arrow(pa.ipc.open_stream(batch).read_all()).insert_into(name)
         return name
 
+    def hashed(self, column: str) -> str:
+        return f"xxhash64({column})"
+
     def ask(self, common: str) -> list[tuple[Any, ...]]:
         with spark_errors():
             return [tuple(row) for row in self.session.sql(common).collect()]
