@@ -54,7 +54,7 @@ def _leader_sentences(data: DataSet, name: str) -> list[str]:
         return [
             f"Too little to ground{where}: {data.ungrounded_because}. So this report "
             "cannot say which measure finds synonyms, siblings or broader terms there, and leaves out "
-            "_WordNetFigures 3 to 6. The other parts need no WordNet."
+            "Figures 3 to 6. The other parts need no WordNet."
         ]
     return [
         f"Most {kind}{where}: {_leader_sentence(data, relation)}" for relation, kind in _HEADLINES.items()
