@@ -52,11 +52,11 @@ def test_phrases_are_counted_as_by_hand(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_ranks_are_bm25_s(seed, monkeypatch):
+@pytest.mark.parametrize(("seed", "words"), [(0, 8), (1, 8), (2, 8), (3, 150), (4, 150)])
+def test_ranks_are_bm25_s(seed, words, monkeypatch):
     monkeypatch.setattr(bm25, "_CANDIDATES_PER_BLOCK", 50)
     random = np.random.default_rng(seed)
-    titles, queries = texts(random, 40, 6), texts(random, 50, 3, 9)
+    titles, queries = texts(random, 40, 6 + words // 3, words), texts(random, 50, 3, words + 1)
     outcome = trial_of(titles, queries, np.ones((50, 40))).run([])
     expected = [plain_ranks(titles, query) for query in queries]
     assert outcome.ranks.toarray().tolist() == expected
@@ -84,6 +84,9 @@ def test_a_rule_s_effect_is_what_changes_without_it(seed):
         change = with_all - simulator.run(links[:n] + links[n + 1 :]).reciprocal_ranks()
         assert (effects.gained[n], effects.broke[n]) == (clicks @ (change > 0), clicks @ (change < 0))
     assert effects.gained.sum() > 0
+    again, anew = simulator.run_again(simulator.run([]), links), simulator.run(links)
+    assert again.results.tolist() == anew.results.tolist()
+    assert again.ranks.data.tolist() == anew.ranks.data.tolist()
 
 
 def test_a_stop_filter_empties_a_search_that_is_all_filler():

@@ -47,6 +47,20 @@ def test_positions():
     assert positions_in(Texts.of(["b", "x", "a"]), Texts.of(["b", "a"])).tolist() == [0, -1, 1]
 
 
+@pytest.mark.parametrize("sought", [0, 1, 5, 200])
+def test_positions_are_the_first_however_few_are_sought(sought):
+    random = np.random.default_rng(sought)
+    known, texts = (list(map(str, random.integers(60, size=count))) for count in (100, sought))
+    expected = [known.index(text) if text in known else -1 for text in texts]
+    assert positions_in(Texts.of(texts), Texts.of(known)).tolist() == expected
+
+
+def test_compacting_keeps_the_texts_and_drops_unused_words():
+    some = split_words(Texts.of(["a b c d e f g h", "h c h"])).take(np.array([1])).compacted()
+    assert spelled_out(some) == [["h", "c", "h"]]
+    assert len(some.vocabulary) == 2
+
+
 @pytest.mark.parametrize(
     ("one", "other", "equal"),
     [

@@ -10,6 +10,7 @@ from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import ASSIGNING_FLAGS, Settings
+from querykin.core.workers import Workers
 from querykin.graphs.privacy import count_people, looks_personal, vocabulary_of
 from querykin.logs.catalog import TABLE, Catalog, is_table, read_catalog
 from querykin.logs.engine import open_engine
@@ -106,7 +107,9 @@ def read_searches(
         )
     vocabulary = vocabulary_of(queries, settings.privacy_floor(log.tagging))
     simulator = SearchSimulator(
-        TitleIndex.of(catalog_titles, searched_as), tokenize(vocabulary.texts), clicks
+        TitleIndex.of(catalog_titles, searched_as, Workers(settings.threads)),
+        tokenize(vocabulary.texts),
+        clicks,
     )
     return Replayer(
         simulator,

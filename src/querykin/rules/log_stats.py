@@ -91,7 +91,7 @@ class Searches:
         clicks = by_title(
             self.clicks, np.where(catalog.out_of_stock(), -1, catalog.rows), len(catalog.titles)
         )
-        return SearchSimulator(TitleIndex.of(catalog), self.words, clicks)
+        return SearchSimulator(TitleIndex.of(catalog, None, self.workers), self.words, clicks)
 
     def holding(self, terms: list[str]) -> csr_array:
         """A sparse matrix of terms by the head's queries, 1 where the query has the term."""

@@ -21,6 +21,7 @@ class Hits(NamedTuple):
 
 def find_phrases(phrases: Words, texts: Words) -> Hits:
     """Walks down a tree of the phrases' prefixes, one token a round, from every place that may start one."""
+    texts = texts.compacted()
     width, lengths = len(phrases.vocabulary), np.diff(phrases.offsets)
     tokens = positions_in(texts.vocabulary, phrases.vocabulary)[texts.ids]
     first, going = np.arange(len(lengths)), np.flatnonzero(lengths)

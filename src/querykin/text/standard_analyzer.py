@@ -56,7 +56,7 @@ def tokenize(texts: Texts) -> Words:
 
 def analysed(terms: Sequence[str]) -> list[str]:
     """Each term's tokens, parted by spaces."""
-    return _tidy(_keep(_TOKEN, pa.array(terms, pa.large_string())))
+    return list(tokenize(Texts.of(terms)).joined(" ").to_pylist())
 
 
 def loses_meaning(terms: Sequence[str]) -> list[bool]:

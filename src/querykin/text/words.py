@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.core.arrays import Csr, Ids, Longs, Texts, ranges
+from querykin.core.grouping import factorize
 from querykin.text.language import Language
 from querykin.text.normalize import strip_accents
 
@@ -60,6 +61,13 @@ class Words(NamedTuple):
     def take(self, texts: Longs | Ids) -> "Words":
         """Some of the texts, in any order and any number of times."""
         return self.runs(self.offsets[texts], self.offsets[texts + 1] - self.offsets[texts])
+
+    def compacted(self) -> "Words":
+        """The same texts without the unused words, if those are most of the vocabulary."""
+        if 2 * len(self.ids) >= len(self.vocabulary):
+            return self
+        ids, first = factorize(self.ids)
+        return Words(Texts.of(self.vocabulary.arrow().take(self.ids[first])), self.offsets, ids)
 
     def under(self, vocabulary: Texts) -> "Words":
         """The same texts numbered by another vocabulary, which gets the words that it lacks added."""
@@ -146,7 +154,13 @@ def joined_texts(first: Words, second: Words) -> Words:
 
 def positions_in(texts: Texts, known: Texts) -> Ids:
     """Where each text first stands among `known`, or -1."""
-    return np.array(pc.index_in(texts.arrow(), value_set=known.arrow()).fill_null(-1))
+    sought, among = texts.arrow(), known.arrow()
+    if 4 * len(sought) >= len(among):
+        return np.array(pc.index_in(sought, value_set=among).fill_null(-1))
+    # Building a hash table costs far more than probing one, so it is built of the few.
+    places = np.flatnonzero(pc.is_in(among, value_set=sought))
+    found = np.array(pc.index_in(sought, value_set=among.take(places)).fill_null(-1))
+    return np.append(places, -1).astype(np.int32)[found]
 
 
 def bare_letters(spelled: Any) -> Any:

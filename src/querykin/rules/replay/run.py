@@ -129,12 +129,13 @@ class Replayer:
         exported = partial(_exported, shipped, stop_filter)
         simulator, batch = self.simulator, exported("opensearch")
         applied = list(batch.entries.values())
-        plain, ruled = simulator.run([]), simulator.run(applied)
+        plain = simulator.run([])
+        ruled = simulator.run_again(plain, applied)
         stopped = None
         if batch.stop_words():
             files = (exported(to).entries.values() for to in ("solr", "stopwords"))
             links = [link for links in files for link in links if link.target or " " not in link.source]
-            stopped = self.score(simulator.run(links, keep_one=False), plain)
+            stopped = self.score(simulator.run_again(plain, links, keep_one=False), plain)
         touched, gained, broke = tally(simulator, applied, ruled.reciprocal_ranks(), plain.reciprocal_ranks())
         effects = [
             RuleEffect(link.id, str(link), int(touched[n]), int(gained[n]), int(broke[n]))

@@ -6,7 +6,6 @@ type `cross_fields`: each word may be in any field, and counts where it scores b
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +13,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from querykin.core.arrays import Bools, Doubles, Longs, Texts, offsets_of, ranges
-from querykin.core.grouping import find_sorted
+from querykin.core.grouping import find_sorted, order_by_group, ranks_in_groups
+from querykin.core.workers import Workers, spans_by_cost
 from querykin.model.catalog import CatalogTitles
 from querykin.text.analysis import SearchedAs, described
 from querykin.text.normalize import fold_all
@@ -23,7 +23,7 @@ from querykin.text.standard_analyzer import split_at_spaces, tokenize
 from querykin.text.words import Words, positions_in
 
 _K1, _B = 1.2, 0.75
-_CANDIDATES_PER_BLOCK = 2_000_000
+_CANDIDATES_PER_BLOCK = 250_000
 
 
 class Clauses(NamedTuple):
@@ -89,6 +89,49 @@ class _Field:
         return csr_array((scores, counts.indices, counts.indptr), shape=counts.shape)
 
 
+class _Matcher:
+    """Finds the products that match every clause of a search: its rarest clause first, then the others."""
+
+    def __init__(self, searches: Clauses, scores: csr_array) -> None:
+        """`scores` is a sparse matrix of clauses by products, with sorted rows."""
+        sizes, self.lengths = np.diff(scores.indptr), np.diff(searches.offsets)
+        owners = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        self._clauses = searches.clauses[order_by_group(owners, -sizes[searches.clauses])]
+        self._firsts, self._scores = searches.offsets[:-1], scores
+        self._keys = np.repeat(np.arange(len(sizes)) * scores.shape[1], sizes) + scores.indices
+        # Signatures have a bit for each clause, modulo 64. They rule out most products without a look-up.
+        bits = np.uint64(1) << np.arange(len(sizes), dtype=np.uint64) % np.uint64(64)
+        self._needed, self._offered = (
+            np.zeros(len(self.lengths), np.uint64),
+            np.zeros(scores.shape[1], np.uint64),
+        )
+        np.bitwise_or.at(self._needed, owners, bits[searches.clauses])
+        np.bitwise_or.at(self._offered, scores.indices, np.repeat(bits, sizes))
+        self.candidates = np.zeros(len(self.lengths), np.int64)
+        """How many products match each search's rarest clause."""
+        self.candidates[self.lengths > 0] = sizes[self._clauses[self._firsts[self.lengths > 0]]]
+
+    def matches(self, start: int, stop: int) -> tuple[Longs, Longs, Doubles]:
+        """The search, counted from `start`, the product and the score of each match, in that order."""
+        scores, firsts, lengths = self._scores, self._firsts[start:stop], self.lengths[start:stop]
+        live = np.flatnonzero(self.candidates[start:stop])
+        counts = self.candidates[start + live]
+        _, places = ranges(scores.indptr[self._clauses[firsts[live]]], counts)
+        needed = np.repeat(self._needed[start + live], counts)
+        likely = np.flatnonzero(self._offered[scores.indices[places]] & needed == needed)
+        search, places = np.repeat(live, counts)[likely], places[likely]
+        title, score = scores.indices[places], scores.data[places]
+        for depth in range(1, lengths[live].max(initial=0)):
+            longer = np.flatnonzero(lengths[search] > depth)
+            clause = self._clauses[firsts[search[longer]] + depth].astype(np.int64)
+            places = find_sorted(self._keys, clause * scores.shape[1] + title[longer])
+            score[longer] += scores.data[places]
+            kept = np.ones(len(search), np.bool_)
+            kept[longer] = places >= 0
+            search, title, score = search[kept], title[kept], score[kept]
+        return search, title, score
+
+
 class TitleIndex:
     """An inverted index of products. Those with equal scores rank in the order given."""
 
@@ -97,14 +140,19 @@ class TitleIndex:
         titles: Texts,
         fields: Sequence[tuple[Texts, float]] = (),
         searched_as: SearchedAs | None = None,
+        workers: Workers | None = None,
     ) -> None:
         """`fields` are the texts to search with their weights, by default the titles alone."""
         self.titles, self._texts, self._searched_as = titles, fields or [(titles, 1.0)], searched_as
+        self._workers = workers or Workers(1)
 
     @classmethod
-    def of(cls, catalog: CatalogTitles, searched_as: SearchedAs | None = None) -> Self:
+    def of(
+        cls, catalog: CatalogTitles, searched_as: SearchedAs | None = None, workers: Workers | None = None
+    ) -> Self:
         """Index a catalogue with its weights, and with its analysis unless another is given."""
-        return cls(catalog.titles, catalog.searched_fields(), searched_as or described(catalog.analysis))
+        searched_as = searched_as or described(catalog.analysis)
+        return cls(catalog.titles, catalog.searched_fields(), searched_as, workers)
 
     @cached_property
     def words(self) -> Words:
@@ -149,40 +197,22 @@ class TitleIndex:
         phrases = self._analysed(tokenize(searches.phrases))
         searches = _without_empty_phrases(searches, np.diff(phrases.offsets) > 0)
         scores, width = self._clause_scores(phrases, searches.alternatives), len(self.titles)
-        sizes, lengths = np.diff(scores.indptr), np.diff(searches.offsets)
-        keys = np.repeat(np.arange(len(sizes)) * width, sizes) + scores.indices
-        owners = np.repeat(np.arange(len(lengths)), lengths)
-        # The rarest clause gives a search's candidates, and each further one thins them.
-        clauses = searches.clauses[np.lexsort((sizes[searches.clauses], owners))]
-        candidates = np.zeros(len(lengths), np.int64)
-        candidates[lengths > 0] = sizes[clauses[searches.offsets[:-1][lengths > 0]]]
-        results, ranks = np.zeros(len(lengths), np.int64), np.zeros(wanted.nnz, np.int64)
-        blocks = np.flatnonzero(np.diff(offsets_of(candidates)[:-1] // _CANDIDATES_PER_BLOCK)) + 1
-        for start, stop in pairwise([0, *blocks, len(lengths)]):
-            live = start + np.flatnonzero(candidates[start:stop])
-            _, places = ranges(scores.indptr[clauses[searches.offsets[live]]], candidates[live])
-            search, title = np.repeat(live, candidates[live]), scores.indices[places]
-            score = scores.data[places]
-            for depth in range(1, lengths[live].max(initial=0)):
-                longer = np.flatnonzero(lengths[search] > depth)
-                clause = clauses[searches.offsets[search[longer]] + depth]
-                places = find_sorted(keys, clause * width + title[longer])
-                matched = places >= 0
-                score[longer] += scores.data[places]
-                search, title, score = (np.delete(part, longer[~matched]) for part in (search, title, score))
+        matcher = _Matcher(searches, scores)
+        results, ranks = np.zeros(len(matcher.lengths), np.int64), np.zeros(wanted.nnz, np.int64)
+
+        def search_block(start: int, stop: int) -> None:
+            search, title, score = matcher.matches(start, stop)
             if boosts is not None:
-                by_text = csr_array((score, (search - start, title)), shape=(stop - start, width))
+                by_text = csr_array((score, (search, title)), shape=(stop - start, width))
                 summed = (by_text + boosts[start:stop]).sorted_indices().tocoo()
-                search, title, score = summed.row.astype(np.int64) + start, summed.col, summed.data
-            results[start:stop] = np.bincount(search - start, minlength=stop - start)
-            rank = np.empty(len(search), np.int64)
-            rank[np.lexsort((-score.astype(np.float32), search))] = np.arange(1, len(search) + 1)
-            rank -= offsets_of(results[start:stop])[search - start]
+                search, title, score = summed.row.astype(np.int64), summed.col, summed.data
+            results[start:stop] = np.bincount(search, minlength=stop - start)
             span = slice(wanted.indptr[start], wanted.indptr[stop])
-            asking = np.repeat(np.arange(start, stop), np.diff(wanted.indptr[start : stop + 1]))
+            asking = np.repeat(np.arange(stop - start), np.diff(wanted.indptr[start : stop + 1]))
             places = find_sorted(search * width + title, asking * width + wanted.indices[span])
-            found = places >= 0
-            ranks[span][found] = rank[places[found]]
+            ranks[span] = np.append(ranks_in_groups(search, score) + 1, 0)[places]
+
+        self._workers.map(search_block, spans_by_cost(matcher.candidates + 1, _CANDIDATES_PER_BLOCK))
         return Outcome(results, csr_array((ranks, wanted.indices, wanted.indptr), shape=wanted.shape))
 
     def _clause_scores(self, phrases: Words, options: csr_array) -> csr_array:

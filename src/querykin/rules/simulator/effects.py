@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from querykin.core.arrays import Bools, Doubles, Ids, Longs
+from querykin.core.arrays import Bools, Doubles, Ids, Longs, ranges
 from querykin.rules.rule import Link
 from querykin.rules.simulator.bm25 import Outcome, TitleIndex
 from querykin.rules.simulator.synonym_graph import Rewriter
@@ -40,6 +40,19 @@ class SearchSimulator:
     def run(self, links: Sequence[Link], keep_one: bool = True) -> Outcome:
         """Return the results of every query under these rules."""
         return self.index.search(Rewriter(links, keep_one).rewrite(self.queries), self.clicks)
+
+    def run_again(self, plain: Outcome, links: Sequence[Link], keep_one: bool = True) -> Outcome:
+        """As `run`, given the results without rules. Only the queries that a rule touches are searched."""
+        rewriter = Rewriter(links, keep_one)
+        queries = np.unique(rewriter.touched(self.queries)[1])
+        changed, results, ranks = (
+            self.rerun(rewriter, queries, None),
+            plain.results.copy(),
+            plain.ranks.copy(),
+        )
+        results[queries] = changed.results
+        ranks.data[ranges(ranks.indptr[queries], np.diff(ranks.indptr)[queries])[1]] = changed.ranks.data
+        return Outcome(results, ranks)
 
     def effects(self, links: Sequence[Link], keep_one: bool = True) -> Effects:
         """Return each rule's effect, by running the queries that it touches with and without it."""

@@ -49,7 +49,7 @@ class Rewriter:
     def rewrite(self, searches: Words, without: Longs | None = None) -> Clauses:
         """Return the searches' clauses. `without` has, for each search, one rule that is not applied."""
         without = _all_rules(searches) if without is None else without
-        searches = self._stopped(searches, without)
+        searches = self._stopped(searches.compacted(), without)
         only_rules = np.array(
             [t[0][0] if t[0][0] == t[-1][0] else len(self.links) for t in self.targets.values()], int
         )
