@@ -31,7 +31,7 @@ def plain_ranks(titles, query):
 
     def weight(word, title):
         holders, count = sum(word in other for other in titles), title.count(word)
-        idf = math.log(1 + (len(titles) - holders + 0.5) / (holders + 0.5))
+        idf = math.log(1 + (sum(map(bool, titles)) - holders + 0.5) / (holders + 0.5))
         return idf * count / (count + 1.2 * (0.25 + 0.75 * len(title) / mean))
 
     found = [n for n, title in enumerate(titles) if words and set(words) <= set(title)]
