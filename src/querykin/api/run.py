@@ -10,6 +10,7 @@ import duckdb
 
 from querykin.api.budget import Budget
 from querykin.api.plan import Plan
+from querykin.api.precompile import compiling_ahead
 from querykin.core.errors import OverLimitError
 from querykin.core.memory import watching
 from querykin.core.progress import Progress
@@ -81,6 +82,8 @@ def running(settings: Settings, progress: Progress, session: "SparkSession | Non
     threads = settings.threads or budget.threads
     with temporary_files_in(settings.temp_dir), ExitStack() as stack:
         run = Run(settings, progress, budget, Workers(threads, progress, temp_dir()))
+        if run.plan.reads_text and not settings.memory_limit:  # A limit leaves no room for more processes.
+            stack.enter_context(compiling_ahead(threads))
         if settings.engine == "spark":
             with progress.stage("spark"):
                 run.spark = stack.enter_context(spark_session(settings.master, session))

@@ -14,7 +14,7 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 def jit(function: Kernel, **options: Any) -> Kernel:
     """Compile on first use, without the GIL, and cache on disk where a folder can be written."""
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Kernel, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba found no folder for its cache
@@ -36,8 +36,7 @@ def kernel(function: Kernel) -> Kernel:
 
 def helper(function: Kernel) -> Kernel:
     """Compile and inline a function that only kernels call. It has no wrapper, so Python cannot call it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return jit(function, _nrt=False, fastmath={"contract"}, **options)
+    return jit(function, _nrt=False, fastmath={"contract"}, forceinline=True, no_cpython_wrapper=True)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -238,7 +238,8 @@ def rank_rows(
         seen: Any = np.int64(0)  # a plain 0 would compile each helper a second time
         read_up_to, limit = -1.0, float(_SHORT_COLUMN)
         while True:
-            unread_entries, unread_squares, cheapest = 0, 0.0, np.inf
+            unread_entries: Any = np.int64(0)
+            unread_squares, cheapest = 0.0, np.inf
             for entry in range(first, end):
                 column, value = clicks.indices[entry], np.float64(clicks.values[entry])
                 base, length = index.starts[column], index.ends[column] - index.starts[column]
