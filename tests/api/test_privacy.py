@@ -117,7 +117,7 @@ def test_a_floor_of_one_offers_every_query_without_users():
 def shown_results(model):
     pairs = [model.explain(*pair) for pair in (("red sofa", "red couch"), ("sofa", "couch"))]
     evidence = offered_searches(model.store).evidence([Link("sofa", "couch", "both")])
-    return repr([pairs, evidence, neighborhood(model.store, ["red sofa", "red couch"])])
+    return repr([pairs, evidence, neighborhood(model.store, ["red sofa", "red couch"], lambda _: False)])
 
 
 def clicks_on(resource, users):

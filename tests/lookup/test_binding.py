@@ -54,6 +54,9 @@ ANSWERS = {
     "overview": lambda model: model.overview(),
     "graph": lambda model: asdict(model.neighborhood("sofa", 8)),
     "pairs": lambda model: model.pairs().to_pydict(),
+    "sample": lambda model: model.sample(queries=300, methods="fused", quiet=True).to_pydict(),
+    "entities": lambda model: model.export("entities"),
+    "sheet": lambda model: model.export("csv"),
 }
 
 
@@ -81,6 +84,58 @@ def test_a_rejection_takes_out_that_pair_alone_before_the_list_is_cut(model, fil
     assert [(each.rank, each.target) for each in model.similar("sofa", top=1)] == [(1, before[1])]
     assert "sofa" not in targets(model.similar(before[0]))
     assert not any(placing.rank for placing in model.explain("sofa", before[0]).queries.scores)
+
+
+def same_as(model, text):
+    return {each.target for each in model.similar(text) if each.relation == "same"}
+
+
+def test_nothing_is_called_the_same_on_the_strength_of_a_rejected_pair(model, file):
+    assert {"grey sofas", "grey couch", "grey couches", "grey coutch"} <= same_as(model, "grey sofa")
+    others = [each.target for each in model.similar("grey sofa") if each.relation != "same"]
+    file.record([rejecting("couch", "sofa")])
+    assert targets(model.similar("grey sofa")) == ["grey sofas", *others]
+    assert not any("cou" in text for asked in ("sofa", "gery sofa") for text in same_as(model, asked))
+    assert model.explain("grey sofa", "grey couches").verdict.relation == "refused"
+    assert not any("couch" in each.reason for each in model.results("grey sofa"))
+    rows = [row for row in model.pairs().to_pylist() if row["source"] == "grey sofa"]
+    assert [row["target"] for row in rows] == ["grey sofas", *others]
+
+    file.record([Decision("accept", Link.of("grey couch", "grey sofa"))])
+    assert same_as(model, "grey sofa") == {"grey sofas", "grey couch"}
+
+
+def test_a_word_that_is_rejected_as_filler_makes_a_difference(model, file):
+    assert "sofa" in same_as(model, "cheap sofa") and "grey sofa" in same_as(model, "grey sofa cheap")
+    file.record([rejecting("cheap", "", "drop")])
+    assert "sofa" not in same_as(model, "cheap sofa") and "cheap sofas" in same_as(model, "cheap sofa")
+    assert {each.target: each.relation for each in model.similar("grey sofa cheap")}["grey sofa"] == "broader"
+
+
+@pytest.mark.parametrize(
+    ("rejected", "one", "other", "allowed"),
+    [
+        (("couch", "sofa"), "couch, grey", "gray sofa", False),
+        (("couch", "sofa"), "sofa or couch", "couch or sofa", True),
+        (("couch", "sofa"), "couch", "settee", True),
+        (("tv", "tv stand"), "oak tv", "tv stand oak", False),
+        (("tv", "tv stand"), "oak tv stand", "tv stand oak", True),
+        (("dog house", "house dog"), "big dog house", "big house dog", False),
+        (("cheap", "", "drop"), "sofa", "cheap sofa", False),
+        (("cheap", "", "drop"), "cheap sofa", "budget sofa", True),
+    ],
+)
+def test_a_rejection_reaches_the_texts_that_differ_in_its_words(rejected, one, other, allowed):
+    refusals = Refusals([rejecting(*rejected)])
+    assert refusals.allows(one, other) == refusals.allows(other, one) == allowed
+    assert refusals.allows(one, other, "sibling")
+
+
+def test_a_blocked_id_is_not_drawn(model, file):
+    drawn = [each.id for each in model.neighborhood("sofa", 8).results]
+    file.record([blocking(drawn[0])])
+    found = model.neighborhood("sofa", 8)
+    assert drawn[0] not in [each.id for each in found.results] and found.edges
 
 
 def test_rewrite_makes_no_rejected_swap_and_no_blocked_phrase(model, file):
@@ -140,10 +195,20 @@ def test_the_table_of_pairs_refuses_what_a_look_up_does(seed):
     decisions = [rejecting(*pick.sample(texts, 2)) for _ in range(40)] + [
         *map(blocking, pick.sample(texts, 2))
     ]
-    rows = [{"source": source, "target": target} for source in texts for target in texts]
-    kept = without_refused(pa.Table.from_pylist(rows).to_reader(), decisions).read_all().to_pylist()
+    texts += [f"red {text}" for text in texts]
+    relations = ["same", "sibling", None]
+    rows = [{"source": a, "target": b, "relation": pick.choice(relations)} for a in texts for b in texts]
     refusals = Refusals(decisions)
-    assert kept == [row for row in rows if not refusals.refuses(*row.values())] != rows
+    kept = without_refused(pa.Table.from_pylist(rows).to_reader(), refusals).read_all().to_pylist()
+    assert kept == [row for row in rows if refusals.allows(*row.values())] != rows
+
+
+def test_the_table_of_pairs_takes_a_very_long_blocklist():
+    pick = random.Random(0)
+    words = ["".join(pick.choices("abcdefghijklmnopqrstuvwxyzé", k=24)) for _ in range(30_000)]
+    table = pa.table({"source": ["sofa", f"red {words[-1]}"], "target": ["couch", "couch"]})
+    kept = without_refused(table.to_reader(), Refusals(map(blocking, words))).read_all()
+    assert kept["source"].to_pylist() == ["sofa"]
 
 
 def test_a_look_up_under_decisions_loads_nothing_heavy(demo_folder, file):

@@ -185,3 +185,14 @@ def test_the_usual_file_is_found_beside_the_model_but_two_are_refused(tmp_path):
     (tmp_path / DEFAULT_NAME).touch()
     with pytest.raises(QuerykinError, match="Name one with --decisions"):
         find_decisions(None, model)
+
+
+def test_undo_without_a_step_takes_back_nothing(file):
+    file.path.write_text('{"verdict": "reject", "source": "couch", "target": "sofa"}\n')
+    assert file.undo("") == [] and len(file.read()) == 1
+
+
+def test_a_named_file_may_start_with_a_tilde(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    assert find_decisions("~/team.jsonl").path == tmp_path / "team.jsonl"

@@ -4,6 +4,8 @@ import sys
 import pytest
 
 import querykin
+from querykin.rules.mining.from_lexicon import Candidate
+from querykin.rules.mining.propose import _linked
 from querykin.rules.rule import Decision, Link
 from tests.rules.support import SEARCHES, log_from, mine_shop
 from tests.support import crowd, log_of
@@ -105,3 +107,8 @@ def test_exporting_loads_neither_numba_nor_duckdb(shop):
         "assert not {'numba', 'duckdb'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_tags_in_brackets_make_a_pair_and_no_group():
+    candidate = Candidate("[spoiler]", "[spoilers]", "inflection", 0.9, "", safe=True, mutual=True)
+    assert list(_linked([candidate])) == [Link("[spoiler]", "[spoilers]", "both")]

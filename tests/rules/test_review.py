@@ -9,11 +9,12 @@ import pytest
 
 from querykin import QuerykinError
 from querykin.api.decide import Decider
-from querykin.api.review import FORMATS
+from querykin.api.review import FORMATS, Choice
+from querykin.rules.blocklist import Refusals
 from querykin.rules.decisions import blocking
 from querykin.rules.export.pairs import without_refused
 from querykin.rules.imports import read_decisions
-from querykin.rules.rule import Decision, Link
+from querykin.rules.rule import Decision, Link, Rule
 from querykin.rules.sheet import read_sheet
 from tests.rules.support import SEARCHES, awkward_links, log_from, mine_shop
 from tests.support import run, write_csv
@@ -112,7 +113,7 @@ def test_a_rejection_holds_in_the_table_of_pairs_whatever_the_punctuation():
     rows = [("xmen", "x-men"), ("x men", "xmen"), ("x men", "x-men"), ("c++", "cpp"), ("c", "cpp")]
     sources, targets = (pa.array(side, pa.large_string()) for side in zip(*rows, strict=True))
     rejected = [Decision("reject", Link.of(*pair)) for pair in (("x men", "xmen"), ("c++", "cpp"))]
-    kept = without_refused(pa.table({"source": sources, "target": targets}).to_reader(), rejected)
+    kept = without_refused(pa.table({"source": sources, "target": targets}).to_reader(), Refusals(rejected))
     assert kept.read_all()["source"].to_pylist() == ["x men", "c"]
 
 
@@ -259,3 +260,10 @@ def test_replay_on_the_command_line(shop, tmp_path):
     assert "tycon => tycoon" in run(*arguments).stdout
     other = write_csv(tmp_path / "other.csv", "id title", [("z", "Zebra")])
     assert "is on a product of" in run(*arguments, "--catalog", other, status=2).stderr
+
+
+def test_top_takes_the_busiest_rules_also_when_waiting_ones_are_admitted():
+    waiting = Rule(Link.of("settee", "sofa"), "synonym", 0.6, 5, held=True)
+    busy = Rule(Link.of("sofa", "sofas"), "inflection", 0.99, 500)
+    assert Choice(min_score=0.5, top=1).shipped([waiting, busy]) == [busy]
+    assert Choice(top=1).for_review([waiting, busy]) == [waiting]

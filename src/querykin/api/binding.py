@@ -2,22 +2,24 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from querykin.core.errors import QuerykinError, UnknownItemError
+from querykin.core.files import with_home
 from querykin.core.results import Explanation, Neighbor, Overlap, Placing, Result, Rewrite
 from querykin.core.settings import require_count
-from querykin.lookup.rewrite import rewrite
+from querykin.lookup.rewrite import rewrite, variants_of
 from querykin.model.store import Store
 from querykin.rules.blocklist import Refusals
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.location import VARIABLE, decisions_of, places_consulted
+from querykin.rules.rule import Decision
 
 if TYPE_CHECKING:
-    from querykin.lookup.neighborhood import Neighborhood
     from querykin.lookup.results import ResultFinder
 
 Decisions = str | os.PathLike[str] | DecisionsFile | None
@@ -31,16 +33,21 @@ class DecisionsError(QuerykinError):
     """The decisions cannot be found or read, so no answer is safe to give."""
 
 
+def refusals_of(store: Store, decisions: Iterable[Decision]) -> Refusals:
+    """Return what the decisions refuse, with the model's misspellings and inflections of rejected terms."""
+    return Refusals(decisions, lambda terms: variants_of(store.lexicon, terms) if store.lexicon else {})
+
+
 class DecisionsWatch:
     """Keeps a model's `Refusals`, and reads them anew as soon as the decisions file changes."""
 
-    def __init__(self, model: Path | None, given: Decisions) -> None:
-        self._model = model
+    def __init__(self, store: Store, given: Decisions) -> None:
+        self._store, self._model = store, store.folder
         self.given: DecisionsFile | None = None
         if isinstance(given, DecisionsFile):
             self.given = given
         elif given:
-            self.given = DecisionsFile(Path(given).absolute(), named=True)
+            self.given = DecisionsFile(with_home(given).absolute(), named=True)
         # One tuple, so that threads never see a stamp with another stamp's refusals.
         self._latest: tuple[list[str], object, Refusals] = [], None, Refusals([])
 
@@ -63,7 +70,7 @@ class DecisionsWatch:
             file = self.file()
             if file.named or self.given or file.path.exists():
                 watched, stamp = [*watched, str(file.path)], [*stamp, _identity(str(file.path))]
-            refusals = Refusals(file.required().read().values())
+            refusals = refusals_of(self._store, file.required().read().values())
         except QuerykinError as error:
             raise DecisionsError(str(error)) from None
         self._latest = watched, stamp, refusals
@@ -88,7 +95,7 @@ def bound_neighbors(text: str, neighbors: list[Neighbor], refusals: Refusals) ->
     """Return the neighbours that may be offered for a text, ranked from 1 without gaps."""
     if not refusals:
         return neighbors
-    kept = [each for each in neighbors if not refusals.refuses(text, each.target)]
+    kept = [each for each in neighbors if refusals.allows(text, each.target, each.relation)]
     if len(kept) == len(neighbors):
         return neighbors
     return [replace(each, rank=rank) for rank, each in enumerate(kept, 1)]
@@ -103,7 +110,7 @@ def bound_results(
     if not refusals:
         return finder.results(text, proven=proven)[: top or _USUAL_RESULTS]
     blocks = refusals.blocklist.blocks
-    found = [] if blocks(text) else finder.results(text, refusals.allows_swap, proven=proven)
+    found = [] if blocks(text) else finder.results(text, refusals.allows, proven=proven)
     kept = [each for each in found if not (blocks(each.resource) or blocks(each.title or ""))]
     return kept[: top or _USUAL_RESULTS]
 
@@ -117,7 +124,7 @@ def bound_rewrite(store: Store, text: str, refusals: Refusals) -> Rewrite:
     """Rewrite a text. A blocked word that was typed stays as typed, but nothing is offered with it."""
     if not refusals:
         return rewrite(store, text)
-    found = rewrite(store, text, refusals.allows_swap)
+    found = rewrite(store, text, refusals.allows)
     query, blocks = found.query, refusals.blocklist.blocks
 
     def refused(form: str) -> bool:
@@ -141,15 +148,20 @@ def bound_explanation(found: Explanation, refusals: Refusals) -> Explanation:
         return found
     a, b, blocks = found.a, found.b, refusals.blocklist.blocks
     pairs = list(product({a, found.verdict.read_as[0]}, {b, found.verdict.read_as[1]}))
-    refused = any(starmap(refusals.refuses, pairs))
+    placings = [each for evidence in (found.queries, found.terms) if evidence for each in evidence.scores]
+    relations = {found.verdict.relation, *(each.relation for each in placings)}
+    refused = not all(refusals.allows(*pair, relation) for pair in pairs for relation in relations)
 
     def scores(placings: list[Placing]) -> list[Placing]:
         return [Placing(each.method, None, None) for each in placings] if refused else placings
 
     def reasons(sentences: list[str]) -> list[str]:
         if refused:
-            is_rejected = any(starmap(refusals.rejects, pairs))
-            cause = "rejected this pair" if is_rejected else "blocked one of these words"
+            cause = "rejected the words in which these differ"
+            if any(starmap(refusals.rejects, pairs)):
+                cause = "rejected this pair"
+            elif any(starmap(refusals.refuses, pairs)):
+                cause = "blocked one of these words"
             return [f"A reviewer has {cause}, so neither is offered for the other."]
         return [each for each in sentences if not _quotes_refused(each, refusals)]
 
@@ -195,11 +207,6 @@ def _quotes_refused(sentence: str, refusals: Refusals) -> bool:
 
 def _title(title: str | None, refusals: Refusals) -> str | None:
     return None if title and refusals.blocklist.blocks(title) else title
-
-
-def bound_neighborhood(found: "Neighborhood", refusals: Refusals) -> "Neighborhood":
-    """Return a part of the click graph without the titles that hold a blocked word."""
-    return replace(found, results=[replace(r, title=_title(r.title, refusals)) for r in found.results])
 
 
 def bound_overview(found: dict[str, Any], refusals: Refusals) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from querykin.core.settings import Level, Settings, require_count
 from querykin.measures.registry import DEFAULTS, method_named, names_at
 from querykin.model.store import Store
 from querykin.model.tables import write_table
+from querykin.rules.blocklist import Refusals
 from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments, refuse_unknown_header
 from querykin.study.evaluation.page import evaluation_page
 from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, EvaluationResults, Judged, Mistake
@@ -135,16 +136,15 @@ class Evaluator:
             mistakes={name: self._mistakes(row[:, 0]) for name, row in rows.items()},
         )
 
-    def sample(self, queries: int) -> pa.Table:
-        """Return a table of the unjudged pairs of up to this many queries, for someone to label."""
+    def sample(self, queries: int, refusals: Refusals) -> pa.Table:
+        """Return the unjudged pairs of up to this many queries to label, less those that are refused."""
         require_count("sample_size", queries)
-        return draw_sample(
-            queries, self._systems.values(), self._judgments, self._text_ids, self._head, self._offered
-        )
+        systems, marks = self._systems.values(), (self._head, self._offered)
+        return draw_sample(queries, systems, self._judgments, self._text_ids, *marks, refusals.refuses)
 
-    def write_sample(self, queries: int, path: Path) -> pa.Table:
+    def write_sample(self, queries: int, refusals: Refusals, path: Path) -> pa.Table:
         """Write a sample to `path`, unless it is empty, and return it."""
-        if len(pairs := self.sample(queries)):
+        if len(pairs := self.sample(queries, refusals)):
             write_table(pairs, path, bom=True)
         return pairs
 

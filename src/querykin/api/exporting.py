@@ -3,19 +3,17 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from pyarrow import RecordBatchReader
 
-from querykin.api.binding import bound_results
+from querykin.api.binding import bound_results, refusals_of
 from querykin.api.review import FORMATS, Choice, Export, Review
 from querykin.core.errors import QuerykinError
-from querykin.core.files import Destination, writing
+from querykin.core.files import Destination, with_home, writing
 from querykin.core.settings import require_count
 from querykin.measures.registry import DEFAULTS, method_named
 from querykin.model.store import Store
-from querykin.rules.blocklist import Blocklist, Refusals
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.destination import remember_output, require_expendable, require_unprotected
 from querykin.rules.location import find_decisions
@@ -40,7 +38,7 @@ def export(
     if to not in (*FORMATS, *_TABLES):
         raise QuerykinError(f"There is no format {to!r}. Choose from: {', '.join([*FORMATS, *_TABLES])}.")
     file = find_decisions(decisions, store.folder).required()
-    path = Path(output) if isinstance(output, str | os.PathLike) else None
+    path = with_home(output) if isinstance(output, str | os.PathLike) else None
     if path:
         require_unprotected(path, to, store, file)
     if to in _TABLES:
@@ -100,7 +98,7 @@ def _write_ranking(store: Store, to: str, output: Destination, top: int | None, 
     if top is not None:
         require_count("top", top)
     store.verify()
-    results = partial(bound_results, ResultFinder(store), Refusals(file.read().values()))
+    results = partial(bound_results, ResultFinder(store), refusals_of(store, file.read().values()))
     queries = store.vocabulary("queries")
     if to == "boosts":
         write_table(boosts.boost_stream(queries, partial(results, top=top)), output)
@@ -125,12 +123,11 @@ def _write_table(
     from querykin.model.tables import completion_table, write_table
     from querykin.rules.export.pairs import without_refused
 
+    refusals = refusals_of(store, file.read().values())
     if to == "entities":
-        write_table(entity_table(store), output, bom=True)
+        write_table(entity_table(store, refusals.blocklist.blocked), output, bom=True)
     elif to == "completions":
-        write_table(
-            completion_table(store, Blocklist(file.read().values()).blocked, options.get("top")), output
-        )
+        write_table(completion_table(store, refusals.blocklist.blocked, options["top"]), output)
     elif to == "merges":
         chosen = {
             name: options[name]
@@ -139,4 +136,4 @@ def _write_table(
         }
         write_table(Review(store, file).merges(**chosen), output)
     else:
-        write_table(without_refused(pair_stream(), list(file.read().values())), output)
+        write_table(without_refused(pair_stream(), refusals), output)

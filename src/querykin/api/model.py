@@ -19,6 +19,7 @@ from querykin.lookup.neighbors import Answer, item_with_list, linked_tags, look_
 from querykin.lookup.rewrite import allow_all
 from querykin.model.store import Store
 from querykin.model.suggestions import completions_of
+from querykin.rules.blocklist import Refusals
 from querykin.rules.location import find_decisions, remember, remembered
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Model:
     """
 
     def __init__(self, store: Store, decisions: binding.Decisions = None) -> None:
-        self.store, self._decisions = store, binding.DecisionsWatch(store.folder, decisions)
+        self.store, self._decisions = store, binding.DecisionsWatch(store, decisions)
 
     def __repr__(self) -> str:
         return (
@@ -78,7 +79,7 @@ class Model:
         """Up to `top` queries, 10 by default, that are fit to offer to someone who has typed `prefix`."""
         if top is not None:
             require_count("top", top)
-        refusals = self._decisions.refusals()
+        refusals = self.refusals()
         refuses = partial(refusals.refuses, prefix) if refusals else None
         return complete(completions_of(self.store), prefix, top or _COMPLETIONS, refuses)
 
@@ -88,11 +89,11 @@ class Model:
 
     def rewrite(self, text: str) -> Rewrite:
         """The corrected and expanded forms of any text."""
-        return binding.bound_rewrite(self.store, text, self._decisions.refusals())
+        return binding.bound_rewrite(self.store, text, self.refusals())
 
     def results(self, query: str, top: int | None = None) -> list[Result]:
         """The products that people want for any text, the most wanted first: 10 at most, or `top`."""
-        return binding.bound_results(self._result_finder, self._decisions.refusals(), query, top)
+        return binding.bound_results(self._result_finder, self.refusals(), query, top)
 
     @cached_property
     def _result_finder(self) -> "ResultFinder":
@@ -115,7 +116,7 @@ class Model:
         return _trimmed(self._linked_tags(tag, "narrower"), top, min_score)
 
     def _linked_tags(self, tag: str, relation: str) -> list[Neighbor]:
-        refusals = self._decisions.refusals()
+        refusals = self.refusals()
         try:
             return binding.bound_neighbors(tag, linked_tags(self.store, tag, relation), refusals)
         except UnknownItemError as error:
@@ -125,8 +126,8 @@ class Model:
         """A verdict on any two texts, with the clicks and words that link them."""
         from querykin.lookup.explain import explain
 
-        refusals = self._decisions.refusals()
-        allowed = refusals.allows_swap if refusals else allow_all
+        refusals = self.refusals()
+        allowed = refusals.allows if refusals else allow_all
         return binding.bound_explanation(explain(self.store, a, b, allowed), refusals)
 
     def answer(
@@ -144,8 +145,8 @@ class Model:
 
         `hints` adds the nearest spellings to the error for an unknown text, which takes a search.
         """
-        refusals = self._decisions.refusals()
-        allowed = refusals.allows_swap if refusals else allow_all
+        refusals = self.refusals()
+        allowed = refusals.allows if refusals else allow_all
         try:
             neighbors, stand_in = look_up(self.store, level, text, method, showable, hints, allowed)
         except UnknownItemError as error:
@@ -179,19 +180,19 @@ class Model:
         from querykin.lookup.neighborhood import neighborhood
 
         queries = [query, *(neighbor.target for neighbor in self.similar(query, top=top))]
-        return binding.bound_neighborhood(neighborhood(self.store, queries), self._decisions.refusals())
+        return neighborhood(self.store, queries, self.refusals().blocklist.blocks)
 
     def further(self, level: Level, text: str) -> list[Further]:
         """What lies past the end of a text's list: the neighbours of its neighbours, the nearest first."""
         from querykin.lookup.neighborhood import further
 
         found = further(text, lambda each: self.answer(level, each).neighbors)
-        refusals = self._decisions.refusals()
+        refusals = self.refusals()
         return [each for each in found if not refusals.refuses(text, each.target)]
 
     def overview(self) -> dict[str, Any]:
         """The sizes and the busiest searches, with nothing that is under the privacy floor."""
-        return binding.bound_overview(self._overview, self._decisions.refusals())
+        return binding.bound_overview(self._overview, self.refusals())
 
     @cached_property
     def _overview(self) -> dict[str, Any]:
@@ -199,9 +200,9 @@ class Model:
 
         return overview(self.store)
 
-    def check_decisions(self) -> None:
-        """Raise `QuerykinError` if the decisions cannot be found or read, as any look-up would."""
-        self._decisions.refusals()
+    def refusals(self) -> Refusals:
+        """Return what the decisions keep out of answers. Raises `QuerykinError` if they cannot be read."""
+        return self._decisions.refusals()
 
     def info(self) -> dict[str, Any]:
         """Sizes, dropped rows, degrees, settings and timings."""
@@ -229,7 +230,7 @@ class Model:
         from querykin.rules.export.pairs import without_refused
 
         stream = pair_stream(self.store, method, level, top, min_score, include_rare, showable)
-        return without_refused(stream, self._decisions.file().required().read().values()).read_all()
+        return without_refused(stream, self.refusals()).read_all()
 
     @overload
     def export(self, to: str, output: None = None, **options: Any) -> str: ...
@@ -327,7 +328,8 @@ class Model:
         """An Arrow table of unjudged pairs to label, pooled from every method and baseline."""
         from querykin.api.evaluation import Evaluator
 
-        return Evaluator(self.store, judgments, baselines, methods, level, quiet, encoding).sample(queries)
+        evaluator = Evaluator(self.store, judgments, baselines, methods, level, quiet, encoding)
+        return evaluator.sample(queries, self.refusals())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this model to a folder, which must be new, empty or a model."""

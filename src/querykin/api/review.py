@@ -7,21 +7,21 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
-from querykin.api.binding import bound_results
+from querykin.api.binding import bound_results, refusals_of
 from querykin.api.inputs import one_or_many
 from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings, require_count
 from querykin.model.store import Store
-from querykin.rules.blocklist import Blocklist, Refusals
+from querykin.rules.blocklist import Blocklist
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.formats import FORMATS, Export, prepare
 from querykin.rules.export.merges import borne_out, decade_rules, merge_table, merges
 from querykin.rules.export.skos import skos
 from querykin.rules.location import find_decisions
 from querykin.rules.replay.run import Replay, applied_links
-from querykin.rules.rule import CONFIDENT, Decision, Link, Rule
+from querykin.rules.rule import Decision, Link, Rule
 from querykin.rules.ruleset import Choice, RuleDiff, RuleSet, diff_rules
 from querykin.rules.sheet import rule_table, sheet_of
 from querykin.rules.stored import default_lists
@@ -71,7 +71,7 @@ class Review:
     def shipped(self, choice: Choice) -> list[Rule]:
         """Return the rules that an export or a deploy takes, before an engine's limits are applied."""
         self._rule_set.require_proposals()
-        return choice.narrow(self._rule_set.rules(self.file.required().read(), choice.narrower), CONFIDENT)
+        return choice.shipped(self._rule_set.rules(self.file.required().read(), choice.narrower))
 
     def accept(self, *rules: str | Rule | Link, who: str | None = None, note: str = "") -> None:
         """Ship rules from now on. Each is a `Rule`, a `Link`, an id, or a text such as `a => b`."""
@@ -140,7 +140,7 @@ class Review:
         rules = [rule for rule in listed if rule.id not in spared]
         names = form.file_name, form.media_type
         if form.write:
-            shipped = chosen.narrow(rules, CONFIDENT)
+            shipped = chosen.shipped(rules)
             links, own = [rule.link for rule in shipped], {rule.link for rule in shipped if rule.is_own}
             batch = prepare(
                 to, links, own, stop_filter=chosen.stop_filter, analyser=analyser, texts=self._texts()
@@ -152,9 +152,7 @@ class Review:
                     "the live ones. Name the analyser that searches use with --analyzer."
                 )
             batch.analysis = Analysis.parse(analysis)
-            batch.left_out += [
-                (rule.link, _NEEDLESS) for rule in chosen.narrow([*spared.values()], CONFIDENT)
-            ]
+            batch.left_out += [(rule.link, _NEEDLESS) for rule in chosen.shipped([*spared.values()])]
             content = form.write(batch).encode()
             apart = 0 if form.stop_words else sum(not link.target for link in links)
             doubts = (
@@ -163,14 +161,14 @@ class Review:
             flagged = [(link, doubt) for link, doubt in doubts if doubt and link in batch.entries]
             return Export(content, *names, len(batch.entries), batch.left_out, flagged, apart)
         if to == "csv":
-            rows = chosen.narrow(rules, 0)
+            rows = chosen.for_review(rules)
             return Export(sheet_of(rows), *names, len(rows))
         synonyms = self._vocabulary_rules(rules, chosen)
         level = chosen.level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
         items, lists = default_lists(self.store, level)
         hierarchy = self.store.hierarchy if level == "terms" else None
         linked = [hierarchy.broader, hierarchy.related] if hierarchy else [lists]
-        text = skos(synonyms, Refusals(decisions.values()), items, linked)
+        text = skos(synonyms, refusals_of(self.store, decisions.values()), items, linked)
         return Export(text.encode(), *names, len(synonyms))
 
     def merges(self, **choice: Any) -> "pa.Table":
@@ -179,10 +177,12 @@ class Review:
         decisions = self.file.required().read()
         rules = self._vocabulary_rules(self._rule_set.rules(decisions, needless=()), Choice(**choice))
         assert self.store.lexicon
-        return merge_table(merges(rules, Refusals(decisions.values()), self.store.lexicon.terms))
+        return merge_table(
+            merges(rules, refusals_of(self.store, decisions.values()), self.store.lexicon.terms)
+        )
 
     def _vocabulary_rules(self, rules: list[Rule], chosen: Choice) -> list[Rule]:
-        shipped = [rule for rule in replace(chosen, level=None).narrow(rules, CONFIDENT) if rule.link.target]
+        shipped = [rule for rule in replace(chosen, level=None).shipped(rules) if rule.link.target]
         lexicon, graph = self.store.lexicon, self.store.graph
         if not (lexicon and graph and self.store.facts["tagging"]) or chosen.accepted_only:
             return shipped
@@ -233,11 +233,13 @@ class Review:
             replayer = read_searches(one_or_many(logs), catalog, settings, searched_as, blocklist, progress)
         with progress.stage("replay"):
             rules = self._rule_set.rules(decisions, choice.narrower, needless)
-            shipped = choice.narrow(rules, CONFIDENT)
+            shipped = choice.shipped(rules)
             found = replayer.replay(rules, shipped, choice.stop_filter, top)
             if not boosts:
                 return found
-            results = partial(bound_results, ResultFinder(self.store), Refusals(decisions.values()))
+            results = partial(
+                bound_results, ResultFinder(self.store), refusals_of(self.store, decisions.values())
+            )
             links, mined = applied_links(shipped, choice.stop_filter), self.store.vocabulary("queries")
             return replace(found, boosts=replay_boosts(replayer, links, mined, results))
 

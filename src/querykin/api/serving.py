@@ -61,7 +61,7 @@ class LiveModel:
         # A review may start the file that it names. For look-ups alone, a missing one is a mistake.
         self._named = replace(file, named=read_only) if file.named else None
         self._version: _Version | str = _Version(self.folder, self._named)
-        self.model.check_decisions()  # a broken file is reported now, and not at the first request
+        self.model.refusals()  # a broken file is reported now, and not at the first request
 
     @property
     def model(self) -> Model:

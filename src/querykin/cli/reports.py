@@ -115,8 +115,9 @@ def evaluate(
     if sample:
         _check_sample_path(sample, output)
     outputs = _Outputs(output, plots, plot_format, as_json)
+    loaded = querykin.load(model)
     evaluator = Evaluator(
-        querykin.load(model).store,
+        loaded.store,
         judgments or [],
         _baselines(baseline or []),
         methods,
@@ -126,7 +127,7 @@ def evaluate(
     if judgments:
         outputs.write(evaluator.evaluate())
     if sample:
-        pairs = evaluator.write_sample(sample_size, sample)
+        pairs = evaluator.write_sample(sample_size, loaded.refusals(), sample)
         if not len(pairs):
             warn(f"Did not write {sample}: no list has an unjudged pair that may be shown.")
             return

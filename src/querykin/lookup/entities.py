@@ -1,7 +1,11 @@
 """A model's entities, for `explain` and `export --to entities`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from querykin.core.arrays import Bools, offsets_of
 from querykin.core.results import EntityEvidence, EntityLink
 from querykin.entities.ontology import CHOICES, LIST_FIELDS, MATCHES, SEPARATOR, LinkedEntities
 from querykin.measures.simrank.evidence import entity_evidence
@@ -35,12 +39,12 @@ def links_of(entities: LinkedEntities, query: int) -> list[EntityLink]:
     ]
 
 
-def entity_table(store: Store) -> "pa.Table":
+def entity_table(store: Store, blocked: Callable[[list[str]], list[bool]]) -> "pa.Table":
     """Return the ontology as a table that `--entities` reads back, those that most queries name first.
 
-    `queries` counts the offered ones alone, so that it tells nothing about the rare ones.
+    `queries` counts the offered ones alone, so that it tells nothing about the rare ones. An entity whose
+    id or name is `blocked` is left out, and so is each such entry of the others' lists.
     """
-    import numpy as np
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -48,12 +52,18 @@ def entity_table(store: Store) -> "pa.Table":
         raise store.lacks("e-simrank")
     store.verify()
     ontology, links = entities.ontology, entities.links
-    lists = {
-        field: pa.LargeListArray.from_arrays(values.offsets, values.texts.arrow())
-        for field in LIST_FIELDS
-        for values in [getattr(ontology, field)]
-    }
-    names, lists["aliases"] = pc.list_element(lists["aliases"], 0), pc.list_slice(lists["aliases"], 1)
+
+    def allowed(texts: pa.Array) -> Bools:
+        return ~np.array(blocked(texts.to_pylist()), np.bool_)
+
+    names, lists = ontology.aliases.texts.arrow().take(ontology.aliases.offsets[:-1]), {}
+    for field in LIST_FIELDS:
+        values = getattr(ontology, field)
+        kept = allowed(values.texts.arrow())
+        if field == "aliases":
+            kept[values.offsets[:-1]] = False  # the first is the name
+        offsets = offsets_of(kept.view(np.uint8))[values.offsets]
+        lists[field] = pa.LargeListArray.from_arrays(offsets, values.texts.arrow().filter(kept))
     offered = np.repeat(store.vocabulary("queries").offered, links.degrees())
     counts = np.bincount(links.indices[offered], minlength=links.width)
     separator = pa.scalar(SEPARATOR, pa.large_string())
@@ -64,4 +74,5 @@ def entity_table(store: Store) -> "pa.Table":
         "prior": pa.array(ontology.priors, mask=ontology.priors == 0),
         "queries": counts,
     }
-    return pa.table(columns).take(np.argsort(-counts, kind="stable"))
+    order = np.argsort(-counts, kind="stable")
+    return pa.table(columns).take(order[(allowed(columns["id"]) & allowed(names))[order]])

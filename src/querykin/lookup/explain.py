@@ -132,7 +132,7 @@ def _read(store: Store, text: str, allowed: Allowed) -> _Reading:
     rewritten, logged = rewrite(store, typed, allowed), typed
     if store.choose_level() not in _levels_with(store, typed):
         nearest = stand_ins(store, typed, allowed)[:1] if "fused" in store.methods("queries") else []
-        same = (n.target for _, n in nearest if n.relation == "same" and allowed(typed, n.target))
+        same = (n.target for _, n in nearest if n.relation == "same")
         logged = next(same, rewritten.corrected)
     expansions = {expansion.text: expansion.change for expansion in rewritten.expansions}
     return _Reading(
@@ -214,7 +214,11 @@ def _by_third(
     findings = []
     for third in (text for text in of_a if text in of_b):
         to_a, to_b = of_a[third].relation or "related", of_b[third].relation or "related"
-        if "same" in (to_a, to_b) and allowed(first.typed, third) and allowed(second.typed, third):
+        if (
+            "same" in (to_a, to_b)
+            and allowed(first.typed, third, to_a)
+            and allowed(second.typed, third, to_b)
+        ):
             relation = to_a if to_b == "same" else _INVERSES.get(to_b, to_b)
             reason = f'"{third}" {_LINKS[to_a]} "{first.typed}", and {_LINKS[to_b]} "{second.typed}".'
             findings.append(_Finding(relation, [reason]))

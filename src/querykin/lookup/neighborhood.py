@@ -17,7 +17,7 @@ _FURTHER = 40
 
 
 @dataclass(frozen=True)
-class Result:
+class Resource:
     id: str
     title: str | None
 
@@ -34,32 +34,39 @@ class Edge:
 @dataclass(frozen=True)
 class Neighborhood:
     queries: list[str]
-    results: list[Result]
+    results: list[Resource]
     edges: list[Edge]
     """By position in the two lists."""
 
 
-def neighborhood(store: Store, queries: list[str]) -> Neighborhood:
+def neighborhood(store: Store, queries: list[str], blocks: Callable[[str], bool]) -> Neighborhood:
     """Returns the results above the privacy floor that were clicked most for these queries.
 
-    The first query counts as much as the rest together.
+    The first query counts as much as the rest together. No id or title is shown that `blocks` marks.
     """
     items = [item for query in queries if (item := store.find("queries", query)) is not None]
     graph, titles = store.graph, store.titles("queries")
     assert graph
+
+    def may_show(resource: int) -> bool:
+        return may_show_resource(graph, resource) and not blocks(graph.resources[resource])
+
+    def title_of(resource: int) -> str | None:
+        return title if titles and (title := titles[resource]) and not blocks(title) else None
+
     interest: defaultdict[int, float] = defaultdict(float)
     links = []
     for place, item in enumerate(items):
         resources, clicks = graph.clicks.row(item)
         heaviest = np.argsort(-clicks, kind="stable")
-        for edge in islice((e for e in heaviest if may_show_resource(graph, resources[e])), _RESULTS):
+        for edge in islice((e for e in heaviest if may_show(resources[e])), _RESULTS):
             share = float(clicks[edge] / clicks.sum())
             links.append((place, int(resources[edge]), int(clicks[edge]), round(share, 4)))
             interest[int(resources[edge])] += share * (1 if place else len(items))
     shown = sorted(interest, key=lambda resource: -interest[resource])[:_RESULTS]
     return Neighborhood(
         [graph.queries.texts[item] for item in items],
-        [Result(graph.resources[r], (titles[r] or None) if titles else None) for r in shown],
+        [Resource(graph.resources[r], title_of(r)) for r in shown],
         [Edge(place, shown.index(r), clicks, share) for place, r, clicks, share in links if r in shown],
     )
 

@@ -67,7 +67,6 @@ def _answer(
         return Answer(_list_of(store, level, method, item, showable))
     suggestions = suggestions_of(store, method) if showable else None
     nearest = stand_ins(store, text, allowed) if method == "fused" else []
-    nearest = [each for each in nearest if allowed(text, each.neighbor.target)]
     if not nearest:
         if store.find(level, text, method) is None:
             raise unknown_item(store, [level], text) if hints else UnknownItemError(text)
@@ -75,7 +74,7 @@ def _answer(
     query, best = nearest[0]
     if best.relation == "same":
         own = _list_of(store, level, method, query, showable)
-        own = [each for each in own if allowed(best.target, each.target)]
+        own = [each for each in own if allowed(best.target, each.target, each.relation)]
         lent = [replace(each, score=round(each.score * best.score, 6)) for each in own]
         found = [best] * (not showable) + [each for each in lent if each.target != fold(text)]
     else:

@@ -123,6 +123,8 @@ class ResultFinder:
         self._lists = None if method == "none" else store.lists(method)
         self._title_words = store.part("title_words", TitleWords)
         self._holders = lru_cache(_CACHED)(self._holders_of)
+        lexicon = store.lexicon
+        self._is_filler = lru_cache(_CACHED)(lambda word: bool(lexicon and is_filler(lexicon, word)))
         self._offer = lru_cache(_CACHED)(self._offer_of)
 
     def results(self, text: str, allowed: Allowed = allow_all, *, proven: bool = False) -> list[Result]:
@@ -134,13 +136,13 @@ class ResultFinder:
         text = fold(text)
         if len(text.split()) > MOST_WORDS:
             return []
-        pool, matching = self._pool(text, allowed), self._matching(text)
+        pool, matching = self._pool(text, allowed), self._matching(text, allowed)
         if pool.is_partial and proven:
             return []
         if pool.is_partial and matching is None and self._title_words:
-            matches = map(self._matching, self._other_forms(text, allowed))
+            matches = (self._matching(form, allowed) for form in self._other_forms(text, allowed))
             matching = next((products for products in matches if products is not None), None)
-            matching = self._matching_but_for_typos(text) if matching is None else matching
+            matching = self._matching_but_for_typos(text, allowed) if matching is None else matching
         clicked, unexplained = self._clicked(pool, matching)
         found = {result.resource: result for result in clicked}
         for result in () if proven else self._by_title(matching, unexplained, pool.is_partial):
@@ -170,25 +172,25 @@ class ResultFinder:
                 return Pool(trusts, own)
         if self._lists is None:
             return Pool({}, is_partial=True)
-        near = [each for each in stand_ins(self._store, text, allowed) if allowed(text, each.neighbor.target)]
+        near = stand_ins(self._store, text, allowed)
         if near and (best := near[0]).neighbor.relation == "same":
             lent = self._same_as(best.query, text, allowed)
             trusts = {query: trust * best.neighbor.score for query, trust in lent.items()}
             return Pool(trusts | {query: each.score for query, each in near if each.relation == "same"})
-        trusts = {query: each.score for query, each in near if not self._may_be_sibling(text, each)}
+        trusts = {query: each.score for query, each in near if not self._may_be_sibling(text, each, allowed)}
         return Pool(trusts, is_partial=True)
 
-    def _may_be_sibling(self, text: str, near: Neighbor) -> bool:
+    def _may_be_sibling(self, text: str, near: Neighbor, allowed: Allowed) -> bool:
         """Whether a query that shares words with a text may ask for another thing of the same kind."""
         words = near.target.split()
-        dropped = [word for word in text.split() if word not in words]
+        dropped = [word for word in self._without_filler(text.split(), allowed) if word not in words]
         if near.relation == "related":  # each has a word that the other lacks, which is fine for a typo
-            return not all(self._is_filler(word) or self._is_typo(word, words) for word in dropped)
+            return not all(self._is_typo(word, words) for word in dropped)
         # Only the titles can tell that "fifa" would not put last year's game ahead of "fifa 13".
-        return not self._title_words and any(word.isdigit() and not self._is_filler(word) for word in dropped)
+        return not self._title_words and any(map(str.isdigit, dropped))
 
-    def _is_filler(self, word: str) -> bool:
-        return bool(self._store.lexicon and is_filler(self._store.lexicon, word))
+    def _without_filler(self, words: list[str], allowed: Allowed) -> list[str]:
+        return [word for word in words if not (self._is_filler(word) and allowed(word, ""))]
 
     def _is_typo(self, word: str, meant: list[str]) -> bool:
         lexicon = self._store.lexicon
@@ -258,16 +260,16 @@ class ResultFinder:
             return None
         return (catalog.ids[product] if catalog.ids else name), catalog.titles[product]
 
-    def _matching(self, text: str) -> Ids | None:
+    def _matching(self, text: str, allowed: Allowed) -> Ids | None:
         """Return the products whose titles have all of a text's words but filler, or None if none does."""
-        holders = [found for word in _WORDS.findall(text) if (found := self._holders(word)) is not None]
+        holders = list(map(self._holders, self._without_filler(_WORDS.findall(text), allowed)))
         return products if holders and len(products := _common(holders)) else None
 
-    def _matching_but_for_typos(self, text: str) -> Ids | None:
+    def _matching_but_for_typos(self, text: str, allowed: Allowed) -> Ids | None:
         """Return the few products that match a text's known words, and have a word like each other one."""
-        words = _WORDS.findall(text)
-        unknown = [word for word in words if (found := self._holders(word)) is not None and not len(found)]
-        products = self._matching(" ".join(word for word in words if word not in unknown))
+        words = self._without_filler(_WORDS.findall(text), allowed)
+        unknown = [word for word in words if not len(self._holders(word))]
+        products = self._matching(" ".join(word for word in words if word not in unknown), allowed)
         if products is None or len(products) > _MOST_BY_TITLE:
             return None
         titles = map(self._words_of, products.tolist())
@@ -277,10 +279,10 @@ class ResultFinder:
     def _words_of(self, product: int) -> list[str]:
         return _WORDS.findall(fold(self._catalog.titles[product])) if self._catalog else []
 
-    def _holders_of(self, word: str) -> Ids | None:
-        """Return the products whose titles have a word, as "X-Men" has "xmen", or None if it is filler."""
-        if not (index := self._title_words) or self._is_filler(word):
-            return None
+    def _holders_of(self, word: str) -> Ids:
+        """Return the products whose titles have a word, as "X-Men" has "xmen"."""
+        if not (index := self._title_words):
+            return np.zeros(0, np.int32)
         if len(found := index.holders(word)) or len(word) > _LONGEST_COMPOUND:
             return found
         found = index.holders_of_pieces(word, _MOST_PIECES)[:_MOST_TITLES_READ]

@@ -3,14 +3,14 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from querykin.core.errors import QuerykinError
 from querykin.core.results import RELATIONS, Change, Expansion, Rewrite
-from querykin.lexicon.structures import LONGEST_PHRASE, SPACING, SPELLING, Lexicon, Swaps
+from querykin.lexicon.structures import INFLECTION, LONGEST_PHRASE, SPACING, SPELLING, Lexicon, Swaps
 from querykin.model.store import Store
 from querykin.text.language import language_named, unsegment
 from querykin.text.normalize import LETTER, fold, strip_accents
@@ -33,11 +33,15 @@ _LONGEST_CODE = 4
 
 Span = tuple[int, int, int]
 """A term's first word, the word after its last, and its id."""
-Allowed = Callable[[str, str], bool]
-"""Whether a typed term may give way to a written one. The written one is empty for dropping a word."""
 
 
-def allow_all(typed: str, written: str) -> bool:
+class Allowed(Protocol):
+    """Says whether a text may be offered for a typed one in some relation. An empty one drops a word."""
+
+    def __call__(self, typed: str, offered: str, relation: str | None = "same") -> bool: ...
+
+
+def allow_all(typed: str, offered: str, relation: str | None = "same") -> bool:
     return True
 
 
@@ -50,7 +54,7 @@ def rewrite(store: Store, text: str, allowed: Allowed = allow_all) -> Rewrite:
         raise QuerykinError(f"That text has {len(typed):,} words. At most {MOST_WORDS} are rewritten.")
     corrected, corrections = correct(lexicon, [query] if tagging else typed, allowed)
     words = corrected if tagging else " ".join(corrected).split()
-    meaningful = [word for word in words if not (is_filler(lexicon, word) and allowed(word, ""))] or words
+    meaningful = [word for word in words if not is_filler(lexicon, word, allowed)] or words
     found = sorted(_expansions(lexicon, words), key=lambda expansion: -expansion.change.confidence)
     distinct: dict[str, Expansion] = {}
     for expansion in found:
@@ -89,9 +93,18 @@ def correct(
     return written, changes
 
 
-def is_filler(lexicon: Lexicon, word: str) -> bool:
+def is_filler(lexicon: Lexicon, word: str, allowed: Allowed = allow_all) -> bool:
+    """Return whether a word makes no difference to a search, and may be left out."""
     term = lexicon.find(word)
-    return term is not None and bool(lexicon.filler[term])
+    return term is not None and bool(lexicon.filler[term]) and allowed(word, "")
+
+
+def variants_of(lexicon: Lexicon, terms: set[str]) -> dict[str, str]:
+    """Return the misspellings, spacings and inflections of some terms, each with its term."""
+    swaps, texts = lexicon.swaps, lexicon.terms.texts
+    ids = [term for term in map(lexicon.find, terms) if term is not None]
+    found = swaps.at(np.isin(swaps.standard, ids) & np.isin(swaps.relation, (SPELLING, SPACING, INFLECTION)))
+    return {texts[variant]: texts[term] for variant, term in zip(found.variant, found.standard, strict=True)}
 
 
 def terms_at(lexicon: Lexicon, words: list[str], start: int) -> Iterator[Span]:

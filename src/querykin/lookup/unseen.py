@@ -35,21 +35,25 @@ def stand_ins(store: Store, text: str, allowed: Allowed = allow_all) -> list[Sta
     )
     forms.setdefault(" ".join(in_digits), trust * _REWORDED)
     found: dict[int, tuple[bool, float, str]] = {}
+    own = store.find("queries", text)
     for form, confidence in forms.items():
-        for query, score, relation in _matches(lexicon, queries, form):
+        for query, score, relation in _matches(lexicon, queries, form, allowed):
             entry = relation == "same", round(score * confidence, 3), relation
-            found[query] = max(entry, found.get(query, entry))
-    found.pop(store.find("queries", text), None)  # type: ignore[arg-type]
-    order = sorted(
-        found, key=lambda query: (not found[query][0], -found[query][1], -queries.frequency[query])
-    )
+            if query != own:
+                found[query] = max(entry, found.get(query, entry))
+    order = [
+        query for query, (_, _, relation) in found.items() if allowed(text, queries.texts[query], relation)
+    ]
+    order.sort(key=lambda query: (not found[query][0], -found[query][1], -queries.frequency[query]))
     return [
         StandIn(query, Neighbor(queries.texts[query], found[query][1], rank, found[query][2]))
         for rank, query in enumerate(order, 1)
     ]
 
 
-def _matches(lexicon: Lexicon, queries: Vocabulary, form: str) -> list[tuple[int, float, str]]:
+def _matches(
+    lexicon: Lexicon, queries: Vocabulary, form: str, allowed: Allowed
+) -> list[tuple[int, float, str]]:
     """The queries that share words with a text, rare words counting more and filler not at all."""
     rarities: dict[str, float] = {}
     total = float(lexicon.terms.frequency.max(initial=1))
@@ -58,7 +62,7 @@ def _matches(lexicon: Lexicon, queries: Vocabulary, form: str) -> list[tuple[int
         if word not in rarities:
             term = lexicon.find(word)
             uses = 0 if term is None else lexicon.terms.frequency[term]
-            rarities[word] = 0 if is_filler(lexicon, word) else math.log(2 + total / (uses + 1))
+            rarities[word] = 0 if is_filler(lexicon, word, allowed) else math.log(2 + total / (uses + 1))
         return rarities[word]
 
     words = [word for word in form.split() if rarity(word)]

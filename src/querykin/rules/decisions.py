@@ -132,7 +132,7 @@ class DecisionsFile:
         def change(history: History) -> Change:
             earlier: dict[str, Decision | None] = {}
             for key, entries in history.items():
-                if entries[-1].step == step:
+                if step and entries[-1].step == step:  # lines written by hand or by 0.1.0 have none
                     first = next(n for n, entry in enumerate(entries) if entry.step == step)
                     earlier[key] = entries[first - 1] if first else None
             return earlier

@@ -42,7 +42,7 @@ def decisions_of(models: list[Path], given: str | os.PathLike[str] | None = None
     Raises `QuerykinError` if a remembered file is missing or if there are two. Nothing is written.
     """
     if given := given or os.environ.get(VARIABLE):
-        return DecisionsFile(Path(given).absolute(), named=True)
+        return DecisionsFile(with_home(given).absolute(), named=True)
     found = []
     for model in models:
         if known := remembered(model):

@@ -14,7 +14,7 @@ from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist, with_blocks
 from querykin.rules.log_stats import with_symbols
-from querykin.rules.rule import Decision, Evidence, Link, Rule
+from querykin.rules.rule import CONFIDENT, Decision, Evidence, Link, Rule
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
 from querykin.text.analysis import SearchedAs, described
 from querykin.text.normalize import differing, fold
@@ -155,7 +155,7 @@ class RuleSet:
             decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
         }
         rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
-        return sorted(rules, key=lambda rule: (_tier(rule), -rule.searches, -rule.confidence, rule.link.pair))
+        return sorted(rules, key=lambda rule: (_tier(rule), _by_searches(rule)))
 
     def proposed_direction(self, link: Link) -> Link | None:
         """Return a pair in the direction in which it is proposed in any punctuation, or None if it is not."""
@@ -336,6 +336,10 @@ def _product_flags(link: Link, evidence: Evidence) -> tuple[str, ...]:
     return () if found else ("finds nothing",)
 
 
+def _by_searches(rule: Rule) -> tuple[int, float, tuple[str, str]]:
+    return -rule.searches, -rule.confidence, rule.link.pair
+
+
 def _tier(rule: Rule) -> int:
     """The synonyms that wait for a reviewer come first, then the other rules that wait, then the rest."""
     if rule.status != "undecided" or rule.ships() or rule.kind == "narrower":
@@ -358,7 +362,15 @@ class Choice:
     """At most this many undecided rules, the busiest."""
     level: Level | None = None
 
-    def narrow(self, rules: list[Rule], least: float) -> list[Rule]:
+    def shipped(self, rules: list[Rule]) -> list[Rule]:
+        """Return the rules for an engine, the busiest first, as `top` and an engine's limits cut the end."""
+        return self._chosen(sorted(rules, key=_by_searches), CONFIDENT)
+
+    def for_review(self, rules: list[Rule]) -> list[Rule]:
+        """Return the rules for a reviewer's sheet, in the order given."""
+        return self._chosen(rules, 0)
+
+    def _chosen(self, rules: list[Rule], least: float) -> list[Rule]:
         """Return the chosen rules. `least` is the confidence that is needed if `min_score` is not set."""
         if self.top is not None:
             require_count("top", self.top)

@@ -148,7 +148,7 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
         """Answers with 503 if the model is damaged or its decisions cannot be read."""
-        live.model.check_decisions()
+        live.model.refusals()  # raises if the decisions cannot be read
         return {"status": "ok"}
 
 

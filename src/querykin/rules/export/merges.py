@@ -46,7 +46,7 @@ def merges(rules: list[Rule], refusals: Refusals, terms: Vocabulary) -> dict[str
             if one is not other:
                 if is_guess and not reworded.isdisjoint(one + other):
                     continue
-                if refusals and any(refusals.refuses(*pair) for pair in product(one, other)):
+                if refusals and not all(refusals.allows(*pair) for pair in product(one, other)):
                     continue
                 members |= dict.fromkeys(joined := one + other, joined)
                 reworded |= {variant} if is_guess else set()

@@ -103,7 +103,7 @@ def _linked(candidates: list[Candidate]) -> Proposed:
     for best, *others in by_pair.values():
         mutual = best.mutual or any(c.mutual or c.source == best.target for c in others if c.safe)
         direction = "both" if mutual else "one-way" if best.target else "drop"
-        proposed[Link.of(best.source, best.target, direction)] = best
+        proposed[Link.between(best.source, best.target, direction)] = best
     return proposed
 
 

@@ -1,6 +1,6 @@
 """Precision, recall and coverage of lists by group of queries, and sampling the pairs to judge next."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import product
 from math import ceil
 
@@ -75,11 +75,13 @@ def draw_sample(
     text_ids: TextIds,
     head: Bools,
     offered: Bools,
+    refuses: Callable[[str, str], bool],
 ) -> pa.Table:
     """Return a table of the unjudged pairs in the systems' top five, for up to `size` queries.
 
     It is stratified by frequency and difficulty as Liu's test set is. Test queries come first, because their
-    unjudged pairs blur the figures. Other queries above the privacy floor fill the rest.
+    unjudged pairs blur the figures. Other queries above the privacy floor fill the rest. A pair is left out
+    if `refuses` says so of its two texts.
     """
     systems, random, tested = list(systems), np.random.default_rng(_SEED), judgments.queries
     listed = np.zeros(text_ids.size, np.bool_)
@@ -91,7 +93,11 @@ def draw_sample(
 
     def unjudged(queries: Longs) -> Longs:
         pooled = np.hstack([leading(lists, queries, _DEPTH) for lists in systems])
-        return np.where(judgments.verdicts(queries[:, None], pooled) == UNJUDGED, pooled, ABSENT)
+        pooled = np.where(judgments.verdicts(queries[:, None], pooled) == UNJUDGED, pooled, ABSENT)
+        for row, column in np.argwhere(pooled != ABSENT).tolist():
+            if refuses(text_ids.text(queries[row]), text_ids.text(pooled[row, column])):
+                pooled[row, column] = ABSENT
+        return pooled
 
     def with_unjudged(queries: Longs) -> list[int]:
         return list(queries[(unjudged(queries) != ABSENT).any(axis=1)].tolist())
