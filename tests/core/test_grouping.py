@@ -30,3 +30,20 @@ def test_joins_find_every_equal_pair(rng):
     assert list(zip(*grouping.join_sorted(keys, ascending), strict=True)) == expected
     firsts = [next((j for i, j in expected if i == place), -1) for place in range(20)]
     assert grouping.find_sorted(ascending, keys).tolist() == firsts
+
+
+@pytest.mark.parametrize("size", [0, 50, 5000])
+@pytest.mark.parametrize(
+    ("kind", "low", "high"),
+    [
+        (np.int32, -9, 9),
+        (np.int64, -(2**63), 2**63 - 1),
+        (np.uint64, 0, 2**64 - 1),
+        (np.uint64, 2**63, 2**63 + 99),
+    ],
+)
+def test_packed_sorting_is_a_stable_argsort(kind, low, high, size):
+    random = np.random.default_rng(size)
+    keys = random.choice(random.integers(low, high, 300, kind), size)
+    keys ^= random.integers(2, size=size).astype(kind)  # some differ only in a bit that packing drops
+    assert grouping.stable_argsort(keys).tolist() == np.argsort(keys, kind="stable").tolist()

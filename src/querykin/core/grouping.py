@@ -9,6 +9,29 @@ from querykin.core.arrays import Ids, Longs, ranges
 
 Numbers = NDArray[Any]
 Scalar = TypeVar("Scalar", bound=np.generic)
+_LONG = 2000
+"""Below this, the calls that packing takes cost more than it saves."""
+
+
+def stable_argsort(keys: Numbers) -> Longs:
+    """As numpy's stable `argsort` of integers, but several times as fast on many in no order.
+
+    Each key's leading bits are packed with its place, and those numbers are sorted with SIMD. That leaves
+    little out of order, which the stable sort then mends in one pass.
+    """
+    if len(keys) < _LONG:
+        return np.argsort(keys, kind="stable")
+    low, place_bits = keys.argmin(), len(keys).bit_length()
+    dropped = max(0, (int(keys.max()) - int(keys[low])).bit_length() + place_bits - 64)
+    packed = keys.astype(np.uint64)
+    packed -= packed[low]
+    packed >>= np.uint64(dropped)
+    packed <<= np.uint64(place_bits)
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    packed &= np.uint64(2**place_bits - 1)
+    order = packed.view(np.int64)
+    return order[np.argsort(keys[order], kind="stable")] if dropped else order
 
 
 def top_k(values: Numbers, k: int) -> Longs:
@@ -49,11 +72,11 @@ def ranks_in_runs(values: Numbers) -> Longs:
 
 def factorize(keys: Numbers) -> tuple[Ids, Longs]:
     """Number equal keys alike, in order of first use. Returns the numbers, and each one's first place."""
-    order = np.argsort(keys)
+    order = stable_argsort(keys)
     ascending, starts = keys[order], np.ones(len(keys), np.bool_)
     starts[1:] = ascending[1:] != ascending[:-1]
     first = np.empty_like(order)
-    first[order] = np.minimum.reduceat(order, np.flatnonzero(starts))[np.cumsum(starts) - 1]
+    first[order] = order[starts][np.cumsum(starts) - 1]
     is_first = first == np.arange(len(keys))
     return (np.cumsum(is_first, dtype=np.int32) - 1)[first], np.flatnonzero(is_first)
 

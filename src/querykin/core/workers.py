@@ -79,6 +79,10 @@ class Workers:
         """Call `work(start, stop)` for each block, in this process, so it may write to shared arrays."""
         return list(self._in_threads(work, blocks, len(blocks)))
 
+    def side_by_side(self, *jobs: Callable[[], T]) -> list[T]:
+        """Call each of some independent jobs, and return their results in order."""
+        return self.map(lambda job, _: jobs[job](), spans(len(jobs), 1))
+
     def spread(self, work: Callable[[int, int], T], blocks: Sequence[Span]) -> Iterator[T]:
         """Like `map`, for work that only returns a result, and so may be sent to other machines.
 

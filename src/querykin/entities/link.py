@@ -21,7 +21,7 @@ from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.core.sparse import incidence
-from querykin.core.workers import Workers, spans
+from querykin.core.workers import Workers
 from querykin.entities.derive import derive_ontology
 from querykin.entities.mentions import (
     LONGEST_PART,
@@ -112,7 +112,7 @@ def _sense_features(
         by_clicks,
         by_popularity,
     )
-    results: list[Any] = workers.map(lambda task, _: tasks[task](), spans(len(tasks), 1))
+    results: list[Any] = workers.side_by_side(*tasks)
     return SenseFeatures(results[0], results[1], *results[2])
 
 

@@ -46,15 +46,15 @@ class Candidates:
 
 def find_candidates(evidence: Evidence) -> Candidates:
     entries, sources = evidence.entries, _Sources(evidence)
-    found = [
-        *sources.by_writing(),
-        sources.near_spellings(),
-        sources.prefixes(),
-        sources.substitutions(),
-        sources.shortened_phrases(),
-        sources.in_wordnet(),
-        sources.in_clicked_titles(),
-    ]
+    found = evidence.workers.side_by_side(
+        sources.substitutions,
+        sources.by_writing,
+        sources.near_spellings,
+        sources.prefixes,
+        sources.shortened_phrases,
+        sources.in_wordnet,
+        sources.in_clicked_titles,
+    )
     found.append(sources.in_context(*np.concatenate(found, axis=1)))
     embeddings = evidence.embeddings(np.concatenate(found, axis=None))
     nearest = [*evidence.measure_ranks.values(), *([embeddings.nearest] if embeddings else [])]
@@ -81,17 +81,14 @@ class _Sources:
         """Which of several partners to prefer. A title's word counts, but for less than a typed one."""
         self.words = np.sort(top_k(self.entries.users * self.entries.whole, _MOST_WORDS))
         """The entries for which partners are sought."""
-
-    @cached_property
-    def letters(self) -> pa.Array:
+        self.letters = bare_letters(self.entries.words.joined(""))
         """Each entry without spaces or accents."""
-        return bare_letters(self.entries.words.joined(""))
 
     @cached_property
     def proposals(self) -> list[Proposals]:
         return proposals_of(self.evidence.phrases, self.evidence.workers)
 
-    def by_writing(self) -> list[Pairs]:
+    def by_writing(self) -> Pairs:
         """Entries with equal letters, numbers or stems in any order, and words with their initials."""
         words, everyone = self.entries.words, np.arange(len(self.entries))
         used = sorted_unique(words.ids)
@@ -110,11 +107,12 @@ class _Sources:
         one, other = self._with_equal_keys(everyone, bag_of_stems)
         # A phrase with an inflected word would only repeat the pair of words.
         minimal = self.entries.whole[one] & self.entries.whole[other]
-        return [
+        found = [
             self._minimal(*self._with_equal_keys(everyone, _numbers_of(self.letters))),
             (one[minimal], other[minimal]),
             self._matching(self.words, self.letters.take(self.words), phrases, initials),
         ]
+        return _joined(found)
 
     def near_spellings(self) -> Pairs:
         """By SymSpell, over words, and over phrases without their spaces."""

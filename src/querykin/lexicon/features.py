@@ -6,7 +6,7 @@ absent, as the encoder, the catalogue or the users may be. The first entry of a 
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,10 +46,17 @@ def feature(source: str, direction: int = 0) -> Callable[[Callable[[Pairs], Arra
 def feature_table(pairs: Pairs, names: list[str]) -> Floats:
     """Features by pairs."""
     table = np.empty((len(names), len(pairs)), np.float32)
-    for row, name in zip(table, names, strict=True):
-        needs_catalog = FEATURES[name].source == "catalog"
-        row[:] = np.nan if needs_catalog and not pairs.evidence.titles else FEATURES[name].compute(pairs)
-        pairs.evidence.workers.check()
+
+    def fill(source: str) -> None:
+        for row, name in zip(table, names, strict=True):
+            if FEATURES[name].source == source:
+                is_absent = source == "catalog" and not pairs.evidence.titles
+                row[:] = np.nan if is_absent else FEATURES[name].compute(pairs)
+                pairs.evidence.workers.check()
+
+    # The features of one source share their evidence, so each source is one job. The log's is the longest.
+    sources = sorted({FEATURES[name].source for name in names}, key=lambda source: source != "log")
+    pairs.evidence.workers.side_by_side(*(partial(fill, source) for source in sources))
     return table
 
 

@@ -108,8 +108,10 @@ def gather_evidence(inputs: Inputs, workers: Workers) -> tuple[Corpus, Teaching,
     )
     normalized, rows = normalized_words(typed.words), _teaching_rows(typed)
     sample = typed.take(rows)
-    teaching = Teaching(rows, Phrases.of(sample))
-    phrases = Phrases.of(sample.pooled(normalized.take(rows))[0])
+    as_typed, phrases = workers.side_by_side(
+        lambda: Phrases.of(sample), lambda: Phrases.of(sample.pooled(normalized.take(rows))[0])
+    )
+    teaching = Teaching(rows, as_typed)
     titles = Titles.of(*inputs.titles, phrases.corpus, language) if inputs.titles else None
     terms = collect_terms(
         teaching.typed,

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs, Texts, offsets_of, ranges
-from querykin.core.grouping import find_sorted, top_k_per_group
+from querykin.core.grouping import find_sorted, stable_argsort, top_k_per_group
 from querykin.lexicon.corpus import Corpus, keyed, links, places_in_text, powers, running_keys, scrambled
 from querykin.lexicon.structures import LONGEST_PHRASE
 from querykin.text.hashing import Keys
@@ -47,7 +47,7 @@ class Phrases:
         first, end = words.offsets[text], words.offsets[text + 1]
         keys = (sums[start + length] - sums[start]) * inverse[start - first]
         contexts = sums[start] - sums[first] + (sums[end] - sums[start + length]) * inverse[length]
-        order = np.argsort(keys, kind="stable")
+        order = stable_argsort(keys)
         keys = keys[order]
         offsets = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True]) if len(keys) else np.zeros(2, int)
         examples = order[offsets[:-1]] if len(keys) else order
@@ -119,7 +119,7 @@ class Phrases:
         uses, pair = self.uses(np.where(flipped, other, one), _CONTEXTS_TRIED)
         wanted = keyed(self.contexts[uses], np.where(flipped, one, other)[pair])
         ascending, texts = self._by_context
-        order = np.argsort(wanted)  # searching in order spares most cache misses
+        order = stable_argsort(wanted)  # searching in order spares most cache misses
         found = np.empty(len(order), np.int64)
         found[order] = find_sorted(ascending, wanted[order])
         pair, own, twin = pair[found >= 0], self.texts[uses[found >= 0]], texts[found[found >= 0]]
@@ -128,7 +128,7 @@ class Phrases:
     @cached_property
     def _by_context(self) -> tuple[Keys, Ids]:
         keys = keyed(self.contexts, self.owners)
-        order = np.argsort(keys)
+        order = stable_argsort(keys)
         return keys[order], self.texts[order]
 
 

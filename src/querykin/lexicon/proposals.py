@@ -8,10 +8,11 @@ from querykin.core.arrays import Csr, Longs, ranges
 from querykin.core.grouping import (
     find_sorted,
     sorted_unique,
+    stable_argsort,
     top_k_per_group,
     with_earlier_in_run,
 )
-from querykin.core.workers import Workers, spans
+from querykin.core.workers import Workers
 from querykin.lexicon.corpus import Corpus, keyed, links, scrambled
 from querykin.lexicon.ngrams import EMPTY_PHRASE, Phrases
 from querykin.text.hashing import Keys
@@ -40,8 +41,10 @@ def pair_keys(one: Longs, other: Longs) -> Longs:
 
 def proposals_of(phrases: Phrases, workers: Workers) -> list[Proposals]:
     """Those made in equal texts, and those made beside equal words."""
-    goals, makers = _goals(phrases.corpus), (_in_equal_texts, _beside_equal_words)
-    return workers.map(lambda maker, _: makers[maker](phrases, goals), spans(len(makers), 1))
+    goals = _goals(phrases.corpus)
+    return workers.side_by_side(
+        lambda: _in_equal_texts(phrases, goals), lambda: _beside_equal_words(phrases, goals)
+    )
 
 
 def _in_equal_texts(phrases: Phrases, goals: Csr) -> Proposals:
@@ -95,8 +98,8 @@ def _goals(corpus: Corpus) -> Csr:
 
 
 def _repeated(keys: Any) -> Any:
-    order = np.argsort(keys)
-    equal = keys[order[1:]] == keys[order[:-1]]
+    order = stable_argsort(keys)
+    equal = np.diff(keys[order]) == 0
     repeated = np.zeros(len(keys), np.bool_)
     repeated[order[1:][equal]] = repeated[order[:-1][equal]] = True
     return repeated
