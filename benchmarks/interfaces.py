@@ -69,6 +69,9 @@ def look_ups(model: querykin.Model, folder: Path) -> list[Feature]:
         ),
         feature("`related`", "related", term=term),
         feature("`rewrite`", "rewrite", q=unseen),
+        feature("`complete`", "complete", q=a[:3]),
+        feature("`results`", "results", q=a),
+        feature("`results`, unseen text", "results", q=unseen),
         feature("`explain`, two queries", "explain", a=a, b=b),
         feature("`explain`, the busiest term", "explain", a=term, b=other),
         Feature("`info` or the overview", ("info", folder), querykin.Model.info, "/api/overview"),
@@ -103,10 +106,12 @@ def whole_model_jobs(folder: Path, log: Path, decisions: Path, judged: Path) -> 
         Feature("The rules", (), lambda m: m.review(decisions).rules(), "/api/rules"),
         *(export("pairs", name) for name in ("pairs.csv", "pairs.parquet")),
         *map(export, ("solr", "csv", "skos"), ("synonyms.txt", "rules.csv", "terms.ttl")),
+        *(export(to, f"{to}.csv") for to in ("completions", "merges", "boosts", "judgments")),
         Feature("`diff`", ("diff", folder, folder, *under), lambda m: m.review(decisions).since(m)),
         Feature(
             "`replay`", ("replay", folder, log, *under), lambda m: m.review(decisions).replay(log, quiet=True)
         ),
+        Feature("`replay --boosts`", ("replay", folder, log, "--boosts", *under)),
         Feature("`evaluate`", ("evaluate", folder, judged), lambda m: m.evaluate(judged, quiet=True)),
         Feature(
             "`study -o study.html`",
