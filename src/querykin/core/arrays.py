@@ -21,6 +21,9 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 2**15, 64
+"""Texts and characters, which bound what `Texts.find` keeps to a few megabytes."""
+
 
 def offsets_of(lengths: Integers) -> Longs:
     """Return where pieces of these lengths start when laid end to end, and where the last one ends."""
@@ -126,8 +129,19 @@ class Texts:
 
     def find(self, text: str) -> int | None:
         """Return the position of a text, or None. The texts must be sorted by code point."""
-        index = bisect_left(self, text)
-        return index if index < len(self) and self[index] == text else None
+        if (index := self._found.get(text, -1)) == -1:
+            place = bisect_left(self, text)
+            index = place if place < len(self) and self[place] == text else None
+            if len(self._found) >= _MOST_REMEMBERED:
+                self._found.clear()
+            if len(text) <= _LONGEST_REMEMBERED:
+                self._found[text] = index
+        return index
+
+    @cached_property
+    def _found(self) -> dict[str, int | None]:
+        """Recent answers of `find`. Correcting one query asks for the same few words hundreds of times."""
+        return {}
 
     def arrow(self) -> "pa.Array":
         """Return the texts as an Arrow array that shares their memory."""
