@@ -186,6 +186,18 @@ def test_replay_scores_boosts_by_segment(model, tmp_path):
     assert scores == {"all": (4, 0.25, 0.75), "head": (1, 1, 1), "tail": (2, 0, 0.75), "unseen": (1, 0, 0.5)}
     assert (found.boosts["all"].neither, found.boosts["all"].rules) == (found.without_rules, found.with_rules)
     assert (found.without_rules.no_result, found.boosts["all"].both.no_result) == (0.75, 0)
+    assert found.boosts["all"].sampled_queries is None
+
+
+def test_boosts_for_very_many_queries_are_scored_on_a_weighted_sample(model, tmp_path, monkeypatch):
+    later = [("desk lamp", "lamp")] * 900 + [(f"zq{n * 7919}", "polo") for n in range(2100)]
+    log = write_csv(tmp_path / "later.csv", "query resource", later)
+    monkeypatch.setattr("querykin.rules.replay.boosts.MOST_QUERIES", 300)
+    found = model.review().replay(log, boosts=True, quiet=True)
+    whole, head = found.boosts["all"], found.boosts["head"]
+    assert (whole.clicks, whole.sampled_queries, head.clicks, head.sampled_queries) == (3000, 300, 900, None)
+    assert found.without_rules.no_result == 0.7
+    assert whole.neither.no_result == pytest.approx(0.7, abs=0.04)
 
 
 def test_the_command_line_and_its_gate(files, model, tmp_path):

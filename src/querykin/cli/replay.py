@@ -156,7 +156,10 @@ def _segment_text(name: str, segment: "Segment") -> str:
     scores = segment.neither, segment.rules, segment.boosts, segment.both
     setups = zip(("neither", "rules alone", "boosts alone", "both"), scores, strict=True)
     rows = [("", *_FIGURES), *((setup, *_figures(score)) for setup, score in setups)]
-    return f"{_SEGMENTS[name]}: {segment.clicks:,} clicks\n{table(rows, '<>>>>>')}"
+    sampled = (
+        f", scored on a sample of {segment.sampled_queries:,} queries" if segment.sampled_queries else ""
+    )
+    return f"{_SEGMENTS[name]}: {segment.clicks:,} clicks{sampled}\n{table(rows, '<>>>>>')}"
 
 
 def _figures(score: "Score") -> tuple[str, ...]:

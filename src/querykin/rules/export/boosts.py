@@ -12,6 +12,7 @@ from urllib.parse import quote
 import numpy as np
 import pyarrow as pa
 
+from querykin.core.arrays import Doubles
 from querykin.core.files import with_formula_guard
 from querykin.core.results import Result
 from querykin.graphs.structures import Vocabulary
@@ -45,12 +46,16 @@ def boost_stream(queries: Vocabulary, results: Results) -> pa.RecordBatchReader:
     return pa.RecordBatchReader.from_batches(_BOOSTS, batches())
 
 
+def random_numbers(texts: list[str]) -> Doubles:
+    """Return a number between 0 and 1 for each text. It is a hash, so next month's sample is alike."""
+    return (np.array([zlib.crc32(text.encode()) for text in texts], np.float64) + 0.5) / 2**32
+
+
 def judgments(queries: Vocabulary, results: Results, count: int) -> list[Judgment]:
     """Return grades from 1 to 3 for `count` queries above the privacy floor, drawn by their clicks."""
     texts = [queries.texts[query] for query in np.flatnonzero(queries.offered).tolist()]
-    # Efraimidis and Spirakis's weighted sample. A text's hash is its lot, so next month's sample is alike.
-    lots = (np.array([zlib.crc32(text.encode()) for text in texts], np.float64) + 0.5) / 2**32
-    order = np.argsort(queries.frequency[queries.offered] / np.log(lots), kind="stable")
+    # Efraimidis and Spirakis's weighted sample.
+    order = np.argsort(queries.frequency[queries.offered] / np.log(random_numbers(texts)), kind="stable")
     answers = ((texts[place], results(texts[place])) for place in order.tolist())
     drawn = dict(islice(((text, found) for text, found in answers if found), count))
     return [

@@ -15,6 +15,9 @@ from querykin.rules.rule import Link
 from querykin.rules.simulator.synonym_graph import Rewriter
 from querykin.text.words import positions_in
 
+MOST_QUERIES = 10_000
+"""Each query's boosts take up to some milliseconds. A sample of this size has an error of about 0.005."""
+
 
 def replay_boosts(
     replayer: Replayer, links: Sequence[Link], mined: Vocabulary, results: Results
@@ -23,17 +26,22 @@ def replay_boosts(
 
     `links` are the rules as the engine applies them, and `mined` are the queries of the model.
     """
-    simulator, boosts = replayer.simulator, _boosts(replayer, results)
+    clicks, segments = replayer.simulator.clicks.sum(axis=1), _segments(replayer.queries.texts, mined)
+    sample, tried = replayer.sample(MOST_QUERIES)
+    simulator, boosts = sample.simulator, _boosts(sample, results)
     outcomes = [
         simulator.index.search(Rewriter(rules, True).rewrite(simulator.queries), simulator.clicks, added)
         for added in (None, boosts)
         for rules in ([], links)
     ]
-    clicks = simulator.clicks.sum(axis=1)
     return {
-        name: Segment(int(clicks @ among), *(replayer.score(each, outcomes[0], among) for each in outcomes))
-        for name, among in _segments(replayer.queries.texts, mined).items()
-        if clicks @ among
+        name: Segment(
+            int(clicks @ among),
+            *(sample.score(each, outcomes[0], among[tried]) for each in outcomes),
+            sampled_queries=None if among[tried].sum() == among.sum() else int(among[tried].sum()),
+        )
+        for name, among in segments.items()
+        if clicks[tried] @ among[tried]
     }
 
 

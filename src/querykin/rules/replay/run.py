@@ -1,6 +1,6 @@
 """A log's searches, run with and without the rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ from querykin.core.arrays import Bools, Doubles, Longs, Texts
 from querykin.core.grouping import top_k
 from querykin.graphs.structures import Vocabulary
 from querykin.rules.blocklist import Blocklist
+from querykin.rules.export.boosts import random_numbers
 from querykin.rules.export.formats import prepare
 from querykin.rules.export.screening import Batch
 from querykin.rules.replay.blame import tally
@@ -42,6 +43,8 @@ class Segment:
     rules: Score
     boosts: Score
     both: Score
+    sampled_queries: int | None = None
+    """If the log has too many distinct queries to try each, how many of this part's the scores are from."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ class Replayer:
     simulator: SearchSimulator
     queries: Vocabulary
     """Their frequency is all of their clicks, on products of the catalogue or not."""
-    unclicked: Longs
+    unclicked: Longs | Doubles
     blocklist: Blocklist
     language: Language
     product_ids: Texts | None = None
@@ -156,6 +159,24 @@ class Replayer:
             sorted(effects, key=lambda effect: (-effect.gained - effect.broke, effect.rule)),
             self._failing(ruled, fixer, top),
         )
+
+    def sample(self, most: int) -> tuple["Replayer", Longs]:
+        """Return about `most` of the queries, weighted so that their scores estimate those of all, and which.
+
+        This is priority sampling: every busy query is kept, and a rare one stands for others like it.
+        """
+        volumes, simulator = self._volumes(), self.simulator
+        if len(volumes) <= most:
+            return self, np.arange(len(volumes))
+        priorities = volumes / random_numbers(self.queries.texts.arrow().to_pylist())
+        bar = np.partition(priorities, -most - 1)[-most - 1]
+        kept = np.flatnonzero(priorities > bar)
+        weights = np.maximum(bar / volumes[kept], 1)
+        clicks = simulator.clicks[kept]
+        clicks.data = clicks.data * weights.repeat(np.diff(clicks.indptr))
+        fewer = SearchSimulator(simulator.index, simulator.queries.take(kept), clicks)
+        unclicked = self.unclicked[kept] * weights
+        return replace(self, simulator=fewer, queries=self.queries.take(kept), unclicked=unclicked), kept
 
     def _volumes(self) -> Doubles:
         return np.asarray(self.simulator.clicks.sum(axis=1) + self.unclicked)
