@@ -49,10 +49,35 @@ def test_systems_that_score_alike_are_said_to_tie(model):
     assert strict == "Strict precision at 1: one and two tie at 50.0%, not clearly ahead of cosine."
 
 
+def test_queries_with_a_partner_to_find_are_also_scored_apart():
+    """`lone` has an intent to itself, and the partners of `c` are under the floor or not in the log."""
+    rows = (
+        crowd("a", "p1") + crowd("b", "p1") + crowd("c", "p2") + crowd("lone", "p2") + crowd("rare", "p2", 1)
+    )
+    intents = {"a": "one", "b": "one", "c": "two", "rare": "two", "unseen": "two", "lone": "three"}
+    found = mine(rows).evaluate(log_of("query intent", intents.items()), quiet=True)
+    everyone, partnered = (found.score("cosine", "strict_precision", 1, g) for g in ("all", "with a partner"))
+    assert (everyone.value, everyone.count) == (pytest.approx(3 / 6), 6)
+    assert (partnered.value, partnered.count) == (pytest.approx(3 / 4), 4)
+    summary = found.page().sections[0]
+    assert [table.caption for table in summary.tables] == [
+        "All test queries: 6",
+        "Test queries with a partner to find: 4 of 6",
+    ]
+    assert "Strict precision at 1 (queries with a partner to find): cosine reaches 75.0%." in summary.findings
+
+
 def test_groups_and_means_over_no_queries(model):
     rows = [(*row, "Easy" if row[0] == "i" else "hard") for row in TOY_JUDGMENTS]
     found = toy(model, log_of(f"{PAIRS} difficulty", rows))
-    assert found.groups == {"all": 4, "head": 1, "tail": 3, "difficulty: easy": 1, "difficulty: hard": 3}
+    assert found.groups == {
+        "all": 4,
+        "with a partner": 3,
+        "head": 1,
+        "tail": 3,
+        "difficulty: easy": 1,
+        "difficulty: hard": 3,
+    }
     assert figures(found, 5, group="head") == pytest.approx([0.5, 1 / 3, 0.5, 1, 2 / 3])
     assert figures(found, 5, group="difficulty: easy") == [None, 0, None, 1, 0]
     assert "n/a" in str(found.page())
@@ -257,8 +282,11 @@ def test_real_intents_against_a_plain_count(shared):
     pairs = model.pairs(top=1, include_rare=True).to_pylist()
     first = {pair["source"]: pair["target"] for pair in pairs}
     right = [intent.get(first.get(query)) == label for query, label in intent.items() if label != "other"]
-    found = model.evaluate(data / "intents.tsv").score("cosine", "strict_precision", 1)
+    evaluation = model.evaluate(data / "intents.tsv")
+    found = evaluation.score("cosine", "strict_precision", 1)
     assert (found.value, found.count) == (pytest.approx(np.mean(right)), len(right))
+    partnered = evaluation.score("cosine", "strict_precision", 1, "with a partner")
+    assert (partnered.value, partnered.count) == (pytest.approx(sum(right) / 727), 727)
 
 
 @pytest.mark.parametrize("header", ["query,similar_query,label\n", ""])

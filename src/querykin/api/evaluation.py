@@ -20,7 +20,16 @@ from querykin.model.tables import write_table
 from querykin.rules.blocklist import Refusals
 from querykin.study.evaluation.judgments import BAD, Judgments, read_judgments, refuse_unknown_header
 from querykin.study.evaluation.page import evaluation_page
-from querykin.study.evaluation.results import ALL, DIFFICULTY, HEAD, TAIL, EvaluationResults, Judged, Mistake
+from querykin.study.evaluation.results import (
+    ALL,
+    DIFFICULTY,
+    HEAD,
+    TAIL,
+    WITH_PARTNER,
+    EvaluationResults,
+    Judged,
+    Mistake,
+)
 from querykin.study.evaluation.scoring import draw_sample, in_head, scores
 from querykin.study.evaluation.sheets import TextIds, baseline_lists, read_baseline
 from querykin.study.rankings import Rankings, leading, name_of, renumbered
@@ -104,21 +113,21 @@ class Evaluator:
         return lists if own is self._texts else renumbered(lists, own, self._texts)
 
     def evaluate(self) -> Evaluation:
-        """Score every system on all test queries, on head and tail, and at each difficulty."""
+        """Score every system on all test queries, and on each group of them."""
         judgments, queries = self._judgments, self._judgments.queries
-        wanted = judgments.good_counts()
+        wanted, offered = judgments.good_counts(), judgments.good_counts(self._offered)
         self._require_overlap(wanted)
         rows = {name: leading(lists, queries) for name, lists in self._systems.items()}
         groups: dict[str, Bools] = {
             ALL: np.ones(len(queries), np.bool_),
+            WITH_PARTNER: offered > 0,
             HEAD: self._head[queries],
             TAIL: ~self._head[queries],
         }
-        groups |= {
-            DIFFICULTY + name: judgments.difficulty == at for at, name in enumerate(judgments.difficulties)
-        }
-        groups = {name: members for name, members in groups.items() if members.any() or name in (HEAD, TAIL)}
-        listable = judgments.good_counts(self._offered)[wanted > 0] / wanted[wanted > 0]
+        for at, name in enumerate(judgments.difficulties):
+            if (members := judgments.difficulty == at).any():
+                groups[DIFFICULTY + name] = members
+        listable = offered[wanted > 0] / wanted[wanted > 0]
         return Evaluation(
             model=name_of(self._store),
             level=self._level,

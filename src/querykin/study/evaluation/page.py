@@ -7,6 +7,7 @@ from querykin.study.evaluation.results import (
     FIGURES,
     HEAD,
     TAIL,
+    WITH_PARTNER,
     EvaluationResults,
     Score,
 )
@@ -32,6 +33,10 @@ _DEFINITIONS = (
     "of entries that have a judgement: where that is low, label more pairs (--sample) before you trust "
     "either precision. Shorter lists trade recall for precision. In the intervals, queries with one intent "
     "count as one cluster."
+)
+_PARTNER = (
+    "A partner is a good candidate that the model holds and may offer. For a query without one, none of "
+    "the model's methods can be right"
 )
 _HEAD_AND_TAIL = "The head is the most frequent tenth of the model's queries. The tail is all other queries."
 _LIU_COLUMNS = ("P@1", "P@5", "R@5", "P@10", "R@10")
@@ -92,18 +97,29 @@ class _EvaluationPage:
             facts += f". Left out: {counted(judged.blank_rows, 'row')} with no judgement"
         columns = [*_HEADLINES, ("query_coverage", 1), ("judged_coverage", 1)]
         head = ["System", *(_figure_name(*column) for column in columns)]
+        partnered = self._result.groups[WITH_PARTNER]
+        captions = {ALL: f"All test queries: {judged.queries:,}"}
+        findings = [self._verdict(ALL, *headline) for headline in _HEADLINES]
+        if 0 < partnered < judged.queries:
+            captions[WITH_PARTNER] = (
+                f"Test queries with a partner to find: {partnered:,} of {judged.queries:,}"
+            )
+            findings.append(self._verdict(WITH_PARTNER, "strict_precision", 1))
+            facts += f". {_PARTNER}"
         return Section(
             "In short",
-            [self._verdict(ALL, *headline) for headline in _HEADLINES],
-            tables=[Table(head, [self._rows(ALL, columns)])],
-            about=f"{facts}. Figures are percentages, with 95% confidence intervals. Marked are the best and "
-            "any too close to it to call. That test goes query by query, so intervals may overlap.",
+            findings,
+            tables=[Table(head, [self._rows(group, columns)], text) for group, text in captions.items()],
+            about=f"{facts}. Figures are percentages, with 95% confidence intervals. The best figure is "
+            "marked, and so is any too close to it to call. That test compares query by query, so it can "
+            "tell apart two systems whose intervals overlap.",
         )
 
     def _verdict(self, group: str, figure: str, k: int) -> str:
         """Return a sentence on which system is best in a figure, and whether its lead is clear."""
         ranked = sorted((s for s in self._scores[group, figure, k] if s.gap), key=lambda s: -(s.value or 0))
-        what = _figure_name(figure, k) + ("" if group == ALL else f" ({group.removeprefix(DIFFICULTY)})")
+        scope = "queries with a partner to find" if group == WITH_PARTNER else group.removeprefix(DIFFICULTY)
+        what = _figure_name(figure, k) + ("" if group == ALL else f" ({scope})")
         if not ranked:
             return f"{what} is not available, as no query counts towards it."
         tied = highest({score.system: score.value or 0 for score in ranked if score.near_best}, 3)

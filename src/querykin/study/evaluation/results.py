@@ -7,6 +7,8 @@ from querykin.study.intervals import Estimate
 CUTS = (1, 5, 10)
 FIGURES = ("judged_precision", "strict_precision", "recall", "query_coverage", "judged_coverage")
 ALL, HEAD, TAIL = "all", "head", "tail"
+WITH_PARTNER = "with a partner"
+"""The test queries that have a good candidate which the model holds and may offer."""
 DIFFICULTY = "difficulty: "
 """What the name of a group from the difficulty column starts with."""
 
