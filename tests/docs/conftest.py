@@ -1,15 +1,15 @@
 import gzip
 import io
 import json
+import re
 import shutil
 
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
-import querykin
 from querykin.api.mine import DEMO_CATALOG, DEMO_FOLDER, DEMO_LOG
-from tests.docs.pages import ROOT
+from tests.docs.pages import ROOT, examples_of
 
 PAGE = "https://shop.example/p1"
 SEARCH = "https://shop.example/search?q=sofa"
@@ -36,22 +36,21 @@ FILES = {
     "user_taggedartists.dat": "userID\tartistID\ttagID\n7\t52\t13\n",
     "tags.dat": "tagID\ttagValue\n13\trock\n",
     "tags.csv": "userId,movieId,tag,timestamp\n7,26,funny,1500000000\n7,26,dark,1500000000\n",
-    "intents.tsv": "query\tintent\nsofa\tseat\ncouch\tseat\nfridge\tcold\n",
     "related.csv": "source,target\nsofa,couch\n",
     "our-synonyms.txt": "sofa, divan\n",
 }
 BIGQUERY = f"url,query,impressions,clicks,sum_position\n{PAGE},sofa,10,3,15\n"
-GAMERS = [
-    f"2026-03-02 10:00:00,g{n},{query},P1001\n" for n in range(5) for query in ("mw3", "modern warfare 3")
-]
+MODELS = ("model", "MODEL", "shop", "last-month")
+REAL_DATA = {"tags.md": "lastfm-hetrec"}
+"""The pages whose output is from a data set that is not shipped, and its folder."""
 
 
 @pytest.fixture(scope="session")
 def _prepared(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reader")
-    log = gzip.decompress(DEMO_LOG.read_bytes()).decode() + "".join(GAMERS)
+    log = gzip.decompress(DEMO_LOG.read_bytes()).decode()
     shop = dict.fromkeys(["catalog.csv", "products.csv"], DEMO_CATALOG.read_text())
-    for name, text in (FILES | shop | dict.fromkeys(["clicks.csv", "march.csv"], log)).items():
+    for name, text in (FILES | shop | {"clicks.csv": log}).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
     pyarrow.parquet.write_table(
@@ -59,14 +58,18 @@ def _prepared(tmp_path_factory):
     )
     shutil.copytree(DEMO_FOLDER, folder / DEMO_FOLDER.relative_to(ROOT))
     (folder / "tests" / "releases").mkdir(parents=True)
-    querykin.mine(folder / "tags.csv", folder / "tags", quiet=True)
     return folder
 
 
 @pytest.fixture
-def readers_folder(_prepared, demo_folder, tmp_path, monkeypatch):
+def readers_folder(page, _prepared, request, tmp_path, monkeypatch):
+    """The current folder, with the files that the page supposes and the demo's model under its names."""
     shutil.copytree(_prepared, tmp_path, dirs_exist_ok=True)
-    for name in ("model", "MODEL", "shop", "last-month"):
-        shutil.copytree(demo_folder, tmp_path / name)
+    if page.name in REAL_DATA:
+        for file in (request.getfixturevalue("shared") / "data" / REAL_DATA[page.name]).iterdir():
+            shutil.copyfile(file, tmp_path / file.name)
+    words = {word for example in examples_of(page) for word in re.findall(r"[\w-]+", example.text)}
+    for name in words.intersection(MODELS):
+        shutil.copytree(request.getfixturevalue("demo_folder"), tmp_path / name)
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -8,6 +8,7 @@ NOT_RUN = {
     r"^pytest ": "is this test run",
     r"-m benchmarks": "takes an hour",
     r"scripts/(build_wordnet|convert_zerozero)\.py|-m scripts\.fitting": "needs data that is not shipped",
+    r"\$DATA": "needs labels that are not shipped, and the encoder",
     r"engine\W+spark|--master|spark-submit": "needs Spark or a cluster; the tests of that engine cover it",
     r"\$URL|\$CONF|--check": "needs an engine; tests/engines runs those of OpenSearch, Solr and Meilisearch",
     r"\$APP_ID": "needs an account with Algolia",

@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 import typer.main
@@ -27,7 +28,7 @@ _USUAL_ADDRESS = "127.0.0.1:8000"
 class Reader(ExitStack):
     def __init__(self):
         super().__init__()
-        self._names, self._address = {"querykin": querykin}, None
+        self._names, self._served = {"querykin": querykin}, None
 
     def follow(self, example):
         if example.kind == "python":
@@ -38,7 +39,8 @@ class Reader(ExitStack):
             assert [json.loads(line) for line in example.text.splitlines()]
         elif example.kind == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", example.text, re.MULTILINE):
-                assert self._enter(command) in (shown, None), command
+                printed = self._enter(command)
+                assert printed is None or is_shown(printed, shown), f"{command} printed:\n{printed}"
         elif example.kind == "shell" and re.match(r"[a-z]+=", example.text) and not is_excepted(example.text):
             self._bash(example.text)  # it sets variables, which the later lines need
         elif example.kind == "shell" or (example.kind == "inline" and self._is_whole(example.text)):
@@ -53,12 +55,13 @@ class Reader(ExitStack):
         if is_excepted(command):
             return check_without_running(command)
         if not _PLAIN.fullmatch(command):
-            is_ours = re.match(r"querykin |#|\w+='[^']*'$", command) or _USUAL_ADDRESS in command
+            is_ours = re.match(r"(querykin|gunzip|cp) |#|\w+='[^']*'$", command) or _USUAL_ADDRESS in command
             assert is_ours, f"Another program: list it in exceptions.py, or teach this test. {command}"
             return self._bash(command)
         words = shlex.split(command, comments=True)[1:]
         if words[0] == "serve":
-            self._address = self.enter_context(serving(*words[1:])).base_url.netloc.decode()
+            self._served = check_flags(["querykin", *words])
+            assert Path(self._served[0]).is_dir(), command
             return None
         # In this process, as starting one for each command would take minutes.
         result = CliRunner().invoke(app, words, catch_exceptions=False)
@@ -67,9 +70,14 @@ class Reader(ExitStack):
             label(Path(words[words.index("--sample") + 1]))
         return result.stdout
 
+    @cached_property
+    def _address(self):
+        """A server takes a second or two to start, so it is started only for a page that calls it."""
+        assert self._served, "the page has not started a server"
+        return self.enter_context(serving(*self._served)).base_url.netloc.decode()
+
     def _bash(self, script):
         if _USUAL_ADDRESS in script:
-            assert self._address, "the page has not started a server"
             script = script.replace(_USUAL_ADDRESS, self._address).replace("curl ", "curl --fail ")
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         environment = os.environ | {"PATH": path, "no_proxy": "127.0.0.1", "TMPDIR": str(Path.cwd())}
@@ -77,6 +85,14 @@ class Reader(ExitStack):
         result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         assert result.returncode == 0, script + result.stderr
         return result.stdout
+
+
+def is_shown(printed, shown):
+    """In what a page shows, a line of `...` stands for any number of lines."""
+    lines = shown.splitlines(keepends=True)
+    return re.fullmatch(
+        "".join(r"(?:.*\n)*" if line == "...\n" else re.escape(line) for line in lines), printed
+    )
 
 
 def label(sample):
