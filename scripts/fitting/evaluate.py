@@ -2,7 +2,7 @@
 
     python -m scripts.fitting.evaluate
 
-It prints the tables of docs/ranking.md, by the definitions in the shared tools/score_quality.py.
+It prints the rows for terms and spelling in docs/quality.md, as defined in the shared tools/score_quality.py.
 """
 
 import runpy
