@@ -68,6 +68,8 @@ def readers_folder(page, _prepared, request, tmp_path, monkeypatch):
     if page.name in REAL_DATA:
         for file in (request.getfixturevalue("shared") / "data" / REAL_DATA[page.name]).iterdir():
             shutil.copyfile(file, tmp_path / file.name)
+    if page.name == "logs.md":  # It mines a dozen files only to show that they are read.
+        (tmp_path / "querykin.toml").write_text('[mine]\nmethods = "cosine"\n')
     words = {word for example in examples_of(page) for word in re.findall(r"[\w-]+", example.text)}
     for name in words.intersection(MODELS):
         shutil.copytree(request.getfixturevalue("demo_folder"), tmp_path / name)
