@@ -30,7 +30,9 @@ def read(tmp_path):
 
 
 def field_of(ontology, field):
-    return {ontology.ids[n]: getattr(ontology, field).of(n) for n in range(len(ontology.ids))}
+    lists = getattr(ontology, field)
+    texts = lists.texts.arrow().to_pylist()
+    return {ontology.ids[n]: texts[lists.offsets[n] : lists.offsets[n + 1]] for n in range(len(ontology.ids))}
 
 
 @pytest.mark.parametrize(

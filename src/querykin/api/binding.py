@@ -52,6 +52,7 @@ class DecisionsWatch:
         self._latest: tuple[list[str], object, Refusals] = [], None, Refusals([])
 
     def file(self) -> DecisionsFile:
+        """Return the decisions file that was given, or else the one that the model knows or finds."""
         return self.given or decisions_of([self._model] if self._model else [])
 
     def adopt(self, path: Path) -> None:
@@ -60,16 +61,17 @@ class DecisionsWatch:
         self._latest = [], None, Refusals([])
 
     def refusals(self) -> Refusals:
+        """Return what the decisions refuse at this moment. Unless a file has changed, nothing is read."""
         watched, stamp, refusals = self._latest
-        if _stamp_of(watched) == stamp:
+        if _stamps_of(watched) == stamp:
             return refusals
         try:
             # Each stamp is taken before the reading, so a write in between shows at the next call.
             watched = [] if self.given else places_consulted(self._model)
-            stamp = _stamp_of(watched)
+            stamp = _stamps_of(watched)
             file = self.file()
             if file.named or self.given or file.path.exists():
-                watched, stamp = [*watched, str(file.path)], [*stamp, _identity(str(file.path))]
+                watched, stamp = [*watched, str(file.path)], [*stamp, stamp_of(file.path)]
             refusals = refusals_of(self._store, file.required().read().values())
         except QuerykinError as error:
             raise DecisionsError(str(error)) from None
@@ -77,18 +79,19 @@ class DecisionsWatch:
         return refusals
 
 
-def _stamp_of(paths: list[str]) -> list[object]:
-    return [os.environ.get(VARIABLE), *map(_identity, paths)]
+def _stamps_of(paths: list[str]) -> list[object]:
+    return [os.environ.get(VARIABLE), *map(stamp_of, paths)]
 
 
-def _identity(path: str) -> tuple[int, int, int] | None:
-    if not os.access(path, os.F_OK):  # most of the files are absent, and an exception is slow
-        return None
+def stamp_of(path: str | Path) -> str:
+    """Return a text that changes whenever the file is written. It is empty if there is no such file."""
+    if not os.access(path, os.F_OK):  # most of the watched files are absent, and an exception is slow
+        return ""
     try:
         found = os.stat(path)  # noqa: PTH116  (every look-up does this, and a `Path` is slower)
     except OSError:
-        return None
-    return found.st_ino, found.st_mtime_ns, found.st_size
+        return ""
+    return f"{found.st_ino:x}-{found.st_mtime_ns:x}-{found.st_size:x}"
 
 
 def bound_neighbors(text: str, neighbors: list[Neighbor], refusals: Refusals) -> list[Neighbor]:

@@ -35,7 +35,7 @@ class Decider:
         return review.rules(narrower) if (review := self._opened()) else []
 
     def accepting(self, words: list[str], one_way: bool = False) -> list[Decision]:
-        """Two bare terms are accepted in the direction in which they are proposed."""
+        """Return acceptances of the named rules. Two bare terms take the proposed direction."""
         links = self.named_links(words, one_way)
         if len(words) != 2 or one_way or _RULE_ID.fullmatch(words[0]) or links[0].is_group:
             return [Decision("accept", link) for link in links]
@@ -49,7 +49,7 @@ class Decider:
         return [Decision("reject", link) for link in self.named_links(words)]
 
     def adding(self, terms: list[str], one_way: bool = False, filler: bool = False) -> list[Decision]:
-        """Several terms make one rule. It overturns the rejections of pairs within it."""
+        """Return the decisions that add one rule over the terms, and overturn rejections of its pairs."""
         if filler:
             return [Decision("add", Link.of(term, "", "drop")) for term in terms]
         if len(terms) == 1:
@@ -73,7 +73,7 @@ class Decider:
         return [blocking(word) for word in words]
 
     def importing(self, path: Path, encoding: str | None, filler: bool) -> tuple[list[Decision], int]:
-        """Also returns how many of the file's rules give way to a rejection."""
+        """Return a file's new decisions, and how many of its rules give way to a rejection."""
         from querykin.rules.imports import read_decisions
 
         self._opened()  # a mistyped model must stop the command before anything is recorded

@@ -50,7 +50,7 @@ def shipment_of(store: Store, rules: list[Rule]) -> Shipment:
 
 
 def refuse_interruption(change: Deployment) -> None:
-    """The approver for when nobody can be asked."""
+    """Raise an error if a change would interrupt searches. This stands in where nobody can be asked."""
     if change.interrupts_searches:
         raise QuerykinError(
             f"{change.index} must be closed for a moment, and cannot be searched meanwhile. "

@@ -14,7 +14,7 @@ from querykin.model.store import Store
 
 
 def describe(graphs: Graphs, mined: Store, settings: Settings) -> dict[str, Any]:
-    """Returns the facts of a model: sizes, dropped rows and settings."""
+    """Return the facts of a model: sizes, dropped rows and settings."""
     log, filtering = graphs.log, graphs.filtering
     sizes = statistics.sizes(graphs.clicks, graphs.logsonomy)
     unfiltered = {name: sizes[name] for name in ("queries", "resources", "edges")} if graphs.clicks else None
@@ -40,7 +40,7 @@ def _offered_pairs(mined: Store, method: str) -> int:
 
 
 def warn_of_rates(graphs: Graphs, progress: Progress) -> None:
-    """Says so if the log has impressions, but too few for simrank++ to use."""
+    """Warn if the log has impressions, but too few for simrank++ to use."""
     if (
         graphs.clicks
         and graphs.clicks.rates is None
@@ -54,7 +54,7 @@ def warn_of_rates(graphs: Graphs, progress: Progress) -> None:
 def warn_of_floor(
     graphs: Graphs, settings: Settings, pair_counts: dict[str, int], progress: Progress
 ) -> None:
-    """Says so if the privacy floor is off, cannot count users, or leaves a method without pairs."""
+    """Warn if the privacy floor is off, cannot count users, or leaves a method without pairs."""
     floor = settings.privacy_floor(graphs.log.tagging)
     if settings.preset and floor == 1:
         progress.note(

@@ -4,5 +4,5 @@ from typing import Any
 
 
 def one_or_many(given: Any) -> list[Any]:
-    """A path or a table is one input, though both can be iterated."""
+    """Return the inputs as a list. A path or a table is one input, though both can be iterated."""
     return list(given) if isinstance(given, list | tuple) else [given]

@@ -16,7 +16,7 @@ _NO_SEGMENTER = "Splitting {code} into words needs the cjk extra: install queryk
 
 
 def named_language(settings: Settings) -> Language | None:
-    """The language that the user asked for, if any."""
+    """Return the language that the user asked for, if any."""
     language = language_named(settings.language) if settings.language else None
     if language and language.lacks_segmenter:
         raise QuerykinError(_NO_SEGMENTER.format(code=language.code))
@@ -24,7 +24,7 @@ def named_language(settings: Settings) -> Language | None:
 
 
 def language_of(queries: Vocabulary, progress: Progress) -> Language:
-    """The language of a log's busiest queries."""
+    """Return the language of a log's busiest queries."""
     busiest = queries.texts.arrow().take(top_k(queries.frequency + 1, _QUERIES_READ)).to_pylist()
     language = detect_language(list(dict.fromkeys(" ".join(busiest).split())))
     if language.lacks_segmenter:
@@ -37,13 +37,13 @@ def _encoder_name(settings: Settings) -> str | None:
 
 
 def named_encoder(settings: Settings) -> Encoder | None:
-    """The encoder that the user asked for, if any. It is an error if that cannot be had."""
+    """Return the encoder that the user asked for, if any. It is an error if that cannot be had."""
     name = _encoder_name(settings)
     return Encoder(name) if name and name != "none" else None
 
 
 def default_encoder(settings: Settings, language: Language, progress: Progress) -> Encoder | None:
-    """Unless the user chose another or none. Mining goes on without it if it cannot be had."""
+    """Return the usual encoder, or None if the user chose otherwise or it cannot be used."""
     if _encoder_name(settings):
         return None
     if language.code != "en":

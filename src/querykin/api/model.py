@@ -69,14 +69,15 @@ class Model:
         *,
         showable: bool = False,
     ) -> list[Neighbor]:
-        """The queries most like `query`, best first. `fused` also answers for text that is not in the log.
+        """Return the queries most like `query`, best first.
 
-        `showable` leaves out restatements of the query or each other, misspellings and half-typed queries.
+        `fused` also answers for text that is not in the log. `showable` leaves out restatements of the query
+        or each other, misspellings and half-typed queries.
         """
         return self.answer("queries", query, method, top, min_score, showable).neighbors
 
     def complete(self, prefix: str, top: int | None = None) -> list[Completion]:
-        """Up to `top` queries, 10 by default, that are fit to offer to someone who has typed `prefix`."""
+        """Return up to `top` queries, 10 by default, to offer to someone who has typed `prefix`."""
         if top is not None:
             require_count("top", top)
         refusals = self.refusals()
@@ -84,15 +85,15 @@ class Model:
         return complete(completions_of(self.store), prefix, top or _COMPLETIONS, refuses)
 
     def answered_as(self, query: str, method: str | None = None) -> str | None:
-        """The logged query through which `similar` answers; None if `query` has a list of its own."""
+        """Return the logged query through which `similar` answers, or None if `query` has its own list."""
         return self.answer("queries", query, method).answered_as
 
     def rewrite(self, text: str) -> Rewrite:
-        """The corrected and expanded forms of any text."""
+        """Return the corrected and expanded forms of any text."""
         return binding.bound_rewrite(self.store, text, self.refusals())
 
     def results(self, query: str, top: int | None = None) -> list[Result]:
-        """The products that people want for any text, the most wanted first: 10 at most, or `top`."""
+        """Return the products that people want for any text, the most wanted first: 10, or `top`."""
         return binding.bound_results(self._result_finder, self.refusals(), query, top)
 
     @cached_property
@@ -104,15 +105,18 @@ class Model:
     def related(
         self, term: str, method: str | None = None, top: int | None = None, min_score: float | None = None
     ) -> list[Neighbor]:
-        """The terms most related to `term`, best first."""
+        """Return the terms most related to `term`, best first."""
         return self.answer("terms", term, method, top, min_score).neighbors
 
     def broader(self, tag: str, top: int | None = None, min_score: float | None = None) -> list[Neighbor]:
-        """The tags right above `tag`. A score is the share of the narrower tag's items that have both."""
+        """Return the tags right above `tag`.
+
+        A score is the share of the narrower tag's items that have both.
+        """
         return _trimmed(self._linked_tags(tag, "broader"), top, min_score)
 
     def narrower(self, tag: str, top: int | None = None, min_score: float | None = None) -> list[Neighbor]:
-        """The tags right under `tag`: those whose `broader` has it."""
+        """Return the tags right under `tag`: those whose `broader` has it."""
         return _trimmed(self._linked_tags(tag, "narrower"), top, min_score)
 
     def _linked_tags(self, tag: str, relation: str) -> list[Neighbor]:
@@ -123,7 +127,7 @@ class Model:
             raise binding.bound_error(error, refusals) from None
 
     def explain(self, a: str, b: str) -> Explanation:
-        """A verdict on any two texts, with the clicks and words that link them."""
+        """Return a verdict on any two texts, with the clicks and words that link them."""
         from querykin.lookup.explain import explain
 
         refusals = self.refusals()
@@ -141,7 +145,7 @@ class Model:
         *,
         hints: bool = True,
     ) -> Answer:
-        """The neighbours of a query or term together with its stand-in, if it needed one.
+        """Return the neighbours of a query or term together with its stand-in, if it needed one.
 
         `hints` adds the nearest spellings to the error for an unknown text, which takes a search.
         """
@@ -154,15 +158,15 @@ class Model:
         return Answer(_trimmed(binding.bound_neighbors(text, neighbors, refusals), top, min_score), stand_in)
 
     def has_list(self, level: Level, text: str, method: str | None = None) -> bool:
-        """Whether `answer` only has to read a stored list, which takes microseconds."""
+        """Return whether `answer` only has to read a stored list, which takes microseconds."""
         return item_with_list(self.store, level, text, method) is not None
 
     def knows(self, level: Level, text: str) -> bool:
-        """Whether the log has this query or term."""
+        """Return whether the log has this query or term."""
         return self.store.find(level, text) is not None
 
     def methods(self, level: Level) -> list[str]:
-        """The methods that were mined for queries or for terms, the default first."""
+        """Return the methods that were mined for queries or for terms, the default first."""
         return self.store.methods(level)
 
     @property
@@ -176,14 +180,14 @@ class Model:
         return self.store.settings
 
     def neighborhood(self, query: str, top: int) -> "Neighborhood":
-        """A query, its `top` neighbours and the results that they click most."""
+        """Return a query, its `top` neighbours and the results that they click most."""
         from querykin.lookup.neighborhood import neighborhood
 
         queries = [query, *(neighbor.target for neighbor in self.similar(query, top=top))]
         return neighborhood(self.store, queries, self.refusals().blocklist.blocks)
 
     def further(self, level: Level, text: str) -> list[Further]:
-        """What lies past the end of a text's list: the neighbours of its neighbours, the nearest first."""
+        """Return the neighbours of a text's neighbours that its own list lacks, the nearest first."""
         from querykin.lookup.neighborhood import further
 
         found = further(text, lambda each: self.answer(level, each).neighbors)
@@ -191,7 +195,7 @@ class Model:
         return [each for each in found if not refusals.refuses(text, each.target)]
 
     def overview(self) -> dict[str, Any]:
-        """The sizes and the busiest searches, with nothing that is under the privacy floor."""
+        """Return the sizes and the busiest searches, with nothing that is under the privacy floor."""
         return binding.bound_overview(self._overview, self.refusals())
 
     @cached_property
@@ -205,7 +209,7 @@ class Model:
         return self._decisions.refusals()
 
     def info(self) -> dict[str, Any]:
-        """Sizes, dropped rows, degrees, settings and timings."""
+        """Return the sizes, dropped rows, degrees, settings and timings."""
         return copy.deepcopy(self.store.facts)
 
     def verify(self) -> None:
@@ -222,7 +226,7 @@ class Model:
         include_rare: bool = False,
         showable: bool = False,
     ) -> "pa.Table":
-        """Every list as one Arrow table of source, target, score, rank and relation.
+        """Return every list as one Arrow table of source, target, score, rank and relation.
 
         `include_rare` adds the items under the privacy floor as sources; they are never targets.
         """
@@ -275,7 +279,7 @@ class Model:
         return text.getvalue().decode("utf-8-sig") if output is None else written
 
     def review(self, decisions: str | os.PathLike[str] | None = None) -> "Review":
-        """The proposed rules under a decisions file: to list, decide, export, compare and replay."""
+        """Return the proposed rules under a decisions file, to list, decide, export, compare and replay."""
         from querykin.api.review import Review
 
         folder, given = self.store.folder, self._decisions.given
@@ -294,7 +298,7 @@ class Model:
         wordnet: str | os.PathLike[str] | None = None,
         quiet: bool = False,
     ) -> "Study":
-        """What kind of relatedness each term measure finds, by WordNet, here and in an `other` model."""
+        """Return what kind of relatedness each term measure finds, by WordNet, here and in `other`."""
         from querykin.api.study import study
 
         return study(self.store, other.store if other else None, terms, wordnet, quiet)
@@ -309,7 +313,7 @@ class Model:
         encoding: str | None = None,
         quiet: bool = False,
     ) -> "Evaluation":
-        """Precision and recall against judged pairs or intents: files or tables, as are the baselines."""
+        """Return precision and recall against judged pairs or intents, given as files or tables."""
         from querykin.api.evaluation import Evaluator
 
         return Evaluator(self.store, judgments, baselines, methods, level, quiet, encoding).evaluate()
@@ -325,7 +329,7 @@ class Model:
         encoding: str | None = None,
         quiet: bool = False,
     ) -> "pa.Table":
-        """An Arrow table of unjudged pairs to label, pooled from every method and baseline."""
+        """Return an Arrow table of unjudged pairs to label, pooled from every method and baseline."""
         from querykin.api.evaluation import Evaluator
 
         evaluator = Evaluator(self.store, judgments, baselines, methods, level, quiet, encoding)

@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
+from querykin.api.binding import stamp_of
 from querykin.api.review import FORMATS, Export, Review
-from querykin.api.serving import LiveModel, stamp_of
+from querykin.api.serving import LiveModel
 from querykin.core.errors import QuerykinError
 from querykin.rules.blocklist import Blocklist, pair_key, rejected_links, with_blocks
 from querykin.rules.decisions import (
@@ -122,6 +123,7 @@ class Signature:
     """The versions and steps of the decisions that the author has seen. None lets the step replace any."""
 
     def knows(self, decision: Decision) -> bool:
+        """Return whether the author has seen a decision, and so may replace it."""
         return self.seen is None or decision.version in self.seen or decision.step in self.seen
 
 

@@ -12,12 +12,12 @@ from querykin.api.inputs import one_or_many
 from querykin.core.arrays import Texts
 from querykin.core.errors import QuerykinError
 from querykin.core.progress import Progress
-from querykin.core.settings import Settings, require_count
+from querykin.core.settings import Level, Settings, require_count
 from querykin.model.store import Store
-from querykin.rules.blocklist import Blocklist
+from querykin.rules.blocklist import Blocklist, Refusals
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.export.formats import FORMATS, Export, prepare
-from querykin.rules.export.merges import borne_out, decade_rules, merge_table, merges
+from querykin.rules.export.merges import decade_rules, merge_table, merges, without_contradicted
 from querykin.rules.export.skos import skos
 from querykin.rules.location import find_decisions
 from querykin.rules.replay.run import Replay, applied_links
@@ -61,7 +61,7 @@ class Review:
         return f"<querykin.Review {self.file.path}: {statuses or 'no rules'}>"
 
     def rules(self, narrower: bool = False) -> list[Rule]:
-        """Every rule, whatever its status, most searches first."""
+        """Return every rule, whatever its status: those that wait first, and then the most searched."""
         return self._rule_set.rules(self.file.read(), narrower)
 
     def table(self, narrower: bool = False) -> "pa.Table":
@@ -138,38 +138,49 @@ class Review:
         listed = self._rule_set.rules(decisions, chosen.narrower, needless=())
         spared = {rule.id: rule for rule in listed if rule.id in needless and rule.status == "undecided"}
         rules = [rule for rule in listed if rule.id not in spared]
-        names = form.file_name, form.media_type
         if form.write:
-            shipped = chosen.shipped(rules)
-            links, own = [rule.link for rule in shipped], {rule.link for rule in shipped if rule.is_own}
-            batch = prepare(
-                to, links, own, stop_filter=chosen.stop_filter, analyser=analyser, texts=self._texts()
-            )
-            if analyser and batch.left_out and not any(link.target for link in batch.entries):
-                link, reason = batch.left_out[0]
-                raise QuerykinError(
-                    f"--check leaves out every rule (as for {link}, {reason}), and loading that would remove "
-                    "the live ones. Name the analyser that searches use with --analyzer."
-                )
-            batch.analysis = Analysis.parse(analysis)
-            batch.left_out += [(rule.link, _NEEDLESS) for rule in chosen.shipped([*spared.values()])]
-            content = form.write(batch).encode()
-            apart = 0 if form.stop_words else sum(not link.target for link in links)
-            doubts = (
-                (r.link, ", ".join(filter(None, [*r.flags, batch.warnings.get(r.link)]))) for r in shipped
-            )
-            flagged = [(link, doubt) for link, doubt in doubts if doubt and link in batch.entries]
-            return Export(content, *names, len(batch.entries), batch.left_out, flagged, apart)
+            left_out = [(rule.link, _NEEDLESS) for rule in chosen.shipped([*spared.values()])]
+            written = self._for_engine(to, chosen.shipped(rules), chosen.stop_filter, analyser, analysis)
+            return replace(written, left_out=written.left_out + left_out)
         if to == "csv":
-            rows = chosen.for_review(rules)
-            return Export(sheet_of(rows), *names, len(rows))
-        synonyms = self._vocabulary_rules(rules, chosen)
-        level = chosen.level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
+            rules = chosen.for_review(rules)
+            content = sheet_of(rules)
+        else:
+            rules = self._vocabulary_rules(rules, chosen)
+            content = self._skos(rules, refusals_of(self.store, decisions.values()), chosen.level).encode()
+        return Export(content, form.file_name, form.media_type, len(rules))
+
+    def _for_engine(
+        self,
+        to: str,
+        rules: list[Rule],
+        stop_filter: bool,
+        analyser: "IndexAnalyser | None",
+        analysis: str | None,
+    ) -> Export:
+        """Screen the rules for an engine, and write those that it can take."""
+        form, links, own = FORMATS[to], [r.link for r in rules], {r.link for r in rules if r.is_own}
+        assert form.write
+        batch = prepare(to, links, own, stop_filter=stop_filter, analyser=analyser, texts=self._texts())
+        if analyser and batch.left_out and not any(link.target for link in batch.entries):
+            link, reason = batch.left_out[0]
+            raise QuerykinError(
+                f"--check leaves out every rule (as for {link}, {reason}), and loading that would remove "
+                "the live ones. Name the analyser that searches use with --analyzer."
+            )
+        batch.analysis = Analysis.parse(analysis)
+        content = form.write(batch).encode()
+        apart = 0 if form.stop_words else sum(not link.target for link in links)
+        doubts = ((r.link, ", ".join(filter(None, [*r.flags, batch.warnings.get(r.link)]))) for r in rules)
+        flagged = [(link, doubt) for link, doubt in doubts if doubt and link in batch.entries]
+        names = form.file_name, form.media_type
+        return Export(content, *names, len(batch.entries), batch.left_out, flagged, apart)
+
+    def _skos(self, rules: list[Rule], refusals: Refusals, level: Level | None) -> str:
+        level = level or ("terms" if "vote" in self.store.facts["methods"] else "queries")
         items, lists = default_lists(self.store, level)
         hierarchy = self.store.hierarchy if level == "terms" else None
-        linked = [hierarchy.broader, hierarchy.related] if hierarchy else [lists]
-        text = skos(synonyms, refusals_of(self.store, decisions.values()), items, linked)
-        return Export(text.encode(), *names, len(synonyms))
+        return skos(rules, refusals, items, [hierarchy.broader, hierarchy.related] if hierarchy else [lists])
 
     def merges(self, **choice: Any) -> "pa.Table":
         """Return each `variant` with its one `canonical` term. `choice` takes the fields of `Choice`."""
@@ -186,7 +197,7 @@ class Review:
         lexicon, graph = self.store.lexicon, self.store.graph
         if not (lexicon and graph and self.store.facts["tagging"]) or chosen.accepted_only:
             return shipped
-        return borne_out(shipped, graph) + ([] if chosen.top else decade_rules(lexicon))
+        return without_contradicted(shipped, graph) + ([] if chosen.top else decade_rules(lexicon))
 
     def _texts(self) -> Iterator[Texts]:
         """Yield the busiest searches above the privacy floor, and the folded titles."""
@@ -196,7 +207,7 @@ class Review:
                 yield Texts.of(fold_all(searches.catalog_titles.titles.arrow()))
 
     def since(self, old: _Model, narrower: bool = False) -> RuleDiff:
-        """What there is to review in this model, for someone who has reviewed the `old` one."""
+        """Return what there is to review in this model, for someone who has reviewed the `old` one."""
         decisions, sets = self.file.required().read(), (RuleSet(old.store), self._rule_set)
         for rule_set in sets:
             rule_set.require_proposals()

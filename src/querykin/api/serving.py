@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from querykin.api.binding import stamp_of
 from querykin.api.model import Model
 from querykin.api.review import Review
 from querykin.core.errors import QuerykinError
@@ -17,19 +18,10 @@ from querykin.model.store import Store
 from querykin.rules.decisions import DecisionsFile
 from querykin.rules.location import find_decisions
 
-__all__ = ["LiveModel", "Neighborhood", "NoModelError", "stamp_of"]
+__all__ = ["LiveModel", "Neighborhood", "NoModelError"]
 
 _POLL_SECONDS = 0.25
 _log = logging.getLogger("uvicorn.error")
-
-
-def stamp_of(path: Path) -> str:
-    """Return a text that changes whenever the file is written. It is empty if there is no such file."""
-    try:
-        found = path.stat()
-    except OSError:
-        return ""
-    return f"{found.st_ino:x}-{found.st_mtime_ns:x}-{found.st_size:x}"
 
 
 class NoModelError(QuerykinError):
@@ -77,6 +69,7 @@ class LiveModel:
         return self._named or find_decisions(None, self.folder)
 
     def review(self) -> Review:
+        """Return the current model's review, under the decisions file as it is found now."""
         review = copy.copy(self._current().review)
         review.file = self.decisions_file()
         return review

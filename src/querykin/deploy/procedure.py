@@ -79,6 +79,7 @@ class Deployer:
         self._name, self._record = remote.name, record
 
     def deploy(self, shipment: Shipment, approve: Approver, dry_run: bool = False) -> Deployment:
+        """Put the rules to work, prove by a search that they do, and record what was there before."""
         with self._opened(dry_run) as (history, live):
             plan = self._engine.plan(shipment)
             change = self._change(live, plan)

@@ -38,9 +38,11 @@ class Record:
         self.path = path
 
     def history(self, index: str) -> History:
+        """Return an index's states, which are empty if it was never deployed to."""
         return self._read().get(index, History())
 
     def save(self, index: str, history: History) -> None:
+        """Write an index's states, and keep those of the other indexes."""
         indexes = {name: asdict(each) for name, each in (self._read() | {index: history}).items()}
         with writing(self.path) as file:
             content = {"querykin-deployed": _FORMAT, "indexes": indexes}

@@ -29,9 +29,6 @@ class TextLists:
     offsets: Longs
     texts: Texts
 
-    def of(self, entity: int) -> list[str]:
-        return [self.texts[place] for place in range(self.offsets[entity], self.offsets[entity + 1])]
-
     def owners(self) -> Ids:
         """Return the entity that each text belongs to."""
         return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))

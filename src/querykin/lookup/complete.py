@@ -62,7 +62,7 @@ def _ranks(completions: Completions, key: str) -> Iterator[int]:
 
 
 def _bounds(key: str) -> tuple[bytes, bytes]:
-    """Every key that starts with a text sorts between these two, as UTF-8 never has the byte 255."""
+    """Return two keys between which all those sort that start with a text. UTF-8 never has the byte 255."""
     start = key.encode()[: KEY_BYTES - 1]
     return start.removesuffix(b" "), start + b"\xff"
 

@@ -26,6 +26,7 @@ def explain_entities(store: Store, a: int, b: int) -> EntityEvidence | None:
 
 
 def links_of(entities: LinkedEntities, query: int) -> list[EntityLink]:
+    """Return the entities that a query names, and how each was matched."""
     ontology, links = entities.ontology, entities.links
     return [
         EntityLink(

@@ -1,6 +1,5 @@
 """A verdict on any two texts, and the clicks and words behind it."""
 
-import re
 from collections.abc import Callable
 from functools import partial, reduce
 from itertools import islice
@@ -25,8 +24,8 @@ from querykin.core.settings import Level
 from querykin.graphs.privacy import may_show_resource
 from querykin.graphs.structures import ClickGraph, Logsonomy, Posts
 from querykin.lookup.entities import explain_entities
-from querykin.lookup.neighbors import listed, look_up
-from querykin.lookup.reasons import query_reasons, term_reasons
+from querykin.lookup.neighbors import TELLING_CLICKS, listed, look_up
+from querykin.lookup.reasons import ALIKE, NUMBER, PARTLY_ALIKE, PHRASES, query_reasons, term_reasons
 from querykin.lookup.rewrite import MOST_WORDS, Allowed, allow_all, rewrite
 from querykin.lookup.unseen import stand_ins
 from querykin.measures.registry import DEFAULTS
@@ -35,17 +34,7 @@ from querykin.text.normalize import fold
 
 _SHOWN = 10
 _PIECE = 2**16
-_ALIKE, _PARTLY_ALIKE, _TELLING = 0.95, 0.4, 5
-"""The cosines and the clicks from which `reasons` calls results the same, partly the same, and telling."""
-_NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
 _INVERSES = {"broader": "narrower", "narrower": "broader"}
-_LINKS = {
-    "same": "means the same as",
-    "broader": "is broader than",
-    "narrower": "is narrower than",
-    "sibling": "is another choice beside",
-    "related": "is related to",
-}
 _SUMMARIES = {
     "same": "They mean the same.",
     "broader": '"{b}" is the more general one.',
@@ -79,7 +68,7 @@ class _Finding(NamedTuple):
 
 
 def explain(store: Store, a: str, b: str, allowed: Allowed = allow_all) -> Explanation:
-    """Returns a verdict on any two texts, with the evidence as queries, as terms, or as both.
+    """Return a verdict on any two texts, with the evidence as queries, as terms, or as both.
 
     Unless one level has both texts, they are read as the logged ones that mean the same, by the changes that
     `allowed` lets through.
@@ -110,13 +99,13 @@ def explain(store: Store, a: str, b: str, allowed: Allowed = allow_all) -> Expla
 
 
 def _levels(store: Store) -> list[Level]:
-    """Returns the mined levels, the one that is shown first leading."""
+    """Return the mined levels, the one that is shown first leading."""
     levels: list[Level] = [store.choose_level(), "queries", "terms"]
     return [level for level in dict.fromkeys(levels) if store.methods(level)]
 
 
 def _levels_with(store: Store, *texts: str) -> dict[Level, list[int]]:
-    """Returns the levels that have all the texts, with their ids."""
+    """Return the levels that have all the texts, with their ids."""
     found = {}
     for level in _levels(store):
         items = [store.find(level, text, store.methods(level)[0]) for text in texts]
@@ -150,7 +139,7 @@ def _how_read(store: Store, reading: _Reading) -> list[str]:
 
 
 def _changes_to(reading: _Reading, form: str) -> list[str]:
-    """Returns a sentence for each change that leads from the typed text to one of its forms."""
+    """Return a sentence for each change that leads from the typed text to one of its forms."""
     if form == reading.typed:
         return []
     sentences = [f'"{each.typed}" is corrected to "{each.written}".' for each in reading.corrections]
@@ -163,7 +152,7 @@ def _changes_to(reading: _Reading, form: str) -> list[str]:
 
 
 def _list_of(store: Store, level: Level, text: str, allowed: Allowed) -> dict[str, Neighbor]:
-    """Returns the list that a look-up of the text gives, by target."""
+    """Return the list that a look-up of the text gives, by target."""
     try:
         neighbors = look_up(store, level, text, None, hints=False, allowed=allowed).neighbors
     except UnknownItemError:
@@ -172,7 +161,7 @@ def _list_of(store: Store, level: Level, text: str, allowed: Allowed) -> dict[st
 
 
 def _by_lists(store: Store, first: _Reading, second: _Reading, allowed: Allowed) -> _Finding | None:
-    """Judges by either text's list, so that the verdict agrees with what a look-up shows."""
+    """Judge by either text's list, so that the verdict agrees with what a look-up shows."""
     for level in _levels(store):
         for one, other in ((first, second), (second, first)):
             entries = _list_of(store, level, one.typed, allowed)
@@ -184,7 +173,7 @@ def _by_lists(store: Store, first: _Reading, second: _Reading, allowed: Allowed)
 
 
 def _by_rewriting(first: _Reading, second: _Reading) -> _Finding | None:
-    """Finds a form that both texts have. Only one of them may use a synonym, so that none are chained."""
+    """Find a form that both texts have. Only one of them may use a synonym, so that none are chained."""
     for one, other in ((first, second), (second, first)):
         for form in (one.logged, one.corrected, one.plain, *one.expansions):
             if form in (other.typed, other.logged, other.corrected, other.plain):
@@ -193,10 +182,9 @@ def _by_rewriting(first: _Reading, second: _Reading) -> _Finding | None:
 
 
 def _by_numbers(first: _Reading, second: _Reading) -> _Finding | None:
-    """The same words with other numbers name another model, size or sequel, however alike the clicks are."""
+    """Call the same words with other numbers siblings, as they name another model, size or sequel."""
     (words_a, numbers_a), (words_b, numbers_b) = (
-        (_NUMBER.sub(" ", reading.plain).split(), _NUMBER.findall(reading.plain))
-        for reading in (first, second)
+        (NUMBER.sub(" ", reading.plain).split(), NUMBER.findall(reading.plain)) for reading in (first, second)
     )
     if words_a == words_b and numbers_a and numbers_b and sorted(numbers_a) != sorted(numbers_b):
         return _Finding("sibling", ["They differ only in a number."])
@@ -206,8 +194,8 @@ def _by_numbers(first: _Reading, second: _Reading) -> _Finding | None:
 def _by_third(
     store: Store, first: _Reading, second: _Reading, shared: Overlap | None, allowed: Allowed
 ) -> _Finding | None:
-    """Judges by a text that is in both lists, and that means the same as one of the two."""
-    if shared and _is_telling(shared) and shared.cosine < _PARTLY_ALIKE:
+    """Judge by a text that is in both lists, and that means the same as one of the two."""
+    if shared and _is_telling(shared) and shared.cosine < PARTLY_ALIKE:
         return None
     level = store.choose_level()
     of_a, of_b = (_list_of(store, level, reading.typed, allowed) for reading in (first, second))
@@ -220,26 +208,26 @@ def _by_third(
             and allowed(second.typed, third, to_b)
         ):
             relation = to_a if to_b == "same" else _INVERSES.get(to_b, to_b)
-            reason = f'"{third}" {_LINKS[to_a]} "{first.typed}", and {_LINKS[to_b]} "{second.typed}".'
+            reason = f'"{third}" {PHRASES[to_a]} "{first.typed}", and {PHRASES[to_b]} "{second.typed}".'
             findings.append(_Finding(relation, [reason]))
     relations = [finding.relation for finding in findings]
     return max(findings, key=lambda finding: relations.count(finding.relation), default=None)
 
 
 def _by_results(store: Store, first: _Reading, second: _Reading, shared: Overlap | None) -> _Finding:
-    """Judges by how far the two lead to the same results, and by whether one has all the other's words."""
+    """Judge by how far the two lead to the same results, and by whether one has all the other's words."""
     tagging = store.facts["tagging"]
     results = "items" if tagging else "results"
     words_a, words_b = set(first.plain.split()), set(second.plain.split())
     told = shared if shared and _is_telling(shared) else None
-    if told and told.cosine >= _ALIKE and not tagging:
+    if told and told.cosine >= ALIKE and not tagging:
         return _Finding("same", ["They lead to the same results, in nearly the same proportions."])
     if (words_a < words_b or words_b < words_a) and not (told and not told.count):
         relation = "narrower" if words_a < words_b else "broader"
         return _Finding(relation, ["One has all the words of the other, and more."])
     if words_a == words_b and not told:
         return _Finding("related", ["They have the same words in another order."])
-    if shared and shared.cosine >= _PARTLY_ALIKE:
+    if shared and shared.cosine >= PARTLY_ALIKE:
         return _Finding("related", [f"Many of their {results} are the same."])
     if told and 2 * len(words_a & words_b) > min(len(words_a), len(words_b)):
         return _Finding("related", [f"They have words in common, but mostly other {results}."])
@@ -249,7 +237,7 @@ def _by_results(store: Store, first: _Reading, second: _Reading, shared: Overlap
 
 
 def _is_telling(shared: Overlap) -> bool:
-    return min(shared.total_a, shared.total_b) >= _TELLING
+    return min(shared.total_a, shared.total_b) >= TELLING_CLICKS
 
 
 def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvidence:
@@ -272,7 +260,7 @@ def _query_evidence(store: Store, graph: ClickGraph, a: int, b: int) -> QueryEvi
 
 
 def _bridges(graph: ClickGraph, a: int, b: int) -> list[str]:
-    """The busiest offered queries that share a result with each of the two."""
+    """Return the busiest offered queries that share a result with each of the two."""
     clicks = graph.clicks
     results = [clicks.row(item)[0] for item in (a, b)]
     edges = _places_of(np.concatenate(results), clicks.indices, clicks.width)
@@ -285,7 +273,10 @@ def _bridges(graph: ClickGraph, a: int, b: int) -> list[str]:
 
 
 def _places_of(wanted: Ids, ids: Ids, count: int) -> Longs:
-    """The places in `ids` of the wanted ones. Pieces that stay in the cache beat `np.isin` severalfold."""
+    """Return the places in `ids` of the wanted ones.
+
+    Working in pieces that stay in the cache is several times as fast as `np.isin`.
+    """
     marked = np.zeros(count, np.bool_)
     marked[wanted] = True
     starts = range(0, len(ids), _PIECE)
@@ -311,7 +302,7 @@ def _term_evidence(store: Store, logsonomy: Logsonomy, a: str, b: str) -> TermEv
 
 
 def _tag_reasons(placings: list[Placing], shared: Overlap, together: int) -> list[str]:
-    """Tells of two tags in terms of items and people, as they have no searches or clicks."""
+    """Return sentences on two tags in terms of items and people, as they have no searches or clicks."""
     reasons = [f"The kind of difference: {placing.kind}." for placing in placings if placing.kind]
     if shared.total_a and shared.total_b:  # else one is past `max_terms`, and was not counted
         reasons.append(
@@ -323,7 +314,10 @@ def _tag_reasons(placings: list[Placing], shared: Overlap, together: int) -> lis
 
 
 def _counted_terms(store: Store, text: str) -> list[int]:
-    """The ids of a text's terms; none if one of them is past `max_terms`, and so not in the logsonomy."""
+    """Return the ids of a text's terms.
+
+    None if one of them is past `max_terms`, and so not in the logsonomy.
+    """
     terms = [store.find("terms", word) for word in ([text] if store.facts["tagging"] else text.split())]
     return [term for term in terms if term is not None and None not in terms]
 
@@ -336,7 +330,7 @@ def _posts_with(posts: Posts, terms: list[int]) -> Longs:
 
 
 def _companions(posts: Posts, chosen: Longs, own: list[int]) -> Counts:
-    """Counts the terms of the chosen posts, apart from `own`."""
+    """Count the terms of the chosen posts, apart from `own`."""
     starts, lengths = posts.offsets[chosen], posts.offsets[chosen + 1] - posts.offsets[chosen]
     terms = posts.terms[ranges(starts, lengths)[1]]
     return _count(terms[~np.isin(terms, own)])
@@ -350,7 +344,7 @@ def _count(ids: Ids) -> Counts:
 def _overlap(
     a: Counts, b: Counts, names: Texts, may_show: Callable[[int], bool], titles: Texts | None = None
 ) -> Overlap:
-    """Compares two rows of counts. Every id is counted, but only those that `may_show` allows are named."""
+    """Compare two rows of counts. Every id is counted, but only those that `may_show` allows are named."""
     ids, in_a, in_b = np.intersect1d(a[0], b[0], assume_unique=True, return_indices=True)
     counts_a, counts_b = a[1][in_a], b[1][in_b]
     products = counts_a * counts_b
@@ -366,7 +360,7 @@ def _overlap(
 
 
 def _worth_telling(placings: list[Placing]) -> list[Placing]:
-    """Leaves out the default method if its list lacks the pair, as the verdict then comes from elsewhere."""
+    """Leave out the default method if its list lacks the pair, as the verdict then comes from elsewhere."""
     return [placing for placing in placings if placing.rank or placing.method not in DEFAULTS.values()]
 
 

@@ -40,7 +40,7 @@ class Neighborhood:
 
 
 def neighborhood(store: Store, queries: list[str], blocks: Callable[[str], bool]) -> Neighborhood:
-    """Returns the results above the privacy floor that were clicked most for these queries.
+    """Return the results above the privacy floor that were clicked most for these queries.
 
     The first query counts as much as the rest together. No id or title is shown that `blocks` marks.
     """
@@ -72,7 +72,7 @@ def neighborhood(store: Store, queries: list[str], blocks: Callable[[str], bool]
 
 
 def further(text: str, neighbors_of: Callable[[str], list[Neighbor]]) -> list[Further]:
-    """Returns the neighbours of a text's neighbours that its own list lacks.
+    """Return the neighbours of a text's neighbours that its own list lacks.
 
     They are ranked by the sum, over the ways to them, of the product of the two scores.
     """

@@ -17,7 +17,8 @@ from querykin.model.store import Store
 from querykin.model.suggestions import hierarchy_of, showable_lists, suggestions_of
 from querykin.text.normalize import fold
 
-_TELLING_CLICKS = 5
+TELLING_CLICKS = 5
+"""Fewer clicks than this say too little about a query."""
 
 
 class Answer(NamedTuple):
@@ -34,7 +35,7 @@ def item_with_list(store: Store, level: Level, text: str, method: str | None) ->
         return None
     # With a few clicks of its own, an empty list is the answer. With fewer, the query's words know more.
     is_empty = lists.offsets[item] == lists.offsets[item + 1]
-    if method == "fused" and is_empty and store.vocabulary(level).frequency[item] < _TELLING_CLICKS:
+    if method == "fused" and is_empty and store.vocabulary(level).frequency[item] < TELLING_CLICKS:
         return None
     return item
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from querykin.core.arrays import Longs
+from querykin.core.grouping import top_k
 from querykin.core.settings import Level
-from querykin.graphs.structures import Trends, Vocabulary
+from querykin.graphs.structures import Trends
 from querykin.model.store import Store
 
 # Notes and settings are left out: they can quote rows of the log.
@@ -22,17 +22,18 @@ _BAND_ENDS = (10, 100, 1000, 10_000)
 
 
 def overview(store: Store) -> dict[str, Any]:
-    """Returns the log's sizes and traffic, and its busiest, rising and often unclicked queries."""
+    """Return the log's sizes and traffic, and its busiest, rising and often unclicked queries."""
     found: dict[str, Any] = {name: store.facts.get(name) for name in _PUBLIC_FACTS}
     found["busiest"] = {}
     for level in filter(store.methods, _LEVELS):
         items = store.vocabulary(level)
-        found["busiest"][level] = [items.texts[item] for item in _busiest(items, items.frequency)]
+        busiest = top_k(items.frequency * items.offered, _LISTED)
+        found["busiest"][level] = [items.texts[item] for item in busiest.tolist()]
     return found | {"unclicked": often_unclicked(store), "traffic": _traffic(store), "rising": _rising(store)}
 
 
 def often_unclicked(store: Store) -> list[dict[str, Any]] | None:
-    """Returns the busiest queries that get no click at least one time in three, or None without a graph."""
+    """Return the busiest queries that get no click at least one time in three, or None without a graph."""
     if not (graph := store.graph):
         return None
     items = graph.queries
@@ -43,12 +44,12 @@ def often_unclicked(store: Store) -> list[dict[str, Any]] | None:
             "searches": int(graph.unclicked[item]),
             "clicks": int(items.frequency[item]),
         }
-        for item in _busiest(items, failures)
+        for item in top_k(failures * items.offered, _LISTED).tolist()
     ]
 
 
 def _traffic(store: Store) -> dict[str, Any] | None:
-    """Returns how the clicks and the searches without one are spread from the busiest query to the rarest."""
+    """Return how the clicks and the searches without one are spread from the busiest query to the rarest."""
     if not (graph := store.graph):
         return None
     volumes = graph.queries.frequency + graph.unclicked
@@ -77,10 +78,3 @@ def _rising(store: Store) -> dict[str, Any] | None:
         "earlier_days": trends.earlier_days,
         "queries": [{"query": texts[item], "recent": recent, "usual": usual} for item, recent, usual in rows],
     }
-
-
-def _busiest(items: Vocabulary, counts: Longs) -> list[int]:
-    candidates = np.flatnonzero(items.offered & (counts > 0))
-    if len(candidates) > _LISTED:
-        candidates = candidates[counts[candidates] >= np.partition(counts[candidates], -_LISTED)[-_LISTED]]
-    return [int(item) for item in candidates[np.argsort(-counts[candidates], kind="stable")[:_LISTED]]]

@@ -8,11 +8,15 @@ import numpy as np
 from querykin.core.results import Change, Overlap, Placing
 from querykin.graphs.structures import ClickGraph
 from querykin.lexicon.structures import Lexicon
+from querykin.lookup.neighbors import TELLING_CLICKS
 from querykin.lookup.rewrite import MOST_WORDS, is_filler, swaps_of, terms_at
 from querykin.model.store import Store
 from querykin.text.wordnet.similarity import Grounding
 
-_VERDICTS = {
+ALIKE, PARTLY_ALIKE = 0.95, 0.4
+"""The cosines of clicks from which results are called the same, and partly the same."""
+NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
+PHRASES = {
     "same": "means the same as",
     "broader": "is broader than",
     "narrower": "is narrower than",
@@ -26,11 +30,10 @@ _KINDS = {
     "abbreviation": "stands for",
     "synonym": "is used in place of",
 }
-_THIN = 5
-_NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
 
 
 def query_reasons(store: Store, a: int, b: int, placings: list[Placing], clicks: Overlap) -> list[str]:
+    """Return sentences on two queries: their relation, words, clicks and reformulations."""
     graph, lexicon = store.graph, store.lexicon
     if not (graph and lexicon):
         return []
@@ -44,6 +47,7 @@ def query_reasons(store: Store, a: int, b: int, placings: list[Placing], clicks:
 
 
 def term_reasons(store: Store, a: str, b: str, placings: list[Placing]) -> list[str]:
+    """Return sentences on two terms: their relation, the measures that list them, and WordNet's view."""
     if not (store.lexicon and "vote" in store.methods("terms")):
         return []
     measures = [placing for placing in placings if placing.method != "vote"]
@@ -58,13 +62,13 @@ def _verdict(a: str, b: str, placings: list[Placing], method: str) -> Iterator[s
     for placing in placings:
         if placing.method == method and placing.relation:
             how = f" ({placing.kind}, confidence {min(placing.score or 0, 0.99):.0%})" if placing.kind else ""
-            yield f'"{b}" {_VERDICTS[placing.relation]} "{a}"{how}.'
+            yield f'"{b}" {PHRASES[placing.relation]} "{a}"{how}.'
         elif placing.method == method:
             yield f'"{b}" is not among the nearest to "{a}" that may be shown.'
 
 
 def _of_words(lexicon: Lexicon, a: str, b: str, whole: bool) -> Iterator[str]:
-    """Each learnt swap that brings the two closer, and then the words that are left."""
+    """Yield a sentence on each learnt swap that brings two texts closer, and on the words that are left."""
     sides = [a.split()[:MOST_WORDS], b.split()[:MOST_WORDS]]
     while steps := _closer(lexicon, sides):
         for change in steps:
@@ -73,7 +77,7 @@ def _of_words(lexicon: Lexicon, a: str, b: str, whole: bool) -> Iterator[str]:
         return
     own, other = ([word for word in sides[n] if word not in sides[1 - n]] for n in (0, 1))
     own, other = ([word for word in words if not is_filler(lexicon, word)] for words in (own, other))
-    numbers = [_NUMBER.findall(" ".join(words)) for words in (own, other)]
+    numbers = [NUMBER.findall(" ".join(words)) for words in (own, other)]
     if filler := [word for word in sorted({*sides[0]} ^ {*sides[1]}) if is_filler(lexicon, word)]:
         yield f"Filler in this log, which does not change what people click: {_quoted(filler)}."
     if all(numbers) and numbers[0] != numbers[1]:
@@ -143,24 +147,22 @@ def _of_clicks(a: str, b: str, clicks: Overlap) -> str:
         return f'Nobody clicked a result for "{name}".'
     if not clicks.count:
         finding = "People click no result for both"
+    elif clicks.cosine >= ALIKE:
+        finding = "People click the same results for the two"
+    elif clicks.cosine >= PARTLY_ALIKE:
+        finding = "People click partly the same results for the two"
     else:
-        how = (
-            "the same"
-            if clicks.cosine >= 0.95
-            else "partly the same"
-            if clicks.cosine >= 0.4
-            else "mostly other"
-        )
-        finding = f"People click {how} results for the two"
+        finding = "People click mostly other results for the two"
     thin = f', but "{name}" has only {fewest} {"click" if fewest == 1 else "clicks"}, which proves little'
-    return f"{finding}{thin if fewest < _THIN else ''}."
+    return f"{finding}{thin if fewest < TELLING_CLICKS else ''}."
 
 
 def _of_reformulations(graph: ClickGraph, a: int, b: int, floor: int) -> Iterator[str]:
-    """What fewer people did than the privacy floor asks is not told."""
+    """Yield how many people typed one query after the other, if they pass the privacy floor."""
+    if not graph.reformulations:
+        return
     texts = graph.queries.texts
-    for first, then in ((a, b), (b, a)) if graph.reformulations else ():
-        assert graph.reformulations
+    for first, then in ((a, b), (b, a)):
         following, users = graph.reformulations.row(first)
         if (count := int(users[following == then].sum())) >= max(floor, 2):
             yield f'{count:,} people typed "{texts[then]}" right after "{texts[first]}".'

@@ -61,6 +61,7 @@ class TitleWords:
 
     @classmethod
     def of(cls, catalog: CatalogTitles) -> Self:
+        """Index the words of a catalogue's titles."""
         import pyarrow.compute as pc
 
         from querykin.text.standard_analyzer import split_at_spaces
@@ -77,6 +78,7 @@ class TitleWords:
         return cls(Texts.of(words.vocabulary.arrow().take(order)), holders.indptr, holders.indices, resources)
 
     def holders(self, word: str) -> Ids:
+        """Return the products whose titles have a word, in ascending order."""
         place = self.words.find(word)
         return self.products[slice(0) if place is None else slice(*self.offsets[place : place + 2])]
 
@@ -181,7 +183,7 @@ class ResultFinder:
         return Pool(trusts, is_partial=True)
 
     def _may_be_sibling(self, text: str, near: Neighbor, allowed: Allowed) -> bool:
-        """Whether a query that shares words with a text may ask for another thing of the same kind."""
+        """Return whether a query that shares words with a text may ask for another thing of the same kind."""
         words = near.target.split()
         dropped = [word for word in self._without_filler(text.split(), allowed) if word not in words]
         if near.relation == "related":  # each has a word that the other lacks, which is fine for a typo

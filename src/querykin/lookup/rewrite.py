@@ -46,6 +46,7 @@ def allow_all(typed: str, offered: str, relation: str | None = "same") -> bool:
 
 
 def rewrite(store: Store, text: str, allowed: Allowed = allow_all) -> Rewrite:
+    """Return a text's corrected form, that form without filler, and other ways to say it."""
     if not (lexicon := store.lexicon):
         raise store.lacks("fused")
     query, tagging = fold(text), store.facts["tagging"]
@@ -71,7 +72,10 @@ def correct(
     allowed: Allowed = allow_all,
     weights: Mapping[str, float] | None = None,
 ) -> tuple[list[str], list[Change]]:
-    """The words with their corrections made, and those corrections. `weights` replace the shipped ones."""
+    """Return the words with their corrections made, and those corrections.
+
+    `weights` replace the shipped ones.
+    """
     written: list[str] = []
     changes, start = [], 0
     while start < len(words):
@@ -108,14 +112,14 @@ def variants_of(lexicon: Lexicon, terms: set[str]) -> dict[str, str]:
 
 
 def terms_at(lexicon: Lexicon, words: list[str], start: int) -> Iterator[Span]:
-    """The terms that start at a word, the longest first."""
+    """Yield the terms that start at a word, the longest first."""
     for end in range(min(start + LONGEST_PHRASE, len(words)), start, -1):
         if (term := lexicon.find(_joined(words[start:end]))) is not None:
             yield start, end, term
 
 
 def swaps_of(lexicon: Lexicon, term: int) -> list[Change]:
-    """Every other way to write a term, other than a misspelling or another spacing of it."""
+    """Return every other way to write a term, other than a misspelling or another spacing of it."""
     swaps = lexicon.swaps
     back = [
         place for place in np.flatnonzero(swaps.standard == term).tolist() if not _corrects(lexicon, place)
@@ -129,7 +133,7 @@ def _joined(words: list[str]) -> str:
 
 
 def _word_count(words: list[str], typed: str) -> int:
-    """How many of the first words make up a typed term."""
+    """Return how many of the first words make up a typed term."""
     return next((count for count in range(len(words) + 1) if _joined(words[:count]) == typed), 0)
 
 
@@ -150,7 +154,7 @@ def _change(lexicon: Lexicon, swaps: Swaps, place: int, backwards: bool = False)
 
 
 def _corrects(lexicon: Lexicon, place: int) -> bool:
-    """Whether a swap's variant is a mistake. What the catalogue spells so is none."""
+    """Return whether a swap's variant is a mistake. What the catalogue spells so is none."""
     swaps, variant = lexicon.swaps, lexicon.swaps.variant[place]
     if swaps.relation[place] == SPACING:
         sides = (lexicon.terms.texts[term] for term in (variant, swaps.standard[place]))
@@ -172,14 +176,14 @@ def _learnt_correction(lexicon: Lexicon, words: list[str], start: int) -> Change
 
 
 def _is_matter_of_style(lexicon: Lexicon, change: Change) -> bool:
-    """Whether a spacing is of words that the catalogue has, as in "jack hammer" and "jackhammer"."""
+    """Return whether a spacing is of words that the catalogue has, as in "jack hammer" and "jackhammer"."""
     index = lexicon.spelling_index
     ids = [index.words.find(word) for word in change.typed.split()]
     return change.kind == "spacing" and all(word is not None and index.in_titles[word] for word in ids)
 
 
 def _repunctuated(lexicon: Lexicon, word: str) -> Change | None:
-    """An unknown word that is a known one but for its punctuation or accents."""
+    """Return the change to a known word that differs from an unknown one in punctuation or accents."""
     if (word.isascii() and word.isalpha()) or lexicon.find(word) is not None or _MEANINGFUL_SIGN.search(word):
         return None
     if word.isalpha() and lexicon.spelling_index.words.find(word) is not None:
@@ -199,7 +203,7 @@ def _repunctuated(lexicon: Lexicon, word: str) -> Change | None:
 def doubtful_pieces(
     before: list[str], rest: list[str]
 ) -> Iterator[tuple[re.Match[str], list[str], int, bool]]:
-    """Each run of letters in `rest[0]` that may be corrected, with the arguments of `Corrector.readings`."""
+    """Yield each run of letters in `rest[0]` that may be corrected, with the arguments of `readings`."""
     token = rest[0]
     if _MEANINGFUL_SIGN.search(token) or "'" in token:
         return
@@ -224,7 +228,7 @@ def _guess(
     learnt: Change | None,
     weights: Mapping[str, float] | None,
 ) -> Change | None:
-    """The likeliest correction of the first of `rest` in its context. `learnt` gives the prior."""
+    """Return the likeliest correction of the first of `rest` in its context. `learnt` gives the prior."""
     corrector = corrector_of(lexicon, weights)
     for run, words, place, joinable in doubtful_pieces(before, rest):
         if len(readings := corrector.readings(words, place, joinable)) < 2:
@@ -247,7 +251,7 @@ def _guess(
 
 
 def _expansions(lexicon: Lexicon, words: list[str]) -> Iterator[Expansion]:
-    """One change each, so that no two synonyms are chained."""
+    """Yield the other ways to say some words. Each makes one change, so that no synonyms are chained."""
     start = 0
     while start < len(words):
         found = ((end, swaps_of(lexicon, term)) for _, end, term in terms_at(lexicon, words, start))

@@ -52,12 +52,15 @@ def shipped_weights() -> dict[str, float]:
 
 
 class Corrector:
+    """Finds and scores the ways to read a word. `weights` replace the shipped ones, for fitting."""
+
     def __init__(
         self, index: SpellingIndex, language: Language, weights: Mapping[str, float] | None = None
     ) -> None:
         self._index, self._language, self._weights = index, language, weights
 
     def probabilities(self, readings: Sequence[Reading], log_priors: Sequence[float]) -> list[float]:
+        """Return each reading's probability. They add up to 1."""
         weights = self._weights or shipped_weights()
         scores = [
             prior + sum(weights[name] * value for name, value in reading.features.items())
@@ -67,7 +70,7 @@ class Corrector:
         return [each / sum(odds) for each in odds]
 
     def readings(self, words: Sequence[str], place: int, joinable: bool) -> list[Reading]:
-        """The ways to read `words[place]`, the first as it was typed; none if it is beyond doubt.
+        """Return the ways to read `words[place]`, the first as it was typed; none if it is beyond doubt.
 
         `joinable` says whether only a space parts it from the next word.
         """
@@ -105,7 +108,7 @@ class Corrector:
         return one == other or self._language.is_inflection(one, other)
 
     def inflections(self, word: str) -> list[str]:
-        """The site's other forms of a word, the most used first."""
+        """Return the site's other forms of a word, the most used first."""
         words, start = self._index.words, word[: max(2, len(word) - 3)]
         near = range(bisect_left(words, start), bisect_left(words, start + "\U0010ffff"))
         return sorted(
@@ -113,7 +116,7 @@ class Corrector:
         )[::-1]
 
     def _may_be_misspelt(self, word: str) -> bool:
-        """The catalogue is the authority on spelling; without one, the log is."""
+        """Return whether a word is in doubt. The catalogue decides, and without one the log does."""
         known = self._index.words.find(word)
         if known is not None and (self._index.in_titles[known] or not self._index.has_titles):
             return False
@@ -142,7 +145,7 @@ class Corrector:
                 yield Reading((written,), 1, _channel(word, written, edits))
 
     def _splits(self, word: str) -> Iterator[Reading]:
-        """Into two known words, or into a known word and one with a typo that often stands beside it."""
+        """Yield splits into two known words, or into one and a mistyped word that often stands by it."""
         for cut in range(1, len(word)):
             halves = word[:cut], word[cut:]
             known = [self._count(half) > 0 for half in halves]
@@ -188,7 +191,7 @@ class Corrector:
         }
 
     def _fit(self, written: tuple[str, ...], before: Sequence[str], after: Sequence[str]) -> dict[str, float]:
-        """How well some words go with the rest of the query."""
+        """Return how well some words go with the rest of the query."""
         bigrams = [self._bigram(word, written[0]) for word in before[-1:]]
         bigrams += [self._bigram(written[-1], word) for word in after[:1]]
         own = self._texts(min(written, key=self._count))
@@ -226,7 +229,7 @@ class Corrector:
 
 
 def _channel(typed: str, written: str, edits: int) -> dict[str, float]:
-    """What kind of slip turns the written word into the typed one."""
+    """Return the features of the slip that turns the written word into the typed one."""
     typed, written = strip_accents(typed), strip_accents(written)
     edits = min(edits, OSA.distance(typed, written))
     changed = [pair for pair in zip(typed, written, strict=False) if pair[0] != pair[1]]

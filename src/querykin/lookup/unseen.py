@@ -22,7 +22,7 @@ class StandIn(NamedTuple):
 
 
 def stand_ins(store: Store, text: str, allowed: Allowed = allow_all) -> list[StandIn]:
-    """Best first. One that is `same` can lend its list."""
+    """Return the offered queries most like a text, best first. One that is `same` can lend its list."""
     lexicon, queries = store.lexicon, store.vocabulary("queries")
     if not lexicon or len(language_named(lexicon.language_code).segment(text).split()) > MOST_WORDS:
         return []
@@ -54,7 +54,7 @@ def stand_ins(store: Store, text: str, allowed: Allowed = allow_all) -> list[Sta
 def _matches(
     lexicon: Lexicon, queries: Vocabulary, form: str, allowed: Allowed
 ) -> list[tuple[int, float, str]]:
-    """The queries that share words with a text, rare words counting more and filler not at all."""
+    """Return the queries that share words with a text, rare words counting more and filler not at all."""
     rarities: dict[str, float] = {}
     total = float(lexicon.terms.frequency.max(initial=1))
 

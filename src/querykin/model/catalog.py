@@ -38,7 +38,11 @@ class CatalogTitles:
 
     @classmethod
     def of(cls, catalog: "Catalog", match: "Match", settings: Settings) -> Self:
-        """Of several rows for one id, such as a product's sizes, the first counts, and the stock of all."""
+        """Return a catalogue's products.
+
+        Of several rows for one id, such as a product's sizes, the first gives the texts, and the product is
+        in stock if any row is.
+        """
         import pyarrow.compute as pc
 
         ids, titles = catalog.id_columns[match.column].arrow(), catalog.titles.arrow()

@@ -19,6 +19,12 @@ from querykin.core.errors import QuerykinError
 from querykin.core.files import with_home
 from querykin.core.spill import evict, evictable
 
+FORMAT = "querykin-model"
+FORMAT_VERSION = 2
+"""Version 2 only adds arrays and facts, so version 1 opens as it is, without them."""
+MANIFEST = "manifest.json"
+
+_CHECKED_ON_OPENING_BYTES = 2**25
 # A memory map holds a file descriptor, so small arrays are simply read.
 _MAP_FROM_BYTES = 2**20
 _PIECE_BYTES = 2**26
@@ -34,6 +40,7 @@ class Description(TypedDict):
 
 
 def write_array(file: IO[bytes], array: NDArray[Any]) -> Description:
+    """Write an array as a `.npy` file, and return its entry for the manifest."""
     array, header = np.ascontiguousarray(array), io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
     checksum = 0
@@ -85,14 +92,6 @@ def _pieces(content: memoryview) -> Iterator[memoryview]:
     return (content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES))
 
 
-FORMAT = "querykin-model"
-FORMAT_VERSION = 2
-"""Version 2 only adds arrays and facts, so version 1 opens as it is, without them."""
-MANIFEST = "manifest.json"
-
-_CHECKED_ON_OPENING_BYTES = 2**25
-
-
 class Contents(NamedTuple):
     facts: dict[str, Any]
     leaves: dict[str, Any]
@@ -116,6 +115,7 @@ def follow(ways: list[str], model: Path) -> list[Path]:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """Return a model's manifest, or raise an error that says why the folder is no model."""
     path = folder / MANIFEST
     if not path.is_file():
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"

@@ -29,6 +29,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Store:
+    """A model's facts and arrays, from which its parts are put together on first use."""
+
     facts: dict[str, Any]
     """What `info` shows: sizes, settings, dropped rows and timings."""
     leaves: dict[str, Any]
@@ -80,6 +82,7 @@ class Store:
         return None if item is None or (self.hide_rare and not vocabulary.offered[item]) else item
 
     def part(self, name: str, kind: type[T]) -> T | None:
+        """Return the record that is stored under a name, or None if the model lacks it."""
         if name == "rules" and self._lacks_resource_floor("graph") and "rules.encoded" in self.leaves:
             return assemble(name, kind, self.leaves | {"rules.encoded": self._rules_without_rare_results})
         return assemble(name, kind, self.leaves)
@@ -159,6 +162,7 @@ class Store:
         return "terms" if tags or not self.methods("queries") else "queries"
 
     def choose_method(self, level: Level, name: str | None) -> str:
+        """Return the named method if it is of this level, or else without a name the level's default."""
         if name is None:
             return next(iter(self.methods(level)), DEFAULTS[level])
         if (own_level := method_named(name).level) != level:

@@ -28,6 +28,7 @@ SCHEMA = pa.schema(
     }
 )
 _PAIRS_PER_BATCH = 500_000
+_CSV_OPTIONS = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
 
 
 def pair_stream(
@@ -103,9 +104,6 @@ def completion_table(store: Store, blocked: Callable[[list[str]], list[bool]], t
     starts = np.array(pc.utf8_slice_codeunits(completions.texts.arrow(), 0, 2).dictionary_encode().indices)
     firsts = factorize((completions.intents.astype(np.int64) << 32 | starts)[allowed])[1]
     return table.take(allowed[firsts][:top])
-
-
-_CSV_OPTIONS = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
 
 
 def write_table(table: pa.Table | pa.RecordBatchReader, destination: Destination, bom: bool = False) -> None:

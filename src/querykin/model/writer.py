@@ -41,6 +41,7 @@ class ModelWriter:
         self.leaves: dict[str, Any] = {}
 
     def add(self, name: str, part: Any) -> None:
+        """Keep a record of arrays under a name. A part that is None is passed over."""
         self.leaves.update(leaves_of(name, part))
 
     def finish(self, facts: dict[str, Any]) -> Store:
@@ -69,6 +70,7 @@ class FolderWriter(ModelWriter):
             self.leaves[key] = leaf
 
     def finish(self, facts: dict[str, Any]) -> Store:
+        """Write the manifest, put the new model in the old one's place, and open it."""
         manifest = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -109,7 +111,7 @@ class FolderWriter(ModelWriter):
 
     @contextmanager
     def _durable(self, path: Path) -> Iterator[IO[bytes]]:
-        """The old model is deleted right after the switch, so the new one must be on the disk by then."""
+        """Write a file through to the disk, as the old model is deleted right after the switch."""
         with _blaming(self._target), path.open("wb") as file:
             yield file
             file.flush()

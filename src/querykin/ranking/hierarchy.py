@@ -154,7 +154,7 @@ def with_hierarchy(lists: Lists, tags: Hierarchy) -> Lists:
 
 
 def _tags(learning: Learning, assembled: Assembled, graph: ClickGraph) -> tuple[Longs, _Tags]:
-    """Also returns, for each stored term, the spelling of it that most people use."""
+    """Return each stored term's most used spelling, and the most used tags with their items."""
     entries, terms = learning.evidence.entries, assembled.lexicon.terms
     root = learning.forms.root[entries.of_term[assembled.learnt_terms]]
     standing = np.log1p(terms.frequency) + 100 * terms.offered
@@ -181,9 +181,10 @@ class _Worded(NamedTuple):
 
 
 def _worded_pairs(tags: list[tuple[str, ...]], reach: Longs, language: Language) -> _Worded:
-    """A phrase with a preposition or a pronoun, such as "queen of pop", is no sort of any word in it.
+    """Return the pairs of tags of which one starts or ends with the other.
 
-    Nor is a last word the head if the words before it are a far more used tag, as in "metal god".
+    A phrase with a preposition or a pronoun, such as "queen of pop", is no sort of any word in it. Nor is a
+    last word the head if the words before it are a far more used tag, as in "metal god".
     """
     number = {words: n for n, words in enumerate(tags)}
     found: tuple[list[int], ...] = [], [], []
@@ -203,7 +204,7 @@ def _worded_pairs(tags: list[tuple[str, ...]], reach: Longs, language: Language)
 
 
 def _companions(uses: Csr) -> Longs:
-    """Keys of each tag with those that are most often on its items."""
+    """Return the keys that pair each tag with those that are most often on its items."""
     tag, shape = np.repeat(np.arange(uses.height), uses.degrees()), (uses.height, uses.width)
     main_items = top_k_per_group(tag, uses.values, _ITEMS_TRIED)
     main_tags = top_k_per_group(uses.indices, uses.values, _TAGS_TRIED)
@@ -216,7 +217,7 @@ def _companions(uses: Csr) -> Longs:
 
 
 def _wordnet_relations(learning: Learning, entries: Longs, one: Longs, other: Longs) -> Bytes:
-    """What WordNet calls the second of each pair of places in `entries`, in the words' usual senses."""
+    """Return what WordNet calls the second of each pair of places in `entries`, in its usual senses."""
     relations = np.full(len(one), RELATED, np.uint8)
     if learning.evidence.language.code == "en":
         wordnet = Grounding(learning.evidence.entries.texts(entries))

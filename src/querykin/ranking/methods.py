@@ -89,7 +89,8 @@ class FusingMeasurer(Measurer):
 
     def suggestions(self, fused: Lists, out_of_stock: Bools | None) -> Suggestions:
         """`out_of_stock` is by resource, and None without a catalogue."""
-        from querykin.ranking.suggestions import Catalog, suggestions
+        from querykin.ranking.fit_queries import Catalog
+        from querykin.ranking.suggestions import suggestions
 
         learning, graph = self.learning, self.inputs.graph
         catalog = Catalog(self.titles[1], out_of_stock) if self.titles and out_of_stock is not None else None

@@ -56,7 +56,10 @@ class DecisionsFile:
     """Called after each change, so that the model under review can remember this file."""
 
     def required(self) -> Self:
-        """A file that the user named must exist, since a mistyped name would let rejected rules out."""
+        """Return the file, unless the user named it and it is missing.
+
+        A mistyped name would otherwise let rejected rules out.
+        """
         if self.named and not self.path.exists():
             raise QuerykinError(
                 f"There is no decisions file {self.path}. Check the name, or start it with `querykin decide`."
@@ -207,7 +210,7 @@ def editing(old: Link, new: Link) -> list[Decision]:
 
 
 def _keeping_authorship(decision: Decision, earlier: list[Decision]) -> Decision:
-    """A rule that a person wrote stays theirs, in their spelling, when a reviewer accepts it again."""
+    """Return an acceptance of a rule that a person wrote as still theirs, in their spelling."""
     own = next((entry.link for entry in reversed(earlier) if entry.verdict == "add"), None)
     if own is None or decision.verdict != "accept":
         return decision

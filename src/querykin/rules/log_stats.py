@@ -94,17 +94,18 @@ class Searches:
         return SearchSimulator(TitleIndex.of(catalog, None, self.workers), self.words, clicks)
 
     def holding(self, terms: list[str]) -> csr_array:
-        """A sparse matrix of terms by the head's queries, 1 where the query has the term."""
+        """Return a sparse matrix of terms by the head's queries, 1 where the query has the term."""
         return count_phrases(self._split(Texts.of(terms)), self.words).sign()
 
     def touched_by(self, links: list[Link]) -> Longs:
-        """How many searches hold a term that each rule acts on."""
+        """Return how many searches hold a term that each rule acts on."""
         touched = self._touched_in_log(links)
         if (lossy := with_symbols(links)).any() and not self.tagging:
             touched[lossy] = (self._touching_head(links) @ self.volumes[self.head].astype(np.float64))[lossy]
         return np.asarray(touched, np.int64)
 
     def agreement(self, pairs: list[tuple[str, str]]) -> Agreement:
+        """Compare the clicks of the searches that hold only the first, and only the second, of each pair."""
         has_a, has_b = (self.holding([pair[side] for pair in pairs]) for side in (0, 1))
         both = has_a.multiply(has_b)
         a, b = ((has - both) @ self.clicks for has in (has_a, has_b))
@@ -122,7 +123,7 @@ class Searches:
         )
 
     def products(self, terms: list[str]) -> list[int] | None:
-        """How many products that are in stock hold each term, in any field that is searched."""
+        """Return how many products that are in stock hold each term, in any field that is searched."""
         if not (self.simulator and self.catalog_titles):
             return None
         holding, available = self.simulator.index.holding(terms), self.catalog_titles.available
@@ -130,7 +131,7 @@ class Searches:
         return list(map(int, counts))
 
     def evidence(self, links: list[Link]) -> list[Evidence]:
-        """Each rule's busiest searches and most clicked results, as far as they pass the privacy floor."""
+        """Return each rule's busiest searches and most clicked results that pass the privacy floor."""
         offered = self.graph.queries.offered[self.head]
         shown = csr_array(self._touching_head(links).multiply(offered))
         examples = largest(csr_array(shown.multiply(self.volumes[self.head])), _SHOWN)
@@ -171,7 +172,10 @@ class Searches:
         return self.graph.resources[resource]
 
     def _touching_head(self, links: list[Link]) -> csr_array:
-        """A term such as c++ is looked for as typed, not as the token that is left of it."""
+        """Return a sparse matrix of rules by the head's queries that they act on.
+
+        A term such as c++ is looked for as typed, not as the token that is left of it.
+        """
         typed = Texts.of(_typed_terms(links))
         touching = _touching(self._split(typed), self.words)
         if self.tagging or not (lossy := with_symbols(links)[:, None]).any():
@@ -187,7 +191,7 @@ class Searches:
 
 
 def _typed_terms(links: list[Link]) -> list[str]:
-    """Two for each rule: a one-way rule's source twice."""
+    """Return two terms for each rule that it acts on. A one-way rule gives its source twice."""
     return [link.arrows[end][0] for link in links for end in (0, -1)]
 
 
@@ -197,12 +201,12 @@ def _touching(typed: Words, queries: Words) -> csr_array:
 
 
 def with_symbols(links: list[Link]) -> Bools:
-    """Whether the standard analyser would change each rule's meaning."""
+    """Return whether the standard analyser would change each rule's meaning."""
     return np.array(loses_meaning([" ".join(link.pair) for link in links]), np.bool_)
 
 
 def largest(matrix: csr_array, count: int) -> list[list[int]]:
-    """The columns of each row's largest entries above 0."""
+    """Return the columns of each row's largest entries above 0."""
     cells = matrix.tocoo()
     cells.sum_duplicates()  # puts the columns in order, which settles ties
     order = top_k_per_group(cells.row, cells.data, count)

@@ -1,7 +1,7 @@
 """The rule set: a model's proposals under a user's decisions, which of them to export, and how two differ."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -78,6 +78,7 @@ class RuleSet:
         return [own(rule) if rule.link in turned else rule for rule in rules]
 
     def require_proposals(self) -> None:
+        """Raise `QuerykinError` if the model was mined without the methods that rules rest on."""
         if self.store.part(PART, Proposals) is None:
             raise QuerykinError(f"Rules rest on the default methods. {self.store.lacks('fused')}")
 
@@ -116,8 +117,37 @@ class RuleSet:
         for group in (decision.link for decision in on_groups if decision.verdict != "reject"):
             for term in group.terms:
                 groups_with[member_forms[term]].add(group.id)
+
+        def is_listed(rule: Rule) -> bool:
+            # A group of the team's own that has both terms has settled how they relate.
+            is_settled = groups_with[rule.link.source] & groups_with[rule.link.target]
+            return not is_settled and rule.id not in needless and (narrower or rule.kind != "narrower")
+
         forms = self._forms([decision.link for decision in verdicts])
         standing = _not_overruled(list(zip(forms, verdicts, strict=True)))
+        blocklist, rejected = Blocklist(decisions.values()), {f for f, d in standing if d.verdict == "reject"}
+        groups = [
+            part
+            for rule in self._unproposed(on_groups)
+            for part in _allowed(rule, member_forms, blocklist, rejected)
+            if part.id == rule.id or part.id not in decisions  # else it is listed under its own decision
+        ]
+        rules = with_blocks(self._pair_rules(standing, is_listed), blocklist)
+        # `_allowed` has set the groups' status term by term, so they need only their examples cleaned.
+        rules += [
+            replace(rule, evidence=clean.evidence)
+            for rule, clean in zip(groups, with_blocks(groups, blocklist), strict=True)
+        ]
+        notes = {
+            decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
+        }
+        rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
+        return sorted(rules, key=lambda rule: (_tier(rule), _by_searches(rule)))
+
+    def _pair_rules(
+        self, standing: list[tuple[Pair, Decision]], is_listed: Callable[[Rule], bool]
+    ) -> list[Rule]:
+        """Return the pairs that have a verdict, and the undecided proposals that `is_listed` marks."""
         by_form, by_id = dict(standing), {decision.key: decision for _, decision in standing}
         rejections = {
             rule_id: entry
@@ -133,29 +163,9 @@ class RuleSet:
                 rules.append(self._decided(rule, decision))
             elif decision := rejections.get(rule.id):
                 rules.append(replace(rule, status="rejected", decision=decision))
-            elif groups_with[rule.link.source] & groups_with[rule.link.target]:
-                continue  # a group of the team's own has settled how these two relate
-            elif rule.id not in needless and (narrower or rule.kind != "narrower"):
+            elif is_listed(rule):
                 rules.append(rule)
-        rules += self._unproposed([decision for key, decision in by_id.items() if key not in met])
-        blocklist, rejected = Blocklist(decisions.values()), {f for f, d in standing if d.verdict == "reject"}
-        groups = [
-            part
-            for rule in self._unproposed(on_groups)
-            for part in _allowed(rule, member_forms, blocklist, rejected)
-            if part.id == rule.id or part.id not in decisions  # else it is listed under its own decision
-        ]
-        rules = with_blocks(rules, blocklist)
-        # `_allowed` has set the groups' status term by term, so they need only their examples cleaned.
-        rules += [
-            replace(rule, evidence=clean.evidence)
-            for rule, clean in zip(groups, with_blocks(groups, blocklist), strict=True)
-        ]
-        notes = {
-            decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
-        }
-        rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
-        return sorted(rules, key=lambda rule: (_tier(rule), _by_searches(rule)))
+        return rules + self._unproposed([decision for key, decision in by_id.items() if key not in met])
 
     def proposed_direction(self, link: Link) -> Link | None:
         """Return a pair in the direction in which it is proposed in any punctuation, or None if it is not."""
@@ -317,14 +327,14 @@ def _without_pairs(group: Link, forms: dict[str, str], rejected: set[Pair]) -> l
 
 
 def _not_overruled(verdicts: list[tuple[Pair, Decision]]) -> list[tuple[Pair, Decision]]:
-    """A rejection also ends an earlier acceptance of the pair in other punctuation."""
+    """Return the verdicts without acceptances that a later rejection in other punctuation has ended."""
     in_time = sorted(verdicts, key=lambda entry: entry[1].when)
     rejected = {form: decision.when for form, decision in in_time if decision.verdict == "reject"}
     return [(form, d) for form, d in in_time if d.verdict == "reject" or d.when >= rejected.get(form, "")]
 
 
 def _core(form: Pair) -> Pair:
-    """The words in which a pair differs: a rejected pair must not return with other words around it."""
+    """Return the words in which a pair differs. A rejected pair must not return with words around it."""
     core = frozenset(differing(min(form), max(form)))
     return form if "" in core else core
 
@@ -341,7 +351,7 @@ def _by_searches(rule: Rule) -> tuple[int, float, tuple[str, str]]:
 
 
 def _tier(rule: Rule) -> int:
-    """The synonyms that wait for a reviewer come first, then the other rules that wait, then the rest."""
+    """Return 0 for a synonym that waits for a reviewer, 1 for another rule that waits, and else 2."""
     if rule.status != "undecided" or rule.ships() or rule.kind == "narrower":
         return 2
     return 0 if rule.kind in ("synonym", "abbreviation") else 1

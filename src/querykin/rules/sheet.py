@@ -123,7 +123,7 @@ def is_known_note(decision: Decision, made: Mapping[str, Decision]) -> bool:
 
 
 def _require_rows_in_line(path: Path, rows: list[_Row]) -> None:
-    """Sorting only some columns makes each row look like an edit of its rule into another row's."""
+    """Refuse a sheet of which only some columns were sorted. Each row would look like an edit."""
     proposed = {row.proposed for row in rows if row.proposed}
     if sum(bool(row.proposed) and row.proposed != row.rule and row.rule in proposed for row in rows) > 1:
         raise QuerykinError(
@@ -133,7 +133,7 @@ def _require_rows_in_line(path: Path, rows: list[_Row]) -> None:
 
 
 def _require_as_proposed(row: _Row) -> None:
-    """An id is a hash of its rule, so it shows whether the text came back as it went out."""
+    """Refuse a row whose text did not come back as it went out. Its id is a hash of that text."""
     shown = row.proposed or row.rule
     if row.id and shown and Link.parse(shown).id != row.id.lower():
         raise QuerykinError(

@@ -20,6 +20,8 @@ PART = "rules"
 
 @dataclass(frozen=True)
 class Proposals:
+    """The proposed rules, with the catalogue that they were tried on."""
+
     encoded: Bytes
     """A JSON list, as there are few rules and each holds texts of several kinds."""
     catalog_titles: CatalogTitles | None
@@ -43,12 +45,13 @@ class Proposals:
 
 
 def offered_searches(store: Store) -> Searches | None:
+    """Return the statistics of a model's queries above the privacy floor, or None without queries."""
     if not store.graph:
         return None
     return Searches(store.graph, store.facts["tagging"], store.catalog, offered_only=True)
 
 
 def default_lists(store: Store, level: Level) -> tuple[Vocabulary, Lists]:
-    """The lists that name relations, and the items that they are over."""
+    """Return the lists that name relations, and the items that they are over."""
     lists = store.lists(DEFAULTS[level])
     return store.vocabulary(level, DEFAULTS[level]), lists

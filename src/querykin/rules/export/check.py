@@ -150,7 +150,7 @@ def steps_of(analyser: Json, key: str) -> list[str]:
 
 
 def _search_analysers(mapping: Json, default: str) -> Iterator[str]:
-    """Subfields are passed over: they serve autocomplete or sorting, and not the search itself."""
+    """Yield each text field's search analyser. Subfields serve autocomplete, and are passed over."""
     for field in mapping.get("properties", {}).values():
         if field.get("type") in _TEXT_FIELDS:
             yield field.get("search_analyzer") or field.get("analyzer") or default

@@ -112,7 +112,7 @@ def _is_recorded(path: Path, history: History) -> bool:
 
 
 def _is_imported(decision: Decision, history: History, saved: str) -> bool:
-    """A sheet's decision is imported if it holds, or if it was recorded after the sheet was last saved."""
+    """Return whether a sheet's decision holds, or was recorded after the sheet was last saved."""
     entries = history.get(decision.key, [])
     rejects = decision.verdict == "reject"
     return any(

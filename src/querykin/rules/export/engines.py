@@ -82,7 +82,10 @@ def opensearch_filters(batch: Batch) -> tuple[Json, Json]:
 
 
 def _filler_pattern(words: list[str]) -> str:
-    """Unlike a stop filter, this takes phrases, and keeps the first word of a search that is all filler."""
+    """Return a Java pattern that deletes filler.
+
+    Unlike a stop filter, it takes phrases, and keeps the first word of a search that is all filler.
+    """
     choices = (r"\W*?".join(map(re.escape, word.split())) for word in sorted(words, key=len, reverse=True))
     filler = rf"(?<!\w)(?<!\w[.'’])(?:{'|'.join(choices)})(?![.'’]?\w)"
     return rf"(?iU)^\W*({filler})(?:\W+{filler}){{0,{_LONGEST_FILLER_RUN}}}\W*$|{filler}"

@@ -76,7 +76,7 @@ def merge_table(found: dict[str, Merge]) -> pa.Table:
     return pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string())))
 
 
-def borne_out(rules: list[Rule], graph: ClickGraph) -> list[Rule]:
+def without_contradicted(rules: list[Rule], graph: ClickGraph) -> list[Rule]:
     """Return the rules without the undecided ones that the tags' companions speak against.
 
     Two well-used tags with different endings must stand beside the same other tags, as "synaptic" and
@@ -106,11 +106,13 @@ def decade_rules(lexicon: Lexicon) -> list[Rule]:
     has_decade = np.array(pc.match_substring_regex(terms.texts.arrow(), _DECADE.pattern), np.bool_)
     for term in np.flatnonzero(has_decade & terms.offered).tolist():
         if len(text := terms.texts[term]) <= LONGEST_TERM:
-            alike[_DECADE.sub(lambda decade: f"{decade[1] or _DECADES.index(decade[2]) + 2}0s", text)].append(
-                text
-            )
+            alike[_DECADE.sub(_in_two_digits, text)].append(text)
     return [
         Rule(Link.between(first, text, "both"), "number", 1, 0)
         for first, *texts in alike.values()
         for text in texts
     ]
+
+
+def _in_two_digits(decade: re.Match[str]) -> str:
+    return f"{decade[1] or _DECADES.index(decade[2]) + 2}0s"

@@ -67,6 +67,7 @@ class Batch:
                 self.leave_out(link, fault)
 
     def leave_out(self, link: Link, reason: str) -> None:
+        """Take a rule out of the batch, and note why."""
         self.left_out.append((link, reason))
         self.warnings.pop(link, None)
         del self.entries[link]

@@ -29,17 +29,18 @@ class _Scheme:
     refusals: Refusals
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each preferred label, the others with their roles."""
-    home: dict[str, str] = field(default_factory=dict)
+    preferred: dict[str, str] = field(default_factory=dict)
+    """The preferred label of each term's concept."""
     broader: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     related: set[Pair] = field(default_factory=set)
 
     def concept(self, term: str) -> str:
-        preferred = self.home.setdefault(term, term)
+        preferred = self.preferred.setdefault(term, term)
         self.labels.setdefault(preferred, {})
         return preferred
 
     def link(self, term: str, other: str, is_broader: bool = False) -> None:
-        ends = self.home.get(term, term), self.home.get(other, other)
+        ends = self.preferred.get(term, term), self.preferred.get(other, other)
         if ends[0] == ends[1] or self.refusals.refuses(term, other) or self.refusals.refuses(*ends):
             return
         lower, upper = map(self.concept, ends)
@@ -60,7 +61,7 @@ def skos(rules: list[Rule], refusals: Refusals, items: Vocabulary, linked: list[
     """Return the vocabulary. `rules` are those to write, and the lists in `linked` are over `items`."""
     scheme = _Scheme(refusals)
     for variant, (canonical, is_misspelt) in merges(rules, refusals, items).items():
-        scheme.home[variant] = scheme.concept(canonical)
+        scheme.preferred[variant] = scheme.concept(canonical)
         scheme.labels[canonical][variant] = "hiddenLabel" if is_misspelt else "altLabel"
     # A rule whose terms could not be merged still relates them.
     for rule in rules:

@@ -67,6 +67,7 @@ def with_carried_over(rules: list[Rule], earlier: list[Rule], days: int, searche
 
 
 def _upheld(missing: list[Rule], shipped: list[Rule], days: int, searches: Searches) -> list[Rule]:
+    """Return those of the `missing` rules that the new log and catalogue do not speak against."""
     links = [rule.link for rule in missing]
     tried = missing
     if searches.simulator:

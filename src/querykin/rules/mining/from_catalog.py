@@ -25,7 +25,7 @@ Form = tuple[str, str, str]
 
 
 def towards_products(searches: Searches, candidates: list[Candidate]) -> list[Candidate]:
-    """Only the directions whose target is in a title. A pair is turned round if its source alone is."""
+    """Keep the directions whose target is in a title. A pair is turned round if only its source is."""
     found, pointed = _products(searches, candidates), []
     for c in candidates:
         if found[c.target]:
@@ -36,7 +36,7 @@ def towards_products(searches: Searches, candidates: list[Candidate]) -> list[Ca
 
 
 def fragments(searches: Searches, candidates: list[Candidate]) -> set[str]:
-    """Words that are mostly typed as one half of a title's word, and so say nothing by themselves."""
+    """Return the words that are mostly typed as half of a title's word, and say nothing by themselves."""
     found = _products(searches, spacing := [c for c in candidates if c.kind == "spacing"])
     pairs = (sorted((c.source, c.target), key=lambda term: term.count(" ")) for c in spacing)
     splits = sorted({split for whole, split in pairs if " " in split and found[whole] > found[split]})
@@ -57,11 +57,10 @@ def _products(searches: Searches, candidates: list[Candidate]) -> dict[str, int]
 def foreseen_forms(
     searches: Searches, simulator: SearchSimulator, seen: set[str], same: list[Candidate], language: Language
 ) -> list[Candidate]:
-    """Ways to type popular titles that follow from the titles and the offered queries alone.
+    """Return rules for other ways to type popular titles, which may not be in the log yet.
 
-    They tell nothing of a rare search. For a `seen` term the lexicon has the say: it counts only if `same`
-    knows
-    it as a matter of spacing.
+    They follow from the titles and the offered queries alone, and so tell nothing of a rare search. A term
+    that the log has `seen` gets one only if it is in a spacing pair of `same`.
     """
     settled = seen - {term for c in same if c.kind == "spacing" for term in (c.source, c.target)}
     offered = np.flatnonzero(searches.graph.queries.offered[searches.head])[:_QUERIES_READ]
@@ -85,48 +84,33 @@ def foreseen_forms(
                 f"{demand[source, target, kind]:,} searches went to titles with “{target}”. "
                 f"Typed as “{source}”, they would have found nothing."
             )
-            found.setdefault(
-                source,
-                Candidate(
-                    source,
-                    target,
-                    kind,
-                    SAFE_FROM,
-                    reason,
-                    True,
-                    foreseen=kind != "number" and source not in seen,
-                ),
-            )
+            foreseen = kind != "number" and source not in seen
+            candidate = Candidate(source, target, kind, SAFE_FROM, reason, safe=True, foreseen=foreseen)
+            found.setdefault(source, candidate)
     return list(found.values())
 
 
 def _forms(typed: list[str], title: list[str], language: Language) -> Iterator[Form]:
+    """Yield the ways in which someone who typed a query might miss the title that they wanted."""
     for word in title:
-        if (
-            (bare := strip_accents("".join(pieces_of(word)))) != word
-            and bare.isalpha()
-            and not language.is_word(bare)
-        ):
+        bare = strip_accents("".join(pieces_of(word)))
+        if bare != word and bare.isalpha() and not language.is_word(bare):
             yield bare, word, "spacing" if word.isascii() else "spelling"
         singular = word.removesuffix("s")
         if word in typed and language.is_inflection(word, singular) and language.is_word(singular):
             yield singular, word, "inflection"
     for name, number in pairwise(typed):
-        if (
-            name in title
-            and name[-1].isalpha()
-            and (value := in_digits(number, language.numerals))[0].isdigit()
-        ):
-            # The title may write the number in another way, and put another word before it.
-            span = title[title.index(name) :][:_LONGEST_SPAN]
-            ends = [end for end in range(1, len(span)) if in_digits(span[end], language.numerals) == value]
-            if ends and number not in title:
-                yield f"{name} {number}", " ".join(span[: ends[0] + 1]), "number"
-            # People also run together a name and its number.
-            if (
-                ends
-                and len(typed) == 2
-                and number[0].isdigit()
-                and not any(map(language.is_stop_word, span[: ends[0]]))
-            ):
-                yield name + number, " ".join(span[: ends[0] + 1]), "spacing"
+        value = in_digits(number, language.numerals)
+        if not (name in title and name[-1].isalpha() and value[0].isdigit()):
+            continue
+        # The title may write the number in another way, and put another word before it.
+        span = title[title.index(name) :][:_LONGEST_SPAN]
+        end = next((n for n in range(1, len(span)) if in_digits(span[n], language.numerals) == value), None)
+        if end is None:
+            continue
+        written = " ".join(span[: end + 1])
+        if number not in title:
+            yield f"{name} {number}", written, "number"
+        # People also run together a name and its number.
+        if len(typed) == 2 and number[0].isdigit() and not any(map(language.is_stop_word, span[:end])):
+            yield name + number, written, "spacing"

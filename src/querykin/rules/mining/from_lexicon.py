@@ -34,6 +34,8 @@ _QUERIES_READ = 5000
 
 @dataclass(frozen=True)
 class Candidate:
+    """A possible rule. It is `safe` if it may be exported unread, and `mutual` if it works both ways."""
+
     source: str
     target: str
     kind: str
@@ -46,64 +48,50 @@ class Candidate:
     """The source was made up rather than read in the log, so how often it was typed is not told."""
 
     def doubted(self, doubt: str) -> "Candidate":
+        """Return the candidate as one that waits for a reviewer, with the doubt added to its reason."""
         return replace(self, safe=False, reason=f"{self.reason} {doubt}")
 
 
 def same_terms(lexicon: Lexicon, queries: Vocabulary, language: Language, tagging: bool) -> list[Candidate]:
-    terms, candidates = lexicon.terms, []
+    """Return a candidate for each of the busiest pairs that the lexicon finds likely to be the same."""
     swaps = Swaps.joined(filter(None, (lexicon.swaps, lexicon.likely)))
-    for n in top_k(
-        (terms.frequency[swaps.variant] + 1) * (swaps.confidence >= WORTH_REVIEW), MOST_CANDIDATES
-    ):
-        variant, standard, confidence = (
-            int(swaps.variant[n]),
-            int(swaps.standard[n]),
-            float(swaps.confidence[n]),
-        )
-        source, target, kind = (
-            terms.texts[variant],
-            terms.texts[standard],
-            str(RELATIONS[swaps.relation[n]][1]),
-        )
-        if kind == "spelling" and _digits(source) != _digits(target):
-            kind = "number"
-        misspelt = lexicon.misspelt is not None and lexicon.misspelt[variant]
-        if kind == "spelling" and not misspelt and confidence < SAME_FROM:
-            continue  # two real words, of which one is at times a slip for the other
-        bar = (
-            _SAFE_VARIANT_FROM if misspelt or kind in _FORMS else SAME_FROM if kind == "number" else SAFE_FROM
-        )
-        reason = _reason(kind, tagging, int(swaps.kept[n]), int(swaps.changed[n]))
-        as_queries = (queries.texts.find(text) for text in (source, target))
-        both_are_queries = kind == "synonym" and " " in source + target
-        both_are_queries &= all(query is not None and queries.offered[query] for query in as_queries)
-        mutual = _is_mutual(lexicon, variant, standard, kind) and (
-            kind != "spelling" or (not misspelt and language.is_word(source))
-        )
-        candidates.append(
-            Candidate(
-                source,
-                target,
-                kind,
-                confidence,
-                reason,
-                confidence >= bar,
-                mutual,
-                "queries" if both_are_queries else "terms",
-            )
-        )
-        if (
-            candidates[-1].safe
-            and terms.users[variant] <= HANDFUL
-            and terms.users[standard] >= _BUSY
-            and not tagging
-        ):
-            candidates[-1] = candidates[-1].doubted(f"But only a handful of people typed “{source}”.")
-    return candidates
+    uses = (lexicon.terms.frequency[swaps.variant] + 1) * (swaps.confidence >= WORTH_REVIEW)
+    busiest = top_k(uses, MOST_CANDIDATES).tolist()
+    found = (_candidate_of(lexicon, swaps, place, queries, language, tagging) for place in busiest)
+    return [candidate for candidate in found if candidate]
+
+
+def _candidate_of(
+    lexicon: Lexicon, swaps: Swaps, place: int, queries: Vocabulary, language: Language, tagging: bool
+) -> Candidate | None:
+    terms, variant, standard = lexicon.terms, int(swaps.variant[place]), int(swaps.standard[place])
+    source, target, confidence = terms.texts[variant], terms.texts[standard], float(swaps.confidence[place])
+    kind = str(RELATIONS[swaps.relation[place]][1])
+    if kind == "spelling" and _digits(source) != _digits(target):
+        kind = "number"
+    misspelt = lexicon.misspelt is not None and lexicon.misspelt[variant]
+    if kind == "spelling" and not misspelt and confidence < SAME_FROM:
+        return None  # two real words, of which one is at times a slip for the other
+    if misspelt or kind in _FORMS:
+        safe = confidence >= _SAFE_VARIANT_FROM
+    else:
+        safe = confidence >= (SAME_FROM if kind == "number" else SAFE_FROM)
+    is_slip = kind == "spelling" and (misspelt or not language.is_word(source))
+    mutual = not is_slip and _is_mutual(lexicon, variant, standard, kind)
+    level: Level = "terms"
+    if kind == "synonym" and " " in source + target:
+        as_queries = map(queries.texts.find, (source, target))
+        if all(query is not None and queries.offered[query] for query in as_queries):
+            level = "queries"
+    reason = _reason(kind, tagging, int(swaps.kept[place]), int(swaps.changed[place]))
+    candidate = Candidate(source, target, kind, confidence, reason, safe, mutual, level)
+    if safe and not tagging and terms.users[variant] <= HANDFUL and terms.users[standard] >= _BUSY:
+        return candidate.doubted(f"But only a handful of people typed “{source}”.")
+    return candidate
 
 
 def narrower_terms(terms: Vocabulary, lists: Lists) -> list[Candidate]:
-    """Rules by which a broader term finds its narrower ones. They are listed on request, and always wait."""
+    """Return rules by which a broader term finds its narrower ones. They always wait for a reviewer."""
     places = np.flatnonzero(lists.relations == NARROWER)
     sources, targets = lists.sources()[places], lists.targets[places]
     volumes = np.minimum(terms.frequency[sources], terms.frequency[targets]) * terms.offered[sources]
@@ -115,14 +103,14 @@ def narrower_terms(terms: Vocabulary, lists: Lists) -> list[Candidate]:
             "narrower",
             float(lists.scores[places[n]]),
             reason,
-            False,
+            safe=False,
         )
         for n in top_k(volumes, MOST_CANDIDATES).tolist()
     ]
 
 
 def without_punctuation(candidates: list[Candidate]) -> list[Candidate]:
-    """Pairs that differ in nothing else are dropped, as an analyser treats them alike."""
+    """Take the punctuation out of the terms, and drop the pairs that an analyser treats alike."""
     sources, targets = plain([c.source for c in candidates]), plain([c.target for c in candidates])
     distinct = map(str.__ne__, analysed(sources), analysed(targets))
     return [
@@ -133,9 +121,10 @@ def without_punctuation(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def with_context(searches: Searches, candidates: list[Candidate], language: Language) -> list[Candidate]:
-    """A rule for a short word, which may mean something else in the next query, waits for a reviewer.
+    """Hold back the rules for short words, and add safe ones for them beside a neighbouring word.
 
-    It is safe beside a neighbouring word, where the titles or else the queries have that word by its target.
+    A short word may mean something else in the next query. A rule with its neighbour is added if the titles,
+    or else the queries, have that neighbour beside the target.
     """
 
     def is_ambiguous(term: str) -> bool:
@@ -151,15 +140,16 @@ def with_context(searches: Searches, candidates: list[Candidate], language: Lang
             c = replace(c, mutual=False)
         found.append(c)
     in_context: dict[Candidate, None] = {}
-    for query in np.flatnonzero(searches.graph.queries.offered[searches.head])[: _QUERIES_READ * bool(short)]:
+    offered = np.flatnonzero(searches.graph.queries.offered[searches.head])
+    for query in offered[:_QUERIES_READ] if short else ():
         words = tokens_of(searches.words, query)
         for place, word in enumerate(words):
             for c in short.get(word, ()):
                 # The word before says more: a name before its number, and a number before its unit.
-                frames = [f"{words[place - 1]} {{}}"] if place else [f"{{}} {after}" for after in words[1:2]]
-                in_context |= {
-                    replace(c, source=f.format(word), target=f.format(c.target)): None for f in frames
-                }
+                before, after = ([words[place - 1]], []) if place else ([], words[1:2])
+                if before or after:
+                    source, target = (" ".join([*before, term, *after]) for term in (word, c.target))
+                    in_context[replace(c, source=source, target=target)] = None
     targets = [c.target for c in in_context]
     attested = searches.products(targets) or searches.holding(targets).sum(axis=1).tolist()
     return found + [c for c, count in zip(in_context, attested, strict=True) if count]
@@ -180,11 +170,11 @@ def _reason(kind: str, tagging: bool, kept: int, changed: int) -> str:
 
 
 def _is_mutual(lexicon: Lexicon, variant: int, standard: int, kind: str) -> bool:
-    """A search for the right word should not find the misspelling, nor every use of its abbreviation.
+    """Return whether a search for the standard form should also find the variant.
 
-    A rare run-together form is a slip too. The way back would also do harm: an engine searches for the
-    words of a rule as a phrase, and so misses a title with another word between them. Nor does a busy word
-    lead to one that only a handful of people use.
+    It should not find every use of an abbreviation, nor a word that only a handful of people use. Nor should
+    it find a rare run-together form: an engine would then search for the standard form as a phrase, and miss
+    a title with another word in between.
     """
     terms = lexicon.terms
     rare = terms.frequency[variant] < _SLIP_SHARE * terms.frequency[standard]

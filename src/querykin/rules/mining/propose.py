@@ -32,7 +32,10 @@ Proposed = dict[Link, Candidate]
 def propose(
     searches: Searches, lexicon: Lexicon, vote: Lists | None, earlier: Collection[str] | None
 ) -> list[Rule]:
-    """`earlier` has the ids of the last model's rules."""
+    """Return the rules that a model proposes, with their evidence.
+
+    `earlier` has the ids of the replaced model's rules, by which the new ones are marked.
+    """
     same = same_terms(
         lexicon, searches.graph.queries, language_named(lexicon.language_code), searches.tagging
     )
@@ -65,6 +68,7 @@ def propose(
 def _for_searches(
     searches: Searches, lexicon: Lexicon, same: list[Candidate], narrower: list[Candidate]
 ) -> Proposed:
+    """Return the rules for a search log. A catalogue points them at its words, and adds filler."""
     terms, simulator, language = lexicon.terms, searches.simulator, language_named(lexicon.language_code)
     if not simulator:
         return _minimal(_linked(with_context(searches, same, language) + narrower))
@@ -92,7 +96,7 @@ def _for_searches(
 
 
 def _linked(candidates: list[Candidate]) -> Proposed:
-    """One rule for each pair of terms: the surest candidate's, both ways if a safe one goes back."""
+    """Return one rule for each pair of terms: the surest candidate's, both ways if a safe one goes back."""
     by_pair: dict[frozenset[str], list[Candidate]] = defaultdict(list)
     for c in sorted(
         candidates, key=lambda c: (c.kind == "narrower", not c.safe, -c.confidence, c.source, c.target)
@@ -108,7 +112,7 @@ def _linked(candidates: list[Candidate]) -> Proposed:
 
 
 def _minimal(proposed: Proposed) -> Proposed:
-    """Without the rules that only add a word, or repeat a shorter rule in some context."""
+    """Drop the rules that only add a word, or repeat a shorter rule in some context."""
     sure = {arrow for link, c in proposed.items() if c.safe for arrow in link.arrows}
 
     def repeats(link: Link) -> bool:

@@ -1,8 +1,7 @@
 """Words that make searches fail, although the rest of the search says what is wanted."""
 
-from typing import Any
-
 import numpy as np
+from scipy.sparse import csr_array
 
 from querykin.core.arrays import Longs
 from querykin.core.grouping import top_k
@@ -24,7 +23,10 @@ _WORTH_REVIEW, _SAFE_FROM = 0.4, 0.7
 def filler_words(
     searches: Searches, simulator: SearchSimulator, words: list[str], links: list[Link], learnt: set[str]
 ) -> list[Candidate]:
-    """`links` are the other rules, and `learnt` the words that never change what is clicked."""
+    """Return rules to ignore those of `words` without which failed searches find what was clicked.
+
+    `links` are the other rules, and `learnt` the words that never change what is clicked.
+    """
     clicks = searches.holding(words) @ simulator.clicks
     total = clicks.sum(axis=1)
     missed = total - clicks.multiply(simulator.index.holding(words)).sum(axis=1)
@@ -50,8 +52,8 @@ def filler_words(
     return candidates
 
 
-def _fit_of_the_rest(rules: Longs, clicks: Any, ranks: Any, count: int) -> list[list[float]]:
-    """For each word, how high each product ranks that a rescued search wanted most: 1 for first place."""
+def _fit_of_the_rest(rules: Longs, clicks: csr_array, ranks: csr_array, count: int) -> list[list[float]]:
+    """Return, for each word, how high the products of its rescued searches rank: 1 for first place."""
     topics: list[dict[int, float]] = [{} for _ in range(count)]
     for n, (rule, favourites) in enumerate(zip(rules, largest(clicks, 1), strict=True)):
         row = slice(ranks.indptr[n], ranks.indptr[n + 1])
@@ -62,7 +64,7 @@ def _fit_of_the_rest(rules: Longs, clicks: Any, ranks: Any, count: int) -> list[
 
 
 def other_spellings(stops: list[Candidate], same: list[Candidate]) -> list[Candidate]:
-    """A filler word is filler however it is spaced or misspelt."""
+    """Return rules to ignore the misspellings and other spacings of filler words too."""
     filler = {stop.source: stop for stop in stops}
     return [
         Candidate(

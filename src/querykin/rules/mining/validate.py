@@ -20,7 +20,10 @@ class _Effect(NamedTuple):
 
 
 def validated(searches: Searches, simulator: SearchSimulator, rules: list[Rule]) -> list[Rule]:
-    """A mutual rule loses a direction that harms. A rule with no good direction waits for a reviewer."""
+    """Return the rules with their effects on the mined log.
+
+    A mutual rule loses a direction that harms. A rule with no good direction waits for a reviewer.
+    """
     lossy = with_symbols([rule.link for rule in rules])
     ways = {
         rule.id: _ways(rule.link)
