@@ -40,6 +40,7 @@ class Assembled:
 
 
 def assemble_lexicon(learning: Learning, queries: Vocabulary) -> Assembled:
+    """Return the lexicon to store: what was learnt of entries, said of the terms that people typed."""
     entries, forms = learning.evidence.entries, learning.forms
     terms = entries.terms
     respelt, unchained = _usable_pairs(learning)
@@ -82,7 +83,7 @@ def assemble_lexicon(learning: Learning, queries: Vocabulary) -> Assembled:
 
 
 def _usable_pairs(learning: Learning) -> tuple[ScoredPairs, ScoredPairs]:
-    """The respellings that end in a real word, and the likely synonyms and abbreviations."""
+    """Return the respellings that end in a real word, and the likely synonyms and abbreviations."""
     forms = learning.forms
     respelt = forms.pairs.at(forms.respellings)
     respelt = respelt.at(respelt.kind != ABBREVIATION)
@@ -103,7 +104,7 @@ def _usable_pairs(learning: Learning) -> tuple[ScoredPairs, ScoredPairs]:
 
 
 def _follows_from_words(learning: Learning, pairs: ScoredPairs) -> Bools:
-    """Whether a pair of phrases only repeats what surer respellings of their words say."""
+    """Return whether a pair of phrases only repeats what surer respellings of their words say."""
     entries = learning.evidence.entries
     rules = Respellings.of(entries, learning.forms)
     sure = np.flatnonzero((np.diff(rules.variants.offsets) == 1) & (rules.probability >= _SURE_WORD))
@@ -126,7 +127,7 @@ def _follows_from_words(learning: Learning, pairs: ScoredPairs) -> Bools:
 
 
 def _of_terms(learning: Learning, pairs: ScoredPairs) -> Swaps:
-    """From the variant as most people type it, to the standard form's usual spelling."""
+    """Turn pairs of entries into swaps from the most typed variant to the standard's usual spelling."""
     entries = learning.evidence.entries
     typed = entries.terms.typed
     most_typed = top_k_per_group(entries.of_term, np.log1p(typed.frequency) + 100 * typed.offered)
@@ -136,7 +137,7 @@ def _of_terms(learning: Learning, pairs: ScoredPairs) -> Swaps:
 
 
 def _other_spellings(learning: Learning) -> Swaps:
-    """Each typed term with the usual spelling of its entry, unless that would only repeat a shorter pair."""
+    """Pair each typed term with its entry's usual spelling, unless that only repeats a shorter pair."""
     entries = learning.evidence.entries
     terms, usual = entries.terms, entries.usual[entries.of_term]
     variant = np.flatnonzero((usual != np.arange(len(usual))) & terms.typed.offered)
@@ -155,7 +156,7 @@ def _other_spellings(learning: Learning) -> Swaps:
 
 
 def _with_catalog_terms(items: Vocabulary, in_swaps: Bools) -> Vocabulary:
-    """A word of the catalogue that takes part in a swap is offered, without the counts of its few users."""
+    """Offer the catalogue's words that take part in a swap, without the counts of their few users."""
     by_catalog = in_swaps & ~items.offered
     return Vocabulary(
         items.texts,
@@ -167,7 +168,7 @@ def _with_catalog_terms(items: Vocabulary, in_swaps: Bools) -> Vocabulary:
 
 
 def _filler(learning: Learning, entry: Ids) -> tuple[Bools, Ids, Ids]:
-    """Whether each entry is filler, and how often leaving it out keeps the clicks and changes them."""
+    """Return whether each entry is filler, and how often leaving it out keeps the clicks and changes them."""
     words, deletions = learning.evidence.entries.words.take(learning.forms.root[entry]), learning.deletions
     lengths = np.diff(words.offsets)
     rows = padded(words.ids, words.offsets[:-1], lengths * (lengths <= LONGEST_PHRASE))
@@ -180,7 +181,7 @@ def _filler(learning: Learning, entry: Ids) -> tuple[Bools, Ids, Ids]:
 
 
 def _holders(learning: Learning, terms: Vocabulary, queries: Vocabulary) -> Csr:
-    """Offered terms by the busiest offered queries that hold them."""
+    """Return a matrix of the offered terms by the busiest offered queries that hold them."""
     typed, rows = learning.teaching.typed, learning.teaching.rows
     words = np.flatnonzero(typed.lengths == 1)
     term = positions_in(written(typed, words), terms.texts)

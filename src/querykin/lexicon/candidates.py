@@ -45,6 +45,7 @@ class Candidates:
 
 
 def find_candidates(evidence: Evidence) -> Candidates:
+    """Return the pairs of entries that any source puts forward, each once."""
     entries, sources = evidence.entries, _Sources(evidence)
     found = evidence.workers.side_by_side(
         sources.substitutions,
@@ -89,7 +90,7 @@ class _Sources:
         return proposals_of(self.evidence.phrases, self.evidence.workers)
 
     def by_writing(self) -> Pairs:
-        """Entries with equal letters, numbers or stems in any order, and words with their initials."""
+        """Pair entries with equal letters, numbers or stems in any order, and words with initials."""
         words, everyone = self.entries.words, np.arange(len(self.entries))
         used = sorted_unique(words.ids)
         spelled = self.vocabulary.arrow().take(used).to_pylist()
@@ -115,7 +116,7 @@ class _Sources:
         return _joined(found)
 
     def near_spellings(self) -> Pairs:
-        """By SymSpell, over words, and over phrases without their spaces."""
+        """Pair near spellings by SymSpell, over words and over phrases without their spaces."""
         standards = top_k(
             self.weight * np.where(self.entries.whole, 4, self.evidence.is_finished), _MOST_STANDARDS
         )
@@ -129,7 +130,7 @@ class _Sources:
         return one[best], other[best]
 
     def prefixes(self) -> Pairs:
-        """A word with the most used words that start with it: clippings and half-typed words."""
+        """Pair a word with the most used words that start with it: clippings and half-typed words."""
         letters, found = self.letters.take(self.words), []
         lengths = pc.utf8_length(letters).to_numpy()
         for length in sorted_unique(
@@ -141,7 +142,7 @@ class _Sources:
         return _joined(found)
 
     def substitutions(self) -> Pairs:
-        """Phrases that lead from one context to one resource, or that people put in each other's place."""
+        """Pair phrases that lead from one context to one resource, or that people swap."""
         entries, finished = self.entries, self.evidence.is_finished
         entry = np.full(len(self.evidence.phrases) + 1, -1)
         entry[entries.phrase] = np.arange(len(entries))
@@ -169,7 +170,7 @@ class _Sources:
         return _joined(found)
 
     def shortened_phrases(self) -> Pairs:
-        """A word or tag with the most used phrases that have one word more: "mower" and "lawn mower"."""
+        """Pair a word or tag with the most used phrases that have one word more, as "lawn mower" has."""
         entries = self.entries
         longer = np.flatnonzero(
             (entries.lengths > 1) & self.evidence.is_finished & entries.public & (entries.users > 0)
@@ -186,7 +187,7 @@ class _Sources:
         return short[kept][best], longer[kept][best]
 
     def in_wordnet(self) -> Pairs:
-        """Words that share one of their commonest senses."""
+        """Pair words that share one of their commonest senses."""
         if self.language.code != "en":
             return _joined([])
         public = top_k(
@@ -206,7 +207,7 @@ class _Sources:
         return self._with_equal_keys(owners, wordnet.sense_synset[senses])
 
     def in_clicked_titles(self) -> Pairs:
-        """A word that its clicked titles lack, with the words that those titles have unusually often."""
+        """Pair a word that its clicked titles lack with the words that they have unusually often."""
         titles, entries = self.evidence.titles, self.entries
         if not titles or self.evidence.tagging:
             return _joined([])
@@ -231,7 +232,7 @@ class _Sources:
         return one[best], other[best]
 
     def in_context(self, one: Longs, other: Longs) -> Pairs:
-        """Look-alikes with a neighbouring word, as they may be the same only there: "mortal combat"."""
+        """Pair look-alikes beside a neighbouring word. They may be the same only there: "mortal combat"."""
         entries, words = self.entries, self.entries.words
         single = (entries.lengths[one] == 1) & (entries.lengths[other] == 1)
         pairs = sorted_unique(pair_keys(one[single], other[single]))
@@ -264,20 +265,20 @@ class _Sources:
         return _joined(found)
 
     def _with_equal_keys(self, chosen: Longs, keys: np.ndarray) -> Pairs:
-        """Each entry with the most used others that have its key."""
+        """Pair each entry with the most used others that have its key."""
         order = np.lexsort((-self.weight[chosen], keys))
         later, earlier = with_earlier_in_run(keys[order], _PER_ENTRY)
         return chosen[order[later]], chosen[order[earlier]]
 
     def _matching(self, left: Longs, left_keys: pa.Array, right: Longs, right_keys: pa.Array) -> Pairs:
-        """Each entry on the left with the most used entries on the right that have its key."""
+        """Pair each entry on the left with the most used entries on the right that have its key."""
         numbers = _numbers_of(pa.concat_arrays([left_keys, right_keys]))
         best = top_k_per_group(numbers[len(left) :], self.weight[right], _PER_ENTRY)
         one, other = join_sorted(numbers[: len(left)], numbers[len(left) :][best])
         return left[one], right[best[other]]
 
     def _is_minimal(self, one: Longs, other: Longs) -> np.ndarray:
-        """Whether two entries share neither their first word nor their last, or are both whole."""
+        """Return whether two entries share neither their first word nor their last, or are both whole."""
         offsets, ids = self.entries.words.offsets, np.r_[self.entries.words.ids, -1]
         differ = (ids[offsets[one]] != ids[offsets[other]]) & (
             ids[offsets[one + 1] - 1] != ids[offsets[other + 1] - 1]

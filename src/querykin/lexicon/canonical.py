@@ -68,7 +68,10 @@ class Canonical:
 
 
 def canonical_queries(queries: Corpus, rules: Respellings, noise: Noise) -> Canonical:
-    """A query stays apart if its own clicks disagree, as those of "glasses" may with "glass"."""
+    """Pool the queries that are equal once they are respelt.
+
+    A query stays apart if its own clicks disagree, as those of "glasses" may with "glass".
+    """
     words, changes = respelled(queries.words, rules)
     keys = text_keys(words, apart=True)
     pooled, heads, found = against_busiest(queries, keys, noise)
@@ -100,7 +103,10 @@ def respelled(words: Words, rules: Respellings, exempt: Bools | None = None) -> 
 
 
 def _matches(words: Words, phrases: Ids, exempt: Bools | None = None) -> tuple[Longs, Longs, Longs, Longs]:
-    """The text, start, length and number of each phrase found: the longest at a place, and no overlaps."""
+    """Return the text, start, length and number of each phrase that is found.
+
+    The longest phrase at a place wins, and none overlap.
+    """
     keys = keys_of(phrases)
     order, sizes = np.argsort(keys), np.count_nonzero(phrases >= 0, axis=1)
     opens = np.zeros(len(words.vocabulary), np.bool_)
@@ -135,7 +141,7 @@ def _spliced(words: Words, texts: Longs, starts: Longs, lengths: Longs, replacem
 
 @helper
 def kind_between(changes: Changes, one: int, other: int, least: int) -> int:
-    """The most telling kind of respelling in which two texts differ."""
+    """Return the most telling kind of respelling in which two texts differ."""
     for kind in (ABBREVIATION, SPELLING, INFLECTION):
         if kind == least or changes.marks[one, kind - SPELLING] != changes.marks[other, kind - SPELLING]:
             return kind
@@ -144,5 +150,8 @@ def kind_between(changes: Changes, one: int, other: int, least: int) -> int:
 
 @helper
 def trust_between(changes: Changes, one: int, other: int) -> float:
-    """Each respelling is at most a little in doubt, and two texts often share it."""
+    """Return the confidence that two spellings of a query mean the same.
+
+    It takes the geometric mean of their own, as the two often share a respelling.
+    """
     return 0.99 * float(np.sqrt(changes.trust[one] * changes.trust[other]))

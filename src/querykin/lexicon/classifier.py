@@ -54,7 +54,7 @@ class Classifier(NamedTuple):
     trees: Trees
 
     def probabilities(self, table: Floats, workers: Workers) -> Doubles:
-        """`table` is `features` by pairs."""
+        """Return each pair's probability of meaning the same. `table` is `features` by pairs."""
         log_odds, splits = np.zeros(table.shape[1]), _Splits.of(self.trees)
 
         def score(start: int, stop: int) -> None:

@@ -46,6 +46,7 @@ class Agreements(NamedTuple):
 
 
 def agreements(profiles: Profiles, one: Any, other: Any) -> Agreements:
+    """Compare the clicks of rows `one[i]` and `other[i]`."""
     one, other = one.astype(np.int64), other.astype(np.int64)
     dots, landed, landed_back = overlaps(profiles.clicks, one, other)
     totals, other_totals = (np.maximum(profiles.sizes[side, 0], 1e-9) for side in (one, other))
@@ -56,11 +57,11 @@ def agreements(profiles: Profiles, one: Any, other: Any) -> Agreements:
 
 
 def agree(profiles: Profiles, one: Longs, other: Longs, dots: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-    """Three figures from 0 to 1: the agreement, its weight, and whether it is all that chance allows.
+    """Return three figures from 0 to 1: the agreement, its weight, and if it is all that chance allows.
 
-    The agreement is a cosine of the two intents rather than of their samples: a row's length comes from
-    the chance that two different clicks of it collide. A row with few clicks borrows that chance from
-    the other row, and that one from the log.
+    The agreement is a cosine of the two intents rather than of their samples: a row's length comes from the
+    chance that two different clicks of it collide. A row with few clicks borrows that chance from the other
+    row, and that one from the log.
     """
     sizes, other_sizes, noise = profiles.sizes[one].T, profiles.sizes[other].T, profiles.noise
     (few, few_squares), (many, many_squares) = np.where(
@@ -77,7 +78,7 @@ def agree(profiles: Profiles, one: Longs, other: Longs, dots: Doubles) -> tuple[
 
 
 def overlaps(matrix: Csr, one: Longs, other: Longs) -> Doubles:
-    """Three rows: the dot product of each pair, and each side's sum over the columns that they share."""
+    """Return three rows: each pair's dot product, and each side's sum over the columns that they share."""
     table = np.zeros((3, len(one)))
     _fill_overlaps(matrix, np.ascontiguousarray(one), np.ascontiguousarray(other), table)
     return table
@@ -113,5 +114,5 @@ def _fill_sizes(clicks: Csr, sizes: Doubles) -> None:
 
 
 def proven_apart(agreement: Doubles, weight: Doubles) -> Bools:
-    """Enough clicks that go to other results overrule any likeness of the text."""
+    """Mark the pairs with enough clicks on other results to overrule any likeness of the text."""
     return (weight > 0.6) & (agreement < 0.4)

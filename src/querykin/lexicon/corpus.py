@@ -44,7 +44,7 @@ class Corpus:
         return Csr(indptr, clicks.indices[best], clicks.values[best], clicks.width)
 
     def busiest(self, count: int) -> Longs:
-        """The places of the `count` most typed texts, ascending."""
+        """Return the places of the `count` most typed texts, ascending."""
         if len(self) <= count:
             return np.arange(len(self))
         # A fixed jitter settles ties, which would else go to the start of the alphabet.
@@ -52,14 +52,14 @@ class Corpus:
         return np.sort(top_k(self.users + jitter, count))
 
     def take(self, rows: Longs) -> Self:
-        """Some of the texts; `rows` ascend."""
+        """Return some of the texts. `rows` must ascend."""
         if len(rows) == len(self):
             return self
         clicks, reformulations = self.clicks.scipy()[rows], self.reformulations.scipy()[rows][:, rows]
         return type(self)(self.words.take(rows), Csr.of(clicks), self.users[rows], Csr.of(reformulations))
 
     def pooled(self, words: Words, keys: Keys | None = None) -> tuple[Self, Ids]:
-        """One text for each distinct run of `words`, and where each text went. Empty ones stay apart.
+        """Return one text for each distinct run of `words`, and where each went. Empty ones stay apart.
 
         `keys`, if given, say which texts are alike.
         """
@@ -79,7 +79,7 @@ def _regrouped(matrix: Csr, groups: Ids, columns: Ids, shape: tuple[int, int]) -
 
 
 def truncated(clicks: Csr) -> Csr:
-    """Long rows are cut to their most clicked resources, which bounds the cost of comparing two."""
+    """Cut long rows to their most clicked resources, which bounds the cost of comparing two."""
     degrees = clicks.degrees()
     rows = np.flatnonzero(degrees > _LONGEST_ROW)
     long = ranges(clicks.indptr[rows], degrees[rows])[1]
@@ -91,18 +91,18 @@ def truncated(clicks: Csr) -> Csr:
 
 
 def links(sources: Any, targets: Any, shape: tuple[int, int], values: Any = None) -> Csr:
-    """A matrix from its entries, which add up; each is 1 without `values`."""
+    """Build a sparse matrix from its entries, which add up. Without `values`, each is 1."""
     values = np.ones(len(sources), np.float32) if values is None else values
     return Csr.of(csr_array((values, (sources, targets)), shape=shape))
 
 
 def cells(matrix: Csr, rows: Longs | Ids, columns: Longs | Ids) -> Floats:
-    """The value at each row and column."""
+    """Return the value at each row and column."""
     return matrix.scipy()[rows, columns] if len(rows) else np.zeros(0, np.float32)
 
 
 def scrambled(numbers: Any) -> Keys:
-    """A hash of each whole number; that of -1 is 0."""
+    """Return a hash of each whole number. That of -1 is 0."""
     keys = (numbers.astype(np.int64) + 1).view(np.uint64) * BASE
     keys ^= keys >> np.uint64(29)
     keys *= BASE
@@ -111,11 +111,12 @@ def scrambled(numbers: Any) -> Keys:
 
 
 def keyed(keys: Keys, ids: Any) -> Keys:
-    """One key for a key and an id. A plain sum would confuse the id with a word inside the key."""
+    """Combine keys with ids. A plain sum would confuse an id with a word inside the key."""
     return scrambled(keys.view(np.int64)) * BASE + scrambled(ids)
 
 
 def powers(count: int, inverse: bool = False) -> Keys:
+    """Return the powers of `BASE`, or of its inverse, from 0 to `count` and modulo 2 ** 64."""
     factor = np.uint64(pow(int(BASE), -1, 2**64)) if inverse else BASE
     return np.cumprod(np.r_[np.uint64(1), np.full(count, factor)], dtype=np.uint64)
 
@@ -125,7 +126,7 @@ def places_in_text(words: Words) -> Longs:
 
 
 def running_keys(words: Words) -> Keys:
-    """Running sums of hash(word) * BASE ** place, from which the key of any run of words follows."""
+    """Return running sums of hash(word) * BASE ** place, from which the key of any run of words follows."""
     terms = scrambled(np.arange(len(words.vocabulary)))[words.ids]
     terms *= powers(int(np.diff(words.offsets).max(initial=0)))[places_in_text(words)]
     sums = np.zeros(len(terms) + 1, np.uint64)
@@ -134,7 +135,7 @@ def running_keys(words: Words) -> Keys:
 
 
 def text_keys(words: Words, apart: bool = False) -> Keys:
-    """Equal for equal runs of words. With `apart`, each text without words has a key of its own."""
+    """Return keys that are equal for equal texts. With `apart`, each text without words has its own."""
     keys = np.diff(running_keys(words)[words.offsets])
     if apart:
         empty = np.flatnonzero(np.diff(words.offsets) == 0)

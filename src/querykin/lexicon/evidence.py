@@ -61,7 +61,10 @@ class Evidence:
     workers: Workers
 
     def holders(self, chosen: Longs) -> Csr:
-        """Some entries by the teaching queries that hold them. A tag is held only by itself."""
+        """Return a matrix of some entries by the teaching queries that hold them.
+
+        A tag is held only by itself.
+        """
         entries, corpus = self.entries, self.phrases.corpus
         if self.tagging:
             tags = entries.find_keys(text_keys(corpus.words))
@@ -71,12 +74,12 @@ class Evidence:
         return Csr.of(incidence(typed[which], self.phrases.texts[uses], len(chosen), len(corpus)))
 
     def title_holders(self, chosen: Longs) -> Csr:
-        """Some entries by the titles that hold them."""
+        """Return a matrix of some entries by the titles that hold them."""
         assert self.titles
         return Csr.of(count_phrases(self.entries.words.take(chosen), self.titles.words).sign())
 
     def title_clicks(self, holders: Csr) -> Csr:
-        """The rows of `holders` by the titles that their queries click most."""
+        """Return the rows of `holders` by the titles that their queries click most."""
         assert self.titles
         return truncated(Csr.of(holders.scipy() @ self.titles.clicks.scipy()))
 
@@ -105,7 +108,7 @@ class Evidence:
         return (self.entries.whole | ~dangles) & (self.entries.lengths > 0)
 
     def embeddings(self, others: Longs) -> Embeddings | None:
-        """The vectors of the most used public entries: whole ones, and some `others`."""
+        """Return the vectors of the most used public entries: whole ones, and some `others`."""
         entries = self.entries
         wanted = entries.whole.copy()
         wanted[others] = True
@@ -125,7 +128,7 @@ class Evidence:
 
 
 def _nearest(vectors: Floats, workers: Workers) -> tuple[Longs, Doubles]:
-    """Each unit vector's nearest others, in no order, and their cosines."""
+    """Return each unit vector's nearest others, in no order, and their cosines."""
     count = min(NEIGHBORS, len(vectors) - 1)
     if count < 1:
         return np.empty((len(vectors), 0), np.int64), np.empty((len(vectors), 0))

@@ -37,6 +37,8 @@ FEATURES: dict[str, Feature] = {}
 
 
 def feature(source: str, direction: int = 0) -> Callable[[Callable[[Pairs], ArrayLike]], None]:
+    """Register a function as a feature under its own name. See `Feature` for the arguments."""
+
     def register(compute: Callable[[Pairs], ArrayLike]) -> None:
         FEATURES[compute.__name__] = Feature(compute, source, direction)
 
@@ -44,7 +46,7 @@ def feature(source: str, direction: int = 0) -> Callable[[Callable[[Pairs], Arra
 
 
 def feature_table(pairs: Pairs, names: list[str]) -> Floats:
-    """Features by pairs."""
+    """Return a table of the named features by pairs."""
     table = np.empty((len(names), len(pairs)), np.float32)
 
     def fill(source: str) -> None:

@@ -79,6 +79,7 @@ class Learning:
 
 
 def learn(inputs: Inputs, workers: Workers, classifier: Classifier | None = None) -> Learning:
+    """Run the steps above on a log, and return all that they found."""
     classifier = classifier or shipped_classifier()
     queries, teaching, evidence = gather_evidence(inputs, workers)
     pairs = Pairs(evidence, find_candidates(evidence))
@@ -97,7 +98,7 @@ def learn(inputs: Inputs, workers: Workers, classifier: Classifier | None = None
 
 
 def gather_evidence(inputs: Inputs, workers: Workers) -> tuple[Corpus, Teaching, Evidence]:
-    """Also returns all queries, in normalised words."""
+    """Return all queries in normalised words, the teaching ones, and the evidence on each entry."""
     graph, language, size = inputs.graph, inputs.language, inputs.graph.clicks.height
     reformulations = graph.reformulations or links(np.zeros(0, np.int32), np.zeros(0, np.int32), (size, size))
     typed = Corpus(

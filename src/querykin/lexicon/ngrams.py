@@ -78,13 +78,14 @@ class Phrases:
         return np.bincount(self.owners, self.corpus.users[self.texts], len(self)).astype(np.float64)
 
     def find(self, rows: Ids) -> Longs:
+        """Return the number of each padded phrase, or -1."""
         return find_sorted(self.keys, keys_of(rows))
 
     def spelled(self, phrases: Any) -> Texts:
         return joined(self.corpus.words.vocabulary, self.words[phrases])
 
     def uses(self, phrases: Any, most: int | None = None) -> tuple[Longs, Longs]:
-        """The places of the phrases' uses, evenly thinned to `most`, and which of the phrases each is of."""
+        """Return the places of the phrases' uses, evenly thinned to `most`, and whose each is."""
         starts = self.offsets[phrases]
         counts = self.offsets[phrases + 1] - starts
         taken = counts if most is None else np.minimum(counts, most)
@@ -93,7 +94,7 @@ class Phrases:
         return starts[which] + steps * counts[which] // taken[which], which
 
     def dangling(self, edge: int, optional: Bools) -> Bools:
-        """By word: whether a finished text hardly ever has it at this edge (`START` or `END`).
+        """Mark the words that a finished text hardly ever has at this edge, `START` or `END`.
 
         That holds too for a word that nearly always has one and the same word beyond it. A word that is
         `optional`, such as a number, completes nothing.
@@ -108,12 +109,12 @@ class Phrases:
         return ((continued > _HARDLY_EVER_LAST * users) | (completed > _NEARLY_ALWAYS * users)) & ~optional
 
     def holders(self, phrases: Any) -> Csr:
-        """The given phrases by the texts that hold them."""
+        """Return a matrix of the given phrases by the texts that hold them."""
         uses, which = self.uses(phrases)
         return links(which, self.texts[uses], (len(phrases), len(self.corpus)))
 
     def shared_contexts(self, one: Any, other: Any) -> tuple[Longs, Ids, Ids]:
-        """For each context in which both phrases of a pair stand: the pair, and its two texts."""
+        """Return the pair and its two texts for each context in which both its phrases stand."""
         counts = np.diff(self.offsets)
         flipped = counts[one] > counts[other]
         uses, pair = self.uses(np.where(flipped, other, one), _CONTEXTS_TRIED)
@@ -133,7 +134,7 @@ class Phrases:
 
 
 def _runs(words: Words) -> tuple[Longs, Longs, Longs]:
-    """The text, start and length of each phrase, the empty one included."""
+    """Return the text, start and length of each phrase, the empty one included."""
     sizes, owners = np.diff(words.offsets), words.owners()
     usable = (sizes > 0) & (sizes <= _LONGEST_TEXT)
     room = np.where(usable[owners], sizes[owners] - places_in_text(words), 0)
@@ -143,6 +144,7 @@ def _runs(words: Words) -> tuple[Longs, Longs, Longs]:
 
 
 def padded(ids: Ids | Longs, starts: Any, lengths: Any) -> Ids:
+    """Return runs of `ids` as rows of `LONGEST_PHRASE` words, filled up with -1."""
     rows = np.full((len(starts), LONGEST_PHRASE), -1, np.int32)
     for place in range(LONGEST_PHRASE):
         rows[lengths > place, place] = ids[starts[lengths > place] + place]
@@ -150,6 +152,7 @@ def padded(ids: Ids | Longs, starts: Any, lengths: Any) -> Ids:
 
 
 def keys_of(rows: Ids) -> Keys:
+    """Return the key of each padded phrase, which is the one that `text_keys` gives its text."""
     return (scrambled(rows) * powers(LONGEST_PHRASE - 1)).sum(axis=1)
 
 

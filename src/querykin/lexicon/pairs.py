@@ -57,11 +57,12 @@ class Pairs:
         return self.words.vocabulary.arrow().take(used).to_pylist(), places
 
     def by_word(self, of_word: Callable[[str], float]) -> Doubles:
-        """A value for each of `words.ids`."""
+        """Return the value of a function for each of `words.ids`."""
         spelled, places = self._distinct_words
         return np.fromiter(map(of_word, spelled), np.float64, len(spelled))[places]
 
     def least_by_entry(self, values: Doubles) -> Doubles:
+        """Return the least of the values of each entry's words, or 0 for an entry without any."""
         least = np.full(len(self.entries), np.inf)
         np.minimum.at(least, self.words.owners(), values)
         return np.where(np.isinf(least), 0, least)
@@ -130,7 +131,7 @@ class Pairs:
         )
 
     def in_wordnet(self, compare: Callable[[Grounding, Longs, Longs], ArrayLike]) -> Doubles:
-        """NaN unless WordNet has both."""
+        """Compare each pair in WordNet. The value is NaN unless WordNet has both sides."""
         values = np.full(len(self), np.nan)
         if self.wordnet:
             listed = self.wordnet.covered[self.one] & self.wordnet.covered[self.other]
@@ -182,10 +183,11 @@ class Pairs:
         return agreements(self.clicks, self.one, self.other)
 
     def if_clicked(self, values: Doubles) -> Doubles:
+        """Return the values, with NaN for each pair of which one side has no click."""
         return np.where(self.pooled.weight > 0, values, np.nan)
 
     def together(self, holders: Csr, weights: Doubles) -> Doubles:
-        """Of the texts that hold the rarer side, the weighted share that hold the other too."""
+        """Return the weighted share of the rarer side's texts that hold the other side too."""
         rows = holders.scipy()
         totals = rows @ weights
         both = cells(Csr.of(rows.multiply(weights) @ rows.T), self.one, self.other)
@@ -254,7 +256,7 @@ class Pairs:
         return cosines
 
     def ranks(self, values: Doubles) -> Doubles:
-        """Two rows: the pair's rank by a value among the candidates of its first entry, and of its second."""
+        """Return two rows: each pair's rank by a value among its first entry's pairs, and its second's."""
         known = ~np.isnan(values)
         ranks = np.full((2, len(self)), np.nan)
         both_ways = ranks_in_groups(np.r_[self.one[known], self.other[known]], np.tile(values[known], 2))
@@ -262,7 +264,7 @@ class Pairs:
         return ranks
 
     def gaps(self, values: Doubles) -> Doubles:
-        """Two rows: how far the pair's value is below the best of its first entry, and of its second."""
+        """Return two rows: how far each pair's value is below its first entry's best, and its second's."""
         best = np.full(len(self.entries), -np.inf)
         np.fmax.at(best, np.r_[self.one, self.other], np.tile(values, 2))
         return best[[self.one, self.other]] - values

@@ -32,15 +32,17 @@ class Proposals(NamedTuple):
         return self.pairs >> 32, self.pairs & 0xFFFFFFFF
 
     def support(self, one: Longs, other: Longs) -> Longs:
+        """Return in how many contexts each pair of phrases leads to one resource."""
         return np.r_[self.contexts, 0][find_sorted(self.pairs, pair_keys(one, other))]
 
 
 def pair_keys(one: Longs, other: Longs) -> Longs:
+    """Return a key for each pair of ids that is the same either way round."""
     return np.minimum(one, other) << 32 | np.maximum(one, other)
 
 
 def proposals_of(phrases: Phrases, workers: Workers) -> list[Proposals]:
-    """Those made in equal texts, and those made beside equal words."""
+    """Return the pairs that are found in equal texts, and those found beside equal words."""
     goals = _goals(phrases.corpus)
     return workers.side_by_side(
         lambda: _in_equal_texts(phrases, goals), lambda: _beside_equal_words(phrases, goals)
@@ -48,13 +50,13 @@ def proposals_of(phrases: Phrases, workers: Workers) -> list[Proposals]:
 
 
 def _in_equal_texts(phrases: Phrases, goals: Csr) -> Proposals:
-    """The context is the whole rest of the text."""
+    """Return the pairs whose context is the whole rest of the text."""
     uses = np.arange(phrases.offsets[EMPTY_PHRASE + 1], len(phrases.texts))
     return _proposals(phrases, goals, uses, phrases.contexts[uses])
 
 
 def _beside_equal_words(phrases: Phrases, goals: Csr) -> Proposals:
-    """The context is one neighbouring word, which a sparse log offers far more often."""
+    """Return the pairs whose context is one neighbouring word, which a sparse log has far more often."""
     uses, sides = np.nonzero((phrases.neighbors >= 0) & (phrases.lengths[phrases.owners, None] <= 3))
     return _proposals(phrases, goals, uses, scrambled(phrases.neighbors[uses, sides] * 2 + sides))
 
@@ -83,7 +85,10 @@ def _proposals(phrases: Phrases, goals: Csr, uses: Longs, contexts: Keys) -> Pro
 
 
 def _goals(corpus: Corpus) -> Csr:
-    """Each text's most clicked resources. A query that is retyped counts as a resource of both texts."""
+    """Return each text's most clicked resources.
+
+    A query that is retyped counts as a resource of both texts.
+    """
     favourites, reformulations = corpus.favourites, corpus.reformulations
     first = np.repeat(np.arange(reformulations.height), reformulations.degrees())
     best = top_k_per_group(first, reformulations.values, _RIVALS)

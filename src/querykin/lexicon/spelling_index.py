@@ -18,7 +18,7 @@ _MOST_WORDS = 150_000
 
 
 def build_spelling_index(learning: Learning, queries: Vocabulary) -> SpellingIndex:
-    """From the titles, and from the offered queries. Words that may be typos are left out."""
+    """Index the words of the titles and of the offered queries, without those that may be typos."""
     evidence, teaching = learning.evidence, learning.teaching
     offered = np.flatnonzero(queries.offered[teaching.rows])
     typed = normalized_words(teaching.typed.corpus.words.take(offered)).under(

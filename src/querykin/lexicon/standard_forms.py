@@ -73,6 +73,7 @@ class StandardForms:
 
 
 def decide(pairs: Pairs, probability: Doubles) -> StandardForms:
+    """Work out from the scored pairs which entries are variants of which, and which are misspelt."""
     writing, users = pairs.writing, pairs.users
     # These hold whatever else speaks for a pair, and on logs unlike those that the classifier has seen.
     barred = writing.numbers_differ | _proven_apart(pairs)
@@ -143,14 +144,14 @@ def decide(pairs: Pairs, probability: Doubles) -> StandardForms:
 
 
 def _proven_apart(pairs: Pairs) -> Bools:
-    """Whether two dictionary words lead elsewhere in a context with clicks enough, as "año" and "ano" do."""
+    """Mark the pairs that lead to other results in a context with enough clicks, as "año" and "ano" do."""
     apart = proven_apart(pairs.pooled.agreement, pairs.pooled.weight) & (pairs.swapped.kept_count == 0)
     accents = pairs.writing.variant == Variant.ACCENTS
     return np.where(accents, apart | (pairs.swapped.disproved > 0), apart & (pairs.swapped.disproved > 0))
 
 
 def _attested(pairs: Pairs, probability: Doubles) -> Bools:
-    """By entry: whether the catalogue spells it so, other than by a slip of its own."""
+    """Mark the entries that the catalogue spells so, other than by a slip of its own."""
     titles, attested = pairs.in_titles, pairs.in_titles > 0
     if not attested.any():
         return attested
@@ -163,9 +164,9 @@ def _attested(pairs: Pairs, probability: Doubles) -> Bools:
 
 
 def _half_typed(pairs: Pairs, probability: Doubles, is_word: Bools) -> tuple[Bools, Bools]:
-    """By entry: whether it is no word, but the start of one that means the same and is used about as much.
+    """Mark the entries that are no word, but the start of one that means the same and is as much used.
 
-    Also by pair: whether its longer side is itself half-typed, so that the pair is of no use.
+    Also mark the pairs whose longer side is itself half-typed, and which are therefore of no use.
     """
     lengths, one, other = pairs.spellings.lengths, pairs.one, pairs.other
     short, long = np.where(lengths[one] < lengths[other], [one, other], [other, one])
@@ -183,7 +184,7 @@ def _half_typed(pairs: Pairs, probability: Doubles, is_word: Bools) -> tuple[Boo
 
 
 def _standing(pairs: Pairs, attested: Bools, established: Bools) -> Longs:
-    """Each entry's rank as a standard form: the catalogue's win, then known words, then the most used."""
+    """Rank the entries as standard forms: the catalogue's win, then known words, then the most used."""
     known = pairs.in_dictionary | established
     order = np.lexsort((pairs.zipf, pairs.users, known, attested))
     return np.argsort(order)
@@ -200,7 +201,10 @@ def _kinds(pairs: Pairs, lesser_is_word: Bools) -> Bytes:
 
 
 def _follow(count: int, variants: Longs, standards: Longs, probability: Doubles) -> tuple[Longs, Doubles]:
-    """Each entry's root and its trust in it. An entry whose chain does not end in time is its own root."""
+    """Return each entry's root and its trust in it.
+
+    An entry whose chain does not end in time is its own root.
+    """
     parent, step = np.arange(count), np.ones(count)
     parent[variants], step[variants] = standards, probability
     root, trust = np.arange(count), np.ones(count)

@@ -30,7 +30,7 @@ class WordDeletionStats(NamedTuple):
 
 
 def learn_filler(stats: SubstitutionStats, numbers: Bools) -> WordDeletionStats:
-    """`numbers` marks the words that are numbers."""
+    """Return what leaving out each word does to the clicks. `numbers` marks the words that are numbers."""
     phrases, size = stats.phrases, len(numbers)
     short = np.flatnonzero((phrases.lengths > 0) & (phrases.lengths <= _LONGEST_DROP))
     pair, longer, shorter, found = stats.compared(short, np.full(len(short), EMPTY_PHRASE))
@@ -56,7 +56,10 @@ def learn_filler(stats: SubstitutionStats, numbers: Bools) -> WordDeletionStats:
 
 
 def _follows_filler(stats: SubstitutionStats, filler: Bools) -> Bools:
-    """The latest model's number keeps the clicks too. A number is filler only as part of a filler's name."""
+    """Mark the words that mostly follow a filler word.
+
+    A number is filler only as part of a filler's name, since the latest model's number keeps the clicks too.
+    """
     phrases = stats.phrases
     uses = np.diff(phrases.offsets)
     totals = np.bincount(phrases.words[phrases.lengths == 1, 0], uses[phrases.lengths == 1], len(filler))

@@ -127,18 +127,18 @@ class Lexicon:
         )
 
     def find(self, text: str) -> int | None:
-        """The id of a folded term that passes the privacy floor."""
+        """Return the id of a folded term that passes the privacy floor."""
         term = self.terms.texts.find(text)
         return term if term is not None and self.terms.offered[term] else None
 
 
 def people_needed(people: Longs) -> Doubles:
-    """How many people must type a search for it to stand under one that so many typed: 4 under 100."""
+    """Return how many people must type a search for it to stand under one that so many typed: 4 under 100."""
     return np.sqrt(people) / 3
 
 
 def completion_key(folded: str) -> str:
-    """A text as completions are matched: without accents and apostrophes, and with punctuation as spaces."""
+    """Return a text as completions are matched: no accents or apostrophes, and punctuation as spaces."""
     return _BETWEEN_WORDS.sub(" ", strip_accents(folded).replace("'", "")).strip()
 
 

@@ -48,14 +48,17 @@ class SubstitutionStats:
         return Profiles.of(self.phrases.corpus.clicks, self.noise)
 
     def compared(self, one: Any, other: Any) -> tuple[Longs, Ids, Ids, Agreements]:
-        """Each context of each pair: the pair, the two texts and the agreement of their clicks."""
+        """Return each context of each pair: the pair, the two texts and the agreement of their clicks."""
         pair, first, second = self.phrases.shared_contexts(one, other)
         return pair, first, second, agreements(self._profiles, first, second)
 
     def outcomes(self, one: Any, other: Any) -> Outcomes:
+        """Return what happens to the clicks when phrase `other[i]` takes the place of `one[i]`."""
         return self.tallied(len(one), *self.compared(one, other))
 
     def tallied(self, count: int, pair: Longs, first: Ids, second: Ids, found: Agreements) -> Outcomes:
+        """Add up the result of `compared` for each of `count` pairs."""
+
         def total(values: Any) -> Any:
             return np.bincount(pair, values, count).astype(np.float64)
 
@@ -80,7 +83,7 @@ class SubstitutionStats:
 
 
 def against_busiest(texts: Corpus, keys: Keys, noise: Noise) -> tuple[Longs, Longs, Agreements]:
-    """The texts that share their key, the busiest with that key, and how the clicks of the two agree."""
+    """Return the texts that share a key, the busiest text with it, and how the clicks of the two agree."""
     groups = factorize(keys)[0]
     pooled = np.flatnonzero(np.bincount(groups)[groups] > 1)
     heads = pooled[top_k_per_group(groups[pooled], texts.users[pooled])]
@@ -90,7 +93,7 @@ def against_busiest(texts: Corpus, keys: Keys, noise: Noise) -> tuple[Longs, Lon
 
 
 def measured_noise(phrases: Phrases, one: Any, other: Any) -> Noise:
-    """From pairs of phrases that all but surely mean the same. A few of the usual sort steady it."""
+    """Measure the noise on pairs of phrases that all but surely mean the same, with a weak prior."""
     clicks = phrases.corpus.clicks
     sizes = Profiles.of(clicks, Noise()).sizes
     total, squares = sizes[sizes[:, 0] > 1].T

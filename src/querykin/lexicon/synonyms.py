@@ -24,12 +24,12 @@ class Synonyms(NamedTuple):
     """Whether a pair only repeats a shorter one beside another word."""
 
     def find(self, one: Longs, other: Longs) -> Longs:
-        """The place of each pair of roots, or -1."""
+        """Return the place of each pair of roots, or -1."""
         return find_sorted(self.keys, pair_keys(one, other))
 
 
 def find_synonyms(forms: StandardForms, entries: Entries, filler: Bools) -> Synonyms:
-    """`filler` marks the words that can be left out of queries."""
+    """Return the likely pairs of standard forms. `filler` marks the words that can be left out."""
     pairs = _between_roots(forms)
     synonyms = Synonyms(
         pairs, pair_keys(pairs.variant, pairs.standard), *np.zeros((2, len(pairs.kind)), np.bool_)

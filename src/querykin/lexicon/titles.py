@@ -33,7 +33,7 @@ class Titles:
 
     @classmethod
     def of(cls, texts: Texts, rows: Ids, teaching: Corpus, language: Language) -> Self:
-        """`rows` has the title of each resource of the click graph, or -1."""
+        """Split the titles into words. `rows` has the title of each resource of the click graph, or -1."""
         spelt = words_in(Texts.of(fold_all(texts.arrow())), language)
         clicks = Csr.of(
             teaching.clicks.scipy() @ incidence(np.arange(len(rows)), rows, len(rows), len(texts))

@@ -53,10 +53,10 @@ def collect_terms(
     title_terms: pa.Table | None,
     tagging: bool,
 ) -> Terms:
-    """The terms of the teaching `queries`, whose `phrases` these are, of the term measures and of the titles.
+    """Return the terms of the teaching `queries`, of the term measures and of the titles.
 
-    `normalized` has the same queries' words with numbers parted from letters, which may be typed no other
-    way.
+    `phrases` are those of `queries`. `normalized` has the same queries' words with numbers parted from
+    letters, which may be typed no other way.
     """
     parts = [_table(queries, whole=True) if tagging else _phrase_table(phrases, queries)]
     if measured:
@@ -108,7 +108,7 @@ def _phrase_table(phrases: Phrases, queries: Vocabulary) -> pa.Table:
 
 
 def written(phrases: Phrases, chosen: Longs) -> Texts:
-    """Phrases as people write them, which in Chinese and Japanese is without spaces."""
+    """Return phrases as people write them, which in Chinese and Japanese is without spaces."""
     texts = phrases.spelled(chosen).arrow()
     foreign = pc.invert(pc.string_is_ascii(texts))
     unspaced = pa.array(map(unsegment, texts.filter(foreign).to_pylist()), texts.type)
@@ -132,6 +132,7 @@ class Entries:
 
     @classmethod
     def of(cls, terms: Terms, phrases: Phrases, language: Language, tagging: bool) -> Self:
+        """Group the terms into entries, and choose each entry's usual spelling."""
         typed = words_in(terms.typed.texts, language)
         words = normalized_words(typed).under(phrases.corpus.words.vocabulary)
         keys = text_keys(words, apart=True)
@@ -177,11 +178,11 @@ class Entries:
         return np.bincount(self.of_term, self.terms.titles).astype(np.int64)
 
     def texts(self, chosen: Longs) -> list[str]:
-        """The usual spelling of some entries."""
+        """Return the usual spelling of some entries."""
         return list(self.terms.typed.texts.arrow().take(self.usual[chosen]).to_pylist())
 
     def find(self, words: Words) -> Longs:
-        """The entry with each of these runs of normalised words, or -1."""
+        """Return the entry with each of these runs of normalised words, or -1."""
         return self.find_keys(text_keys(words))
 
     def find_keys(self, keys: np.ndarray) -> Longs:

@@ -74,13 +74,14 @@ class Leftovers(NamedTuple):
 
 @helper
 def span_of(pairs: Pairs, pair: int, side: int) -> slice:
+    """Return where the words of one side of a pair are in `pairs.words`."""
     start = pairs.offsets[pairs.sides[pair, side]]
     return slice(start, min(pairs.offsets[pairs.sides[pair, side] + 1], start + MOST_WORDS))
 
 
 @helper
 def run_of(start: int, size: int) -> int:
-    """The bits of a run of words."""
+    """Return the bits of a run of words."""
     return ((1 << size) - 1) << start
 
 
@@ -117,7 +118,7 @@ def pair_known(facts: WordFacts, pairs: Pairs, pairing: Pairing) -> None:
 
 @helper
 def _run_at(phrases: Ids, phrase: int, text: Ids, start: int) -> int:
-    """The words that a phrase covers if it stands there, else 0."""
+    """Return the words that a phrase covers if it stands there, else 0."""
     size = 0
     while size < phrases.shape[1] and phrases[phrase, size] >= 0:
         if start + size >= len(text) or text[start + size] != phrases[phrase, size]:
@@ -127,6 +128,7 @@ def _run_at(phrases: Ids, phrase: int, text: Ids, start: int) -> int:
 
 
 def leftovers_of(facts: WordFacts, pairs: Pairs, unpaired: Longs) -> Leftovers:
+    """Add up the words of each side that have no partner."""
     table = np.zeros((len(Leftovers._fields), len(unpaired), 2))
     _fill_leftovers(facts, pairs, unpaired, leftovers := Leftovers(*table))
     return leftovers

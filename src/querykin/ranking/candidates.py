@@ -95,6 +95,7 @@ class Candidates(NamedTuple):
 
 
 def gather(index: Index, profiles: Profiles, sums: Accumulators, sources: Longs, depths: Bytes) -> Candidates:
+    """Return the pairs of each source with its candidates. `depths` says how far to read the index."""
     room = int(np.where(depths == DEEP, sums.wide.size, sums.narrow.size).sum())
     arrays: Any = np.empty((room, 2), np.int64), np.empty(room), np.empty(room)
     found = Candidates(np.zeros(len(sources) + 1, np.int64), *arrays)
@@ -154,7 +155,7 @@ def _gather(
 
 @helper
 def bit_count(bits: np.uint64) -> int:
-    """LLVM turns this into one instruction."""
+    """Count the set bits. LLVM turns this loop into one instruction."""
     count = 0
     while bits:
         bits &= bits - np.uint64(1)

@@ -80,7 +80,7 @@ class PairFeatures(NamedTuple):
     """The relation of a pair that is not the same."""
 
     def verdicts(self, weights: Doubles) -> tuple[Doubles, Bytes]:
-        """Each pair's score and relation."""
+        """Return each pair's score and relation."""
         log_odds = sum(weight * feature for weight, feature in zip(weights, self.features, strict=True))
         sameness = expit(log_odds) * self.ceiling
         scores = sameness + (1 - sameness) * _RELATED_AT_MOST * self.relatedness
@@ -88,6 +88,7 @@ class PairFeatures(NamedTuple):
 
 
 def pair_features(scorer: PairScorer, found: Candidates) -> PairFeatures:
+    """Return the features of each candidate pair, and the relation that it has if it is not the same."""
     facts, profiles, (source, target) = scorer.facts, scorer.profiles, found.sides.T
     pairs, pairing = Pairs(found.sides, scorer.offsets, scorer.words), Pairing.empty(len(source))
     pair_known(facts, pairs, pairing)

@@ -88,6 +88,7 @@ class Ranker(NamedTuple):
 
 
 def members_of(canonical_of: Ids, canonical: int, spec: TopKSpec) -> Csr:
+    """Return a matrix of the canonical queries by their offered queries, the busiest first."""
     offered = spec.by_tie_rank[spec.offered[spec.by_tie_rank]]
     members = offered[np.argsort(canonical_of[offered], kind="stable")]
     offsets = offsets_of(np.bincount(canonical_of[offered], minlength=canonical))
@@ -151,6 +152,7 @@ def shipped_weights() -> Doubles:
 
 
 def fused(learning: Learning, spec: TopKSpec, workers: Workers, weights: Doubles | None = None) -> Lists:
+    """Return every query's list. `weights` replace the shipped ones, for fitting."""
     scorer = scorer_of(learning)
     members = members_of(learning.canonical.of_query, len(learning.canonical.corpus), spec)
     index = index_of(learning, scorer, members.degrees() > 0)
@@ -188,7 +190,7 @@ def scorer_of(learning: Learning, some: Corpus | None = None) -> PairScorer:
 
 
 def _synonyms(learning: Learning) -> tuple[Ids, ScoredPairs]:
-    """The lexicon's synonyms and likely variants, and their sides in turn, in canonical words."""
+    """Return the lexicon's synonyms and likely variants, and their sides in turn, in canonical words."""
     entries, forms = learning.evidence.entries, learning.forms
     pairs = learning.synonyms.pairs.at(learning.synonyms.pairs.probability >= LIKELY_FROM)
     words = respelled(
@@ -216,7 +218,7 @@ def _letter_bigrams(words: Texts) -> Keys:
 
 
 def index_of(learning: Learning, scorer: PairScorer, offered: Bools) -> Index:
-    """Queries are linked by reformulation, or where they differ by a synonym or a phrase left out."""
+    """Index the queries' clicks, and link those that people retype or that differ by a synonym or phrase."""
     phrases, (longer, shorter) = learning.phrases, learning.deletions.compared
     one, other = phrases.find(scorer.facts.sides[::2]), phrases.find(scorer.facts.sides[1::2])
     _, first, second = phrases.shared_contexts(*(side[(one >= 0) & (other >= 0)] for side in (one, other)))

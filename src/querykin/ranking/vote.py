@@ -44,6 +44,7 @@ class _Neighbors(NamedTuple):
 
 
 def vote(learning: Learning, assembled: Assembled, top: int) -> Lists:
+    """Return the list of every term of the stored lexicon."""
     entries, items = learning.evidence.entries, assembled.lexicon.terms
     entry, typed = (
         entries.of_term[assembled.learnt_terms],
@@ -81,7 +82,7 @@ def vote(learning: Learning, assembled: Assembled, top: int) -> Lists:
 
 
 def _neighbors(learning: Learning) -> _Neighbors:
-    """Every scored pair both ways round, each entry with itself, and the variants of one standard form.
+    """Return every scored pair both ways round, each entry with itself, and variants of one standard form.
 
     A pair is at least as sure as its way through the standard forms: a typo of a word's synonym is its
     synonym.

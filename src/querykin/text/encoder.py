@@ -46,7 +46,7 @@ class Encoder:
         """The cosine of unrelated words, which differs from one encoder to the next."""
 
     def encode(self, texts: Sequence[str], workers: Workers) -> Floats:
-        """One row for each of at least one text. It is NaN where the encoder cannot read a character."""
+        """Return a row for each of one or more texts. It is NaN where the encoder cannot read a character."""
         tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
         # An 8-bit network's output shifts a little with the rest of the batch. Batches are chosen by hash,
         # so that one new term disturbs one batch and not all.

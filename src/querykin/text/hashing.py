@@ -45,7 +45,7 @@ class Numbering:
         self._slots = np.zeros((2, 2), np.uint64)
 
     def add(self, keys: Keys) -> tuple[Ids, Longs]:
-        """Each key's number, and where each new one first stands. Their leading bits must be mixed."""
+        """Return each key's number, and where each new one first stands. Their leading bits must be mixed."""
         ids, firsts = np.empty(len(keys), np.int32), [np.empty(0, np.int64)]
         for start, stop in spans(len(keys), _BLOCK_KEYS):
             self._make_room(stop - start)
@@ -117,7 +117,7 @@ def key_of_hash(hashed: np.uint64) -> np.uint64:
 
 @helper
 def bucket_of(index: KeyIndex, key: np.uint64) -> tuple[int, int]:
-    """The places in which the key may stand."""
+    """Return the places in which the key may stand."""
     bucket = np.int64(key >> index.shift)
     return index.buckets[bucket], index.buckets[bucket + 1]
 
@@ -131,7 +131,7 @@ def look_ahead(index: KeyIndex, keys: Keys, probe: int) -> None:
 
 @helper
 def place_of(index: KeyIndex, key: np.uint64) -> int:
-    """Where the key first stands, or -1."""
+    """Return where the key first stands, or -1."""
     if not may_hold(index, key):
         return -1
     first, end = bucket_of(index, key)

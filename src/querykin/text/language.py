@@ -79,7 +79,7 @@ class Language:
         return Stemmer.Stemmer(self._library_code, 0).stemWord if self.code in EUROPEAN else str
 
     def stem(self, word: str) -> str:
-        """The Snowball stem of a folded word, without accents."""
+        """Return the Snowball stem of a folded word, without accents."""
         # Snowball leaves "tvs" and "dvds" alone.
         if self.code == "en" and word.endswith("s") and _PLURAL_ACRONYM.fullmatch(word):
             return word[:-1]
@@ -87,7 +87,7 @@ class Language:
             return strip_accents(self._snowball(word))
 
     def is_inflection(self, one: str, other: str) -> bool:
-        """Whether two different words are forms of one, as "battery" and "batteries" are."""
+        """Return whether two different words are forms of one, as "battery" and "batteries" are."""
         near = one != other and abs(len(one) - len(other)) <= _LONGEST_ENDING
         return near and self.stem(one) == self.stem(other)
 
@@ -99,12 +99,12 @@ class Language:
         return frequencies
 
     def zipf(self, word: str) -> float:
-        """How common a word is in general text: log10 of its uses in a billion words; 0 if unknown."""
+        """Return how common a word is in general text: log10 of its uses in a billion words; 0 if unknown."""
         frequency = self.frequencies.get(word)
         return math.log10(frequency) + 9 if frequency else 0.0
 
     def is_word(self, word: str) -> bool:
-        """Whether a word is common in general text or, for English, occurs there and is in WordNet."""
+        """Return whether a word is common in general text or, for English, occurs there and is in WordNet."""
         zipf = self.zipf(word)
         if zipf >= _WORD_ZIPF or not zipf or self.code != "en":
             return zipf >= _WORD_ZIPF
@@ -133,7 +133,7 @@ class Language:
         return numerals
 
     def numbers_among(self, words: Texts) -> Bools:
-        """Whether each word is a number, in digits or in letters."""
+        """Return whether each word is a number, in digits or in letters."""
         import numpy as np
         import pyarrow as pa
         import pyarrow.compute as pc
@@ -148,7 +148,7 @@ class Language:
         return self.code in _SEGMENTERS and find_spec(_SEGMENTERS[self.code]) is None
 
     def segment(self, text: str) -> str:
-        """The text with a space between its Chinese or Japanese words. Other text stays as it is."""
+        """Return the text with a space between its Chinese or Japanese words. Other text stays as it is."""
         if self.code not in _SEGMENTERS or self.lacks_segmenter:
             return text
         import logging
@@ -165,13 +165,13 @@ _SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})")
 
 
 def unsegment(text: str) -> str:
-    """The text without the spaces that `Language.segment` puts in."""
+    """Return the text without the spaces that `Language.segment` puts in."""
     return text if text.isascii() else _SPACE_IN_UNSPACED_TEXT.sub("", text)
 
 
 @cache
 def language_named(code: str) -> Language:
-    """A region is ignored, so pt-BR is Portuguese."""
+    """Return the language with this code. A region is ignored, so pt-BR is Portuguese."""
     base = re.split("[-_]", code.lower())[0]
     base = "nb" if base == "no" else base
     if base not in LANGUAGES:
@@ -180,7 +180,10 @@ def language_named(code: str) -> Language:
 
 
 def detect_language(words: Sequence[str]) -> Language:
-    """The language in which a log's words, given most used first, are commonest. English wins a near tie."""
+    """Return the language in which a log's words, given most used first, are commonest.
+
+    English wins a near tie.
+    """
     import wordfreq
 
     sample = [
@@ -197,7 +200,10 @@ def detect_language(words: Sequence[str]) -> Language:
 
     @cache
     def familiarity(code: str) -> int:
-        """The sum of the words' Zipf values, in hundredths. The list has a band for each, from 9 down."""
+        """Return the sum of the words' Zipf values, in hundredths.
+
+        The list has a band for each, from 9 down.
+        """
         bands = wordfreq.get_frequency_list(code, "small")
         return sum((900 - band) * len(wanted.intersection(members)) for band, members in enumerate(bands))
 

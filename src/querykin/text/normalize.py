@@ -42,7 +42,7 @@ def _fold_once(text: str) -> str:
 
 
 def strip_accents(text: str) -> str:
-    """A folded text without its Latin, Greek and Cyrillic accents: "crème" becomes "creme", and "ß" "ss"."""
+    """Remove a folded text's Latin, Greek and Cyrillic accents: "crème" becomes "creme", and "ß" "ss"."""
     if text.isascii():
         return text
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text)).translate(_LETTERS_WITHOUT_DECOMPOSITION)
@@ -50,7 +50,7 @@ def strip_accents(text: str) -> str:
 
 
 def differing(a: str, b: str) -> tuple[str, str]:
-    """Two texts without the words that both start or end with."""
+    """Return two texts without the words that both start or end with."""
     one, other = a.split(), b.split()
     start = end = 0
     while start < min(len(one), len(other)) and one[start] == other[start]:
@@ -61,7 +61,7 @@ def differing(a: str, b: str) -> tuple[str, str]:
 
 
 def fold_all(texts: Any) -> Any:
-    """`fold` for an Arrow array of strings. Python sees only the distinct ones that are not ASCII."""
+    """Fold an Arrow array of strings. Python sees only the distinct ones that are not ASCII."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

@@ -20,7 +20,10 @@ class Hits(NamedTuple):
 
 
 def find_phrases(phrases: Words, texts: Words) -> Hits:
-    """Walks down a tree of the phrases' prefixes, one token a round, from every place that may start one."""
+    """Return where each phrase stands in the texts.
+
+    It walks down a tree of the phrases' prefixes, one token a round, from every place that may start one.
+    """
     texts = texts.compacted()
     width, lengths = len(phrases.vocabulary), np.diff(phrases.offsets)
     tokens = positions_in(texts.vocabulary, phrases.vocabulary)[texts.ids]
@@ -52,7 +55,7 @@ def find_phrases(phrases: Words, texts: Words) -> Hits:
 
 
 def count_phrases(phrases: Words, texts: Words) -> Any:
-    """A sparse matrix of phrases by texts: how often each holds each."""
+    """Return a sparse matrix of phrases by texts, with how often each text holds each phrase."""
     hits = find_phrases(phrases, texts)
     cells = (np.ones(len(hits.places), np.float32), (hits.phrases, owners_of(texts, hits.places)))
     return csr_array(cells, shape=(len(hits.first), len(texts.offsets) - 1))[hits.first]

@@ -13,7 +13,7 @@ _SPACE = ord(" ")
 
 
 def number_words(texts: Texts) -> tuple[Texts, Longs, Ids]:
-    """The vocabulary in order of first use, where each text's words start, and their ids."""
+    """Return the vocabulary in order of first use, where each text's words start, and their ids."""
     numbering, offsets = Numbering(), np.zeros(len(texts) + 1, np.int64)
     ids, spellings = [np.empty(0, np.int32)], [pa.array([], pa.large_string())]
     for start, stop in spans(len(texts), _BLOCK_TEXTS):
@@ -31,7 +31,7 @@ def number_words(texts: Texts) -> tuple[Texts, Longs, Ids]:
 
 @kernel
 def _find_words(ends: Longs, utf8: Bytes, keys: Keys, places: Longs, offsets: Longs) -> int:
-    """Each word's key, start and length. `offsets` counts on from its first entry."""
+    """Return each word's key, start and length. `offsets` counts on from its first entry."""
     count = place = 0
     for text in range(len(ends)):
         while place < ends[text]:

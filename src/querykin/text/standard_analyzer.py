@@ -32,7 +32,7 @@ _MEANINGFUL_MARK = (
 
 
 def split_at_spaces(texts: Texts) -> Words:
-    """As `split_words`, but by Arrow: an export or a review should not wait for numba to load."""
+    """Split as `split_words` does, but by Arrow, so that an export need not wait for numba to load."""
     pieces = pc.split_pattern(texts.arrow(), " ")
     words, offsets = pieces.values, pieces.offsets.to_numpy().astype(np.int64)
     if (filled := pc.not_equal(words, "")).false_count:
@@ -55,19 +55,19 @@ def tokenize(texts: Texts) -> Words:
 
 
 def analysed(terms: Sequence[str]) -> list[str]:
-    """Each term's tokens, parted by spaces."""
+    """Return each term's tokens, parted by spaces."""
     return list(tokenize(Texts.of(terms)).joined(" ").to_pylist())
 
 
 def loses_meaning(terms: Sequence[str]) -> list[bool]:
-    """Whether the analyser drops a symbol that matters, as in c++, or drops everything."""
+    """Return whether the analyser drops a symbol that matters, as in c++, or drops everything."""
     texts = pa.array(terms, pa.large_string())
     wordless = pc.invert(pc.match_substring_regex(texts, _TOKEN))
     return list(pc.or_(wordless, pc.match_substring_regex(texts, _MEANINGFUL_MARK)).to_pylist())
 
 
 def plain(terms: Sequence[str]) -> list[str]:
-    """Without the punctuation that only parts words. A term that would lose meaning stays as it is."""
+    """Remove the punctuation that only parts words. A term that would lose meaning stays as it is."""
     bare = _tidy(_keep(f"(?:{_TOKEN})+", pa.array(terms, pa.large_string())))
     return [
         term if lossy else new for term, new, lossy in zip(terms, bare, loses_meaning(terms), strict=True)
@@ -75,7 +75,7 @@ def plain(terms: Sequence[str]) -> list[str]:
 
 
 def runs_in(tokens: list[str], longest: int, glue: str = " ") -> list[str]:
-    """Every stretch of up to so many tokens."""
+    """Return every stretch of up to so many tokens."""
     runs, latest = list(tokens), tokens
     for length in range(1, longest):
         latest = [run + glue + token for run, token in zip(latest, tokens[length:], strict=False)]

@@ -26,7 +26,7 @@ class _Spelled(NamedTuple):
 
 
 def near_spellings(typed: Texts, known: Texts, workers: Workers, one_from: int = 5, two_from: int = 9) -> Csr:
-    """Typed by known words: the number of edits between them, for each pair that is near but not equal.
+    """Return a matrix of typed by known words, with the edits between those that are near but not equal.
 
     An edit adds, drops or changes a letter, or swaps two neighbours. A pair may differ by one edit if the
     longer word has `one_from` letters, and by two if it has `two_from`.
@@ -64,7 +64,7 @@ def _spelled(texts: Texts, one_from: int, two_from: int) -> _Spelled:
 
 
 def _deletions(words: _Spelled, start: int, stop: int) -> tuple[Keys, Ids]:
-    """The keys of each word with every allowed choice of letters deleted, and the word of each."""
+    """Return the keys of each word with every allowed choice of letters deleted, and the word of each."""
     lengths, edits = np.diff(words.offsets[start : stop + 1]), words.edits[start:stop]
     counts = (edits >= 0) + (edits >= 1) * lengths + (edits >= 2) * (lengths * (lengths - 1) // 2)
     keys = np.empty(counts.sum(), np.uint64)
@@ -124,7 +124,7 @@ def _count_edits(typed: _Spelled, known: _Spelled, pairs: Longs, table: Longs, e
 
 @helper
 def edit_distance(one: Ids, other: Ids, table: Longs) -> int:
-    """The optimal string alignment distance, worked out on the part where the words differ."""
+    """Return the optimal string alignment distance, worked out on the part where the words differ."""
     skip, rows, columns = 0, len(one), len(other)
     while rows and columns and one[skip] == other[skip]:
         skip, rows, columns = skip + 1, rows - 1, columns - 1

@@ -45,32 +45,32 @@ class Words(NamedTuple):
     ids: Ids
 
     def owners(self) -> Ids:
-        """The text that holds each of `ids`."""
+        """Return the text that holds each of `ids`."""
         return np.repeat(np.arange(len(self.offsets) - 1, dtype=np.int32), np.diff(self.offsets))
 
     def counts(self) -> Csr:
-        """Texts by words."""
+        """Return a matrix of texts by words, with how often each text has each word."""
         matrix = Csr(self.offsets, self.ids.copy(), np.ones(len(self.ids), np.float32), len(self.vocabulary))
         return Csr.of(matrix.scipy())
 
     def runs(self, starts: Longs, lengths: Longs | Ids) -> "Words":
-        """Stretches of `ids` as texts of their own."""
+        """Return stretches of `ids` as texts of their own."""
         offsets, places = ranges(starts, lengths)
         return Words(self.vocabulary, offsets, self.ids[places])
 
     def take(self, texts: Longs | Ids) -> "Words":
-        """Some of the texts, in any order and any number of times."""
+        """Return some of the texts, in any order and any number of times."""
         return self.runs(self.offsets[texts], self.offsets[texts + 1] - self.offsets[texts])
 
     def compacted(self) -> "Words":
-        """The same texts without the unused words, if those are most of the vocabulary."""
+        """Return the same texts without the unused words, if those are most of the vocabulary."""
         if 2 * len(self.ids) >= len(self.vocabulary):
             return self
         ids, first = factorize(self.ids)
         return Words(Texts.of(self.vocabulary.arrow().take(self.ids[first])), self.offsets, ids)
 
     def under(self, vocabulary: Texts) -> "Words":
-        """The same texts numbered by another vocabulary, which gets the words that it lacks added."""
+        """Return the same texts numbered by another vocabulary, which gets the words that it lacks added."""
         ids = positions_in(self.vocabulary, vocabulary)
         new = np.flatnonzero(ids < 0)
         ids[new] = len(vocabulary) + np.arange(len(new))
@@ -78,18 +78,18 @@ class Words(NamedTuple):
         return Words(Texts.of(grown), self.offsets, ids[self.ids])
 
     def resplit(self, spelled: pa.Array) -> "Words":
-        """With `spelled` in place of the vocabulary, where a word may have become several, or none."""
+        """Put `spelled` in place of the vocabulary, where a word may become several words, or none."""
         parts = split_words(Texts.of(spelled))
         parted = parts.take(self.ids)
         return parted._replace(offsets=parted.offsets[self.offsets])
 
     def joined(self, glue: str) -> Any:
-        """Each text's words as one string, in an Arrow array."""
+        """Return each text's words as one string, in an Arrow array."""
         lists = pa.LargeListArray.from_arrays(self.offsets, self.vocabulary.arrow().take(self.ids))
         return pc.binary_join(lists, pa.scalar(glue, pa.large_string()))
 
     def respelled(self, vocabulary: Any) -> "Words":
-        """With an Arrow array in place of the vocabulary; words that have become equal get one id."""
+        """Put an Arrow array in place of the vocabulary. Words that become equal get one id."""
         numbered = vocabulary.dictionary_encode()
         return Words(Texts.of(numbered.dictionary), self.offsets, np.array(numbered.indices)[self.ids])
 
@@ -102,7 +102,7 @@ def split_words(texts: Texts) -> Words:
 
 
 def plain_words(words: Words) -> Words:
-    """`parted_words` without accents: "pokémon x-2" and "pokemon x2" both become pokemon, x, 2."""
+    """Return `parted_words` without accents: "pokémon x-2" and "pokemon x2" both become pokemon, x, 2."""
     words = parted_words(words)
     spelled = words.vocabulary.arrow()
     return words.respelled(bare_letters(spelled)) if pc.string_is_ascii(spelled).false_count else words
@@ -120,7 +120,7 @@ def words_in(texts: Texts, language: Language) -> Words:
 
 
 def normalized_words(words: Words) -> Words:
-    """`parted_words` with the few signs that carry meaning spelt out. Accents stay."""
+    """Return `parted_words` with the few signs that carry meaning spelt out. Accents stay."""
     spelled = words.vocabulary.arrow()
     signed = pc.match_substring_regex(spelled, "|".join(_SIGNS))
     if signed.true_count:
@@ -132,10 +132,10 @@ def normalized_words(words: Words) -> Words:
 
 
 def parted_words(words: Words, by_character: bool = True) -> Words:
-    """The same texts without punctuation, and with letters parted from numbers.
+    """Return the same texts without punctuation, and with letters parted from numbers.
 
-    Numbers such as 3.5 and 1/2 stay whole, as do c++ and c#. With `by_character`, each character of
-    a script written without spaces is a word.
+    Numbers such as 3.5 and 1/2 stay whole, as do c++ and c#. With `by_character`, each character of a script
+    written without spaces is a word.
     """
     spelled = words.vocabulary.arrow()
     unusual = pc.invert(pc.and_(pc.string_is_ascii(spelled), pc.ascii_is_alpha(spelled)))
@@ -146,14 +146,14 @@ def parted_words(words: Words, by_character: bool = True) -> Words:
 
 
 def joined_texts(first: Words, second: Words) -> Words:
-    """The texts of both, under one vocabulary."""
+    """Return the texts of both, under one vocabulary."""
     offsets = np.concatenate([first.offsets, second.offsets[1:] + first.offsets[-1]])
     both = Words(first.vocabulary, offsets, np.concatenate([first.ids, second.ids + len(first.vocabulary)]))
     return both.respelled(pa.concat_arrays([first.vocabulary.arrow(), second.vocabulary.arrow()]))
 
 
 def positions_in(texts: Texts, known: Texts) -> Ids:
-    """Where each text first stands among `known`, or -1."""
+    """Return where each text first stands among `known`, or -1."""
     sought, among = texts.arrow(), known.arrow()
     if 4 * len(sought) >= len(among):
         return np.array(pc.index_in(sought, value_set=among).fill_null(-1))
@@ -164,7 +164,7 @@ def positions_in(texts: Texts, known: Texts) -> Ids:
 
 
 def bare_letters(spelled: Any) -> Any:
-    """An Arrow array of words, without their accents."""
+    """Return an Arrow array of words without their accents."""
     foreign = pc.invert(pc.string_is_ascii(spelled))
     if not foreign.true_count:
         return spelled
