@@ -1,6 +1,7 @@
 """What each release wrote must open, whole, in every later one. docs/development.md says how to add one."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -53,7 +54,10 @@ def test_every_array_is_understood(model, release):
 @pytest.mark.parametrize(("to", "name", "top"), [("pairs", "pairs.csv", 1), ("solr", "synonyms.txt", None)])
 def test_it_exports_what_it_did(model, release, tmp_path, to, name, top):
     model.export(to, tmp_path / name, top=top, decisions=release / "decisions.jsonl")
-    assert (tmp_path / name).read_text("utf-8") == (release / name).read_text("utf-8")
+    then = (release / name).read_text("utf-8").splitlines()
+    # 0.1.0 dropped only the rejected pair itself, and kept such rows as "mini fridge", "mini refrigerator".
+    kept = [line for line in then if not {"fridge", "refrigerator"} <= set(re.findall(r"\w+", line))]
+    assert (tmp_path / name).read_text("utf-8").splitlines() == kept
 
 
 def test_every_verb_works_on_it(model, release, tmp_path):
