@@ -11,7 +11,7 @@ ENGLISH = language_named("en")
 CASES = {
     Variant.SPACING: ["night stand|nightstand", "mens|men's", "x-men|xmen", "fifa12|fifa 12"],
     Variant.ACCENTS: ["creme|crème", "straße|strasse"],
-    Variant.NUMBER: ["3|iii", "three|3", "2012|12", "1980s|80's", "halo 3|halo three"],
+    Variant.NUMBER: ["3|iii", "three|3", "2012|12", "1980s|80's", "halo 3|halo three", "part i|part 1"],
     Variant.INFLECTION: [
         "battery|batteries",
         "tv|tvs",
@@ -24,6 +24,7 @@ CASES = {
     Variant.CONTRACTION: ["qt|quart", "bf3|battlefield 3"],
     Variant.NONE: [
         *("1 2|12", "ii|iii", "viii|xiii", "2012|2013", "x200|x300", "mens|womens", "wired|wireless"),
+        *("1900s|2000s", "1911|2011", "1900|00", "1|i", "one love|i love"),
         *(
             "vacuum|vacuum cleaner",
             "!!!|???",

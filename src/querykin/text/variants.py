@@ -28,7 +28,8 @@ _SOUNDS, _INNER_VOWELS, _REPEATS = (
     re.compile(r"(.)\1+"),
 )
 _NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
-_YEAR = re.compile(r"(?:19|20)(\d\d)")
+_YEAR = re.compile(r"(?:19(?=[3-9])|20(?=[0-2]))(\d\d)")
+"""The years 1930 to 2029. Two digits stand for only one year, or 1911 would be the same as 2011."""
 
 
 class Variant(IntEnum):
@@ -95,7 +96,11 @@ class Spellings:
         )
         self._accented = _numbered(accented)
         self._stems = _numbered(["".join(map(stem, words)) for words in pieces])
-        digits = [" ".join(map(number, words)) for words in pieces]
+        # A text that starts with "i" starts with the pronoun, not with the Roman numeral.
+        digits = [
+            " ".join(["i", *map(number, words[1:])] if words[:1] == ["i"] else map(number, words))
+            for words in pieces
+        ]
         self._in_digits = _numbered(digits)
         self._numbers = _numbered([" ".join(_NUMBER.findall(text)) for text in texts])
         self._values = _numbered(["", *(" ".join(_NUMBER.findall(text)) for text in digits)])[1:]
