@@ -67,7 +67,7 @@ export function ruleEditor(rule) {
         side("Typed", "source", texts[0]),
         !isFiller && [h("label", {}, "Direction", choice({ name: "direction" }, ARROWS, rule?.direction)), side("Finds", "target", texts[1])],
       ),
-      muted(!isFiller && "Commas part several terms, as in: sofa, settee. Write \\, for a comma within a term. ", rule && "New words replace the old rule."),
+      muted(!isFiller && "Separate several terms with commas, as in: sofa, settee. Write \\, for a comma within a term. ", rule && "New words replace the old rule."),
       report,
       h("p", { class: "buttons" }, h("button", { class: "primary" }, "Save and accept"), button("Cancel", () => dialog.close())),
     ),

@@ -19,7 +19,7 @@ let visit = new AbortController();
 let model;
 
 function askForToken() {
-  const field = h("input", { type: "password", required: true, "aria-label": "Token", autocomplete: "off", autofocus: true });
+  const field = h("input", { type: "password", required: true, "aria-label": "Token", placeholder: "Paste the token", autocomplete: "off", autofocus: true });
   const onsubmit = (event) => {
     event.preventDefault();
     rememberToken(field.value);

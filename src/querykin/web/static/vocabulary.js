@@ -7,7 +7,7 @@ const KINDS = {
   inflection: ["word form", "They are forms of one word, such as its singular and plural."],
   abbreviation: ["abbreviation", "One is short for the other."],
   number: ["number", "They are one number, written in two ways."],
-  synonym: ["synonym", "They are different words for the same thing."],
+  synonym: ["synonym", "They seem to be different words for the same thing."],
   narrower: ["more specific", "The second is a kind of the first."],
   filler: ["word to ignore", "People add this word, but it does not change what they want."],
   manual: ["not proposed", "This model does not propose it. A person wrote it, or an earlier model did."],
