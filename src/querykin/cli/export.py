@@ -1,5 +1,6 @@
 """`querykin export`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -92,8 +93,24 @@ def export(
         name_decisions(file)
     if result:
         _report(result)
+    if (result or to == "merges") and to not in ("csv", "stopwords") and min_score is None:
+        _report_unwritten(model, opened.review(decisions).rules(narrower), accepted_only)
     if to == "stopwords" and not opened.store.settings.catalog:
         warn("Filler words are found by comparing searches with titles: mine with --catalog FILE.")
+
+
+def _report_unwritten(model: Path, rules: list["querykin.Rule"], accepted_only: bool) -> None:
+    """Say why an export is shorter than a new user expects."""
+    if waiting := sum(rule.status == "undecided" and not rule.ships(accepted_only) for rule in rules):
+        warn(
+            f"Not written, as they wait for a reviewer: {waiting:,}. "
+            f"Decide on them with `querykin serve {shlex.quote(str(model))}`, or in the sheet of --to csv."
+        )
+    elif not rules:
+        warn(
+            "The model proposes no rule: it found no two terms above the privacy floor that mean the same. "
+            "A longer log gives it more to go on, and so does `mine --catalog`."
+        )
 
 
 def _report(result: "Export") -> None:
