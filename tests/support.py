@@ -5,9 +5,14 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import chdir
 
 import pyarrow as pa
 import pytest
+from typer.testing import CliRunner
+
+from querykin.cli.app import BAD_INPUT, app
+from querykin.core.errors import QuerykinError
 
 TOY_QUERIES = ["aspirin side effects", "aspirin stomach bleeding", "ibuprofen side effects", "advil dosage"]
 TOY_CLICKS = [[8, 2, 0], [3, 3, 0], [0, 4, 6], [0, 0, 5]]
@@ -63,9 +68,26 @@ def wait_for(condition):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
-def run(*arguments, status=0, **options):
+def run(*arguments, status=0, cwd=".", **options):
+    """Runs a command in this process, which saves a second of imports, unless `options` need another."""
+    if options:
+        return run_program(*arguments, status=status, cwd=cwd, **options)
+    with chdir(cwd):
+        result = CliRunner().invoke(app, list(map(str, arguments)), prog_name="querykin")
+    if isinstance(result.exception, QuerykinError):  # `main` prints it, which the tests of `cli` check
+        result.exit_code = BAD_INPUT
+        result.stderr_bytes += f"querykin: {result.exception}\n".encode()
+    elif isinstance(result.exception, Exception):
+        raise result.exception
+    assert result.exit_code == status, result.stderr
+    return result
+
+
+def run_program(*arguments, status=0, **options):
+    """Runs a command in a process of its own, with the options of `subprocess.run`."""
     command = [sys.executable, "-m", "querykin", *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
     assert result.returncode == status, result.stderr

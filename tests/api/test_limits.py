@@ -21,7 +21,7 @@ from querykin.core.memory import parse_size, resident_bytes
 from querykin.core.scratch import scratch_folder, temporary_files_in
 from querykin.logs import formats
 from querykin.measures.onehop import methods
-from tests.support import run, toy_click_log
+from tests.support import run_program, toy_click_log
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +61,7 @@ def test_what_is_no_size(text):
         querykin.mine(toy_click_log(), memory_limit=text)
 
 
+@pytest.mark.long
 def test_a_log_larger_than_the_limit(long_log, tmp_path):
     flags = ["--min-users", 1, "--preset", "liu", "--memory-limit", "1GB", "--temp-dir", tmp_path]
     assert peak_of(start(long_log, "-o", tmp_path / "model", *flags)) < 10**9
@@ -71,21 +72,23 @@ def test_a_log_larger_than_the_limit(long_log, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
+@pytest.mark.long
 def test_a_job_that_cannot_fit_names_a_limit_that_does(long_log, tmp_path):
     flags = [long_log, "-o", tmp_path / "model", "--temp-dir", tmp_path, "--memory-limit"]
-    message = run("mine", "--methods", "jaccard", *flags, "1GB", status=2).stderr
+    message = run_program("mine", "--methods", "jaccard", *flags, "1GB", status=2).stderr
     assert not list(tmp_path.iterdir())
     need = re.search(r"needs about (\S+) of memory", message)[1]
     assert parse_size(need) / 2 < peak_of(start(*flags, need)) < parse_size(need)
 
 
+@pytest.mark.long
 def test_long_text_counts_as_well_as_many_rows(tmp_path):
     log = tmp_path / "log.parquet"
     duckdb.execute(
         f"COPY (SELECT 'q' || n AS query, repeat('x', 2000) || n AS url FROM range(200000) r(n)) TO '{log}'"
     )
     flags = ["-o", tmp_path / "model", "--methods", "jaccard", "--memory-limit", "1.2GB"]
-    assert "needs about" in run("mine", log, *flags, status=2).stderr
+    assert "needs about" in run_program("mine", log, *flags, status=2).stderr
 
 
 def test_a_limit_too_small_for_any_log():
@@ -93,6 +96,7 @@ def test_a_limit_too_small_for_any_log():
         querykin.mine("no such file", memory_limit="100MB")
 
 
+@pytest.mark.long
 def test_a_kernel_that_outgrows_the_limit_is_stopped(monkeypatch, tmp_path):
     options = {"methods": "cosine", "min_users": 1, "quiet": True}
     before = querykin.mine(toy_click_log(), tmp_path, **options).info()
@@ -119,6 +123,7 @@ def test_counting_first_and_keeping_all_on_disk_change_nothing(monkeypatch, demo
     np.testing.assert_equal(model.store.leaves, querykin.load(demo_folder).store.leaves)
 
 
+@pytest.mark.long
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGKILL", None)])
 def test_spilled_files_do_not_outlast_an_interrupt(long_log, tmp_path, ending):
@@ -146,11 +151,12 @@ def test_a_temp_dir_that_is_not_there(tmp_path):
         querykin.mine(toy_click_log(), temp_dir=tmp_path / "absent")
 
 
+@pytest.mark.long
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on file sizes")
 def test_a_full_temp_dir(long_log, tmp_path):
     import resource
 
     flags = ["-o", tmp_path / "model", "--memory-limit", "1GB", "--temp-dir", tmp_path]
     small_files = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2**20, 2**20))
-    assert "--temp-dir" in run("mine", long_log, *flags, status=2, preexec_fn=small_files).stderr
+    assert "--temp-dir" in run_program("mine", long_log, *flags, status=2, preexec_fn=small_files).stderr
     assert not list(tmp_path.iterdir())

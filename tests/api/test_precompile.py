@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numba
+import pytest
 
 import querykin
 from querykin.api import precompile
@@ -20,6 +21,7 @@ def test_the_demo_calls_every_listed_kernel_with_the_listed_types():
         )
 
 
+@pytest.mark.long
 def test_another_process_fills_the_cache_from_the_last_module(tmp_path):
     command = [sys.executable, "-m", precompile.__name__, "0", str(len(LISTED))]
     subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)

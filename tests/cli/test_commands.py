@@ -12,7 +12,7 @@ import typer.main
 
 import querykin
 from querykin.cli.app import app
-from tests.support import crowd, run, write_csv
+from tests.support import crowd, log_of, run, run_program, write_csv
 
 
 @pytest.fixture
@@ -52,6 +52,19 @@ def test_info_explain_and_export(demo_folder):
     assert '"fridge","refrigerator"' in exported
 
 
+def test_an_export_says_how_many_rules_wait_and_why_there_are_none(demo_folder, tmp_path):
+    rules = querykin.load(demo_folder).review().rules()
+    waiting = [rule for rule in rules if not rule.ships()]
+    export = ["export", demo_folder, "--to", "solr"]
+    assert f"wait for a reviewer: {len(waiting)}." in run(*export).stderr
+    assert f"wait for a reviewer: {len(rules)}." in run(*export, "--accepted-only").stderr
+    querykin.load(demo_folder).review(tmp_path / "all.jsonl").accept(*waiting)
+    assert "wait for" not in run(*export, "--decisions", tmp_path / "all.jsonl").stderr
+    unrelated = log_of("user query sku", crowd("sofa", "p1") + crowd("kettle", "p2"))
+    querykin.mine(unrelated, tmp_path / "m", quiet=True)
+    assert "proposes no rule" in run("export", tmp_path / "m", "--to", "merges").stderr
+
+
 def test_the_command_named_for_a_missing_method_adds_it(log, tmp_path):
     run("mine", log, "-o", tmp_path / "m", "--methods", "simrank", *COLUMNS)
     advice = run("similar", tmp_path / "m", "red sofa", "--method", "cosine", status=2).stderr
@@ -70,7 +83,7 @@ def test_the_command_named_for_a_missing_method_adds_it(log, tmp_path):
     ],
 )
 def test_bad_input_ends_with_status_2_and_one_message(log, tmp_path, arguments, named):
-    result = run(*arguments, status=2, cwd=tmp_path)
+    result = run_program(*arguments, status=2, cwd=tmp_path)
     assert named in result.stderr
     assert not result.stdout
     assert list(tmp_path.iterdir()) == [log]
@@ -90,7 +103,7 @@ def test_every_setting_has_a_flag():
 )
 def test_light_commands_load_no_heavy_library(demo_folder, monkeypatch, arguments, allowed):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    report = run(*(argument.format(model=demo_folder) for argument in arguments)).stderr
+    report = run_program(*(argument.format(model=demo_folder) for argument in arguments)).stderr
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert loaded & {"numpy", "numba", "duckdb", "scipy", "pyarrow", "pandas", "matplotlib"} == allowed
 

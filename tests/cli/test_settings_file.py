@@ -2,24 +2,18 @@
 
 import json
 import os
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import typer.main
-from typer.testing import CliRunner
 
 import querykin
-from querykin import QuerykinError, Settings
+from querykin import Settings
 from querykin.api.mine import DEMO_CATALOG, DEMO_LOG
 from querykin.cli.app import app
-from tests.support import crowd, write_csv
-
-
-def enter(*words, status=0):
-    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
+from tests.support import crowd, run, write_csv
 
 
 @pytest.fixture
@@ -27,7 +21,7 @@ def settings(tmp_path, monkeypatch, demo_folder):
     """Writes the settings file of a folder that holds a model and one own rule."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(demo_folder, tmp_path / "model")
-    enter("decide", "add", "zebra", "okapi", "--decisions", "ours.jsonl")
+    run("decide", "add", "zebra", "okapi", "--decisions", "ours.jsonl")
 
     def write(text):
         (tmp_path / "querykin.toml").write_text(f'model = "model"\ndecisions = "ours.jsonl"\n{text}')
@@ -48,13 +42,13 @@ def test_the_routine_needs_no_arguments_from_any_folder(tmp_path, monkeypatch):
     (shop / "querykin.toml").write_text(text, encoding="utf-8-sig")
     monkeypatch.chdir(tmp_path)
     config = ["--config", "shop/querykin.toml"]
-    enter(*config, "mine", "--top", "4")
+    run(*config, "mine", "--top", "4")
     model = querykin.load(shop / "m")
     assert (model.settings.top, model.settings.min_users, model.settings.since) == (4, 2, "2026-01-01")
     assert [model.knows("queries", query) for query in ("sofa", "staff", "settee")] == [True, False, False]
-    enter(*config, "export")
+    run(*config, "export")
     assert (shop / "synonyms.txt").exists()
-    assert json.loads(enter(*config, "replay", "--json").stdout)["clicks"] == 4
+    assert json.loads(run(*config, "replay", "--json").stdout)["clicks"] == 4
 
 
 def test_every_flag_is_a_key(settings):
@@ -65,7 +59,7 @@ def test_every_flag_is_a_key(settings):
             value = "true" if getattr(each, "is_flag", False) else '"x"'
             text += f"{max(each.opts, key=len).lstrip('-')} = {value}\n"
     settings(text)
-    assert "zebra" in enter("decide", "list", "--model", "model").stdout
+    assert "zebra" in run("decide", "list", "--model", "model").stdout
 
 
 @pytest.mark.parametrize(
@@ -85,47 +79,47 @@ def test_every_flag_is_a_key(settings):
 )
 def test_a_mistake_stops_every_command(settings, text, message):
     settings(text)
-    with pytest.raises(QuerykinError, match=message) as raised:
-        enter("info")
-    assert "hunter2" not in str(raised.value)
-    enter("mine", "--help")
+    said = run("info", status=2).stderr
+    assert re.search(message, said) and "hunter2" not in said
+    run("mine", "--help")
 
 
 def test_a_switch_can_be_turned_off_and_another_format_goes_elsewhere(settings, tmp_path):
     settings('accepted-only = true\n[export]\nto = "solr"\noutput = "synonyms.txt"')
-    enter("export")
+    run("export")
     assert (tmp_path / "synonyms.txt").read_text() == "zebra, okapi\n"
-    assert list(json.loads(enter("export", "--to", "meilisearch").stdout)) == ["okapi", "zebra"]
-    assert "undecided" in enter("export", "--to", "csv").stdout
-    assert enter("export", "--to", "pairs").stdout.count("\n") > 10
+    assert list(json.loads(run("export", "--to", "meilisearch").stdout)) == ["okapi", "zebra"]
+    assert "undecided" in run("export", "--to", "csv").stdout
+    assert run("export", "--to", "pairs").stdout.count("\n") > 10
     assert (tmp_path / "synonyms.txt").read_text() == "zebra, okapi\n"
-    enter("export", "--no-accepted-only")
+    run("export", "--no-accepted-only")
     assert (tmp_path / "synonyms.txt").read_text().count("\n") > 1
 
 
 def test_look_ups_take_the_model_and_obey_the_decisions(settings, tmp_path):
     settings("")
-    first = json.loads(enter("similar", "sofa", "--json").stdout)[0]["target"]
-    enter("decide", "reject", "sofa", first)
+    first = json.loads(run("similar", "sofa", "--json").stdout)[0]["target"]
+    run("decide", "reject", "sofa", first)
     (tmp_path / "model" / "decisions-location.json").unlink()
     for words in (["sofa"], ["model", "sofa"]):
-        assert first not in [each["target"] for each in json.loads(enter("similar", *words, "--json").stdout)]
+        assert first not in [each["target"] for each in json.loads(run("similar", *words, "--json").stdout)]
     assert "QUERYKIN_DECISIONS" not in os.environ
 
 
+@pytest.mark.long
 def test_a_bad_rule_fails_the_gate_and_is_not_deployed(settings, tmp_path):
     shutil.copy(DEMO_LOG, tmp_path / "log.csv.gz")
     shutil.copy(DEMO_CATALOG, tmp_path / "catalog.csv")
     settings('catalog = "catalog.csv"\naccepted-only = true')
-    enter("replay", "log.csv.gz", "--max-worse", "0")
-    enter("decide", "add", "sofa =>> lamp")
-    enter("replay", "log.csv.gz")
-    enter("replay", "log.csv.gz", "--max-worse", "50%")
-    assert "sofa =>> lamp" in enter("replay", "log.csv.gz", "--max-worse", "0.005", status=1).stderr
-    enter("replay", "log.csv.gz", "--max-worse", "5", status=2)
+    run("replay", "log.csv.gz", "--max-worse", "0")
+    run("decide", "add", "sofa =>> lamp")
+    run("replay", "log.csv.gz")
+    run("replay", "log.csv.gz", "--max-worse", "50%")
+    assert "sofa =>> lamp" in run("replay", "log.csv.gz", "--max-worse", "0.005", status=1).stderr
+    run("replay", "log.csv.gz", "--max-worse", "5", status=2)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("querykin.core.remote.Remote.send", lambda *_: pytest.fail("a request was made"))
-        stopped = enter("deploy", "http://127.0.0.1/products", "--replay", "log.csv.gz", status=1)
+        stopped = run("deploy", "http://127.0.0.1/products", "--replay", "log.csv.gz", status=1)
     assert "0.50% may" in stopped.stderr
 
 

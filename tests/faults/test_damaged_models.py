@@ -114,6 +114,7 @@ def test_the_server_stops_answering_from_an_altered_model_until_it_is_mined_agai
         wait_for(lambda: "settee" in client.get("/api/similar?q=sofa").text)
 
 
+@pytest.mark.long
 def test_readers_see_one_whole_model_while_it_is_mined_again_and_again(folder):
     models = {name: mine(None, name) for name in ("couch", "settee", "divan")}
     models["couch"].save(folder)

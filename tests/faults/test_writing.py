@@ -18,7 +18,7 @@ from querykin.core.files import writing
 from querykin.model.store import Store
 from querykin.model.writer import writing_model
 from tests.faults.support import contents, mine, mine_arguments, neighbor_in
-from tests.support import run, wait_for
+from tests.support import run, run_program, wait_for
 
 # For each step number that it reads, a child saves the model and is killed before that file operation.
 KILLED_SAVES = """
@@ -66,6 +66,7 @@ def test_a_kill_before_any_step_of_writing_leaves_one_whole_model(tmp_path, fold
     assert seen == {"old" if replacing else None, "new"}
 
 
+@pytest.mark.long
 def test_mine_killed_at_random_moments(folder):
     mine(folder, "couch")
     command = [sys.executable, "-m", "querykin", *mine_arguments(folder, "settee")]
@@ -98,7 +99,7 @@ def test_a_second_mine_to_one_folder_is_refused_and_harms_neither(folder, replac
     with writing_model(folder) as writer:
         for name, leaf in first.leaves.items():
             writer.add(name, leaf)
-        refusal = run(*mine_arguments(folder, "divan"), status=2).stderr
+        refusal = run_program(*mine_arguments(folder, "divan"), status=2).stderr
         assert f"Another querykin is writing {folder}" in refusal
         writer.finish(first.facts)
     assert neighbor_in(folder) == "settee"
@@ -136,6 +137,7 @@ def test_a_disk_that_fills_at_any_file_is_named_and_changes_nothing(folder, monk
         assert contents(folder.parent) == before
 
 
+@pytest.mark.long
 def test_a_write_that_the_system_cuts_short_is_named_and_changes_nothing(folder, demo_folder):
     mine(folder, "couch")
     decisions, pairs = folder.with_name("decisions.jsonl"), folder.with_name("pairs.csv")
@@ -147,7 +149,7 @@ def test_a_write_that_the_system_cuts_short_is_named_and_changes_nothing(folder,
         pairs: ["export", demo_folder, "--to", "pairs", "-o", pairs, "--force"],
         decisions: ["decide", "block", *"abcdefghijklmnopqrst", "--decisions", decisions],
     }.items():
-        ended = run(
+        ended = run_program(
             *arguments, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
         )
         assert f"Cannot write {target}: File too large" in ended.stderr

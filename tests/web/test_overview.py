@@ -48,6 +48,7 @@ def test_a_short_log_has_traffic_but_nothing_rising():
     }
 
 
+@pytest.mark.long
 def test_the_outlook_agrees_with_a_replay_and_follows_decisions(team, built, decisions):
     before = team.get("/api/outlook").json()
     assert [gain["rule"]["source"] for gain in before["best_waiting"]] == ["fridge"]

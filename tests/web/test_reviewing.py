@@ -141,6 +141,7 @@ def test_a_conflict_in_the_file_is_reported_and_left_alone(server, decisions):
     assert "merge conflict" in answer.json()["detail"]
 
 
+@pytest.mark.long
 def test_generated_requests_meet_no_server_error(server, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.base_url}/openapi.json"]
     options = ["--checks", "not_a_server_error", "--seed", "1", "--max-examples", "20"]
