@@ -21,10 +21,11 @@ CASES = {
     Variant.TYPO: ["sofa|soffa", "cieling|ceiling", "холодильник|халодильник"],
     Variant.INITIALS: ["ac|air conditioner", "l4d|left 4 dead", "cod|call of duty"],
     Variant.CLIPPING: ["vac|vacuum", "light|lighting"],
-    Variant.CONTRACTION: ["qt|quart", "bf3|battlefield 3"],
+    Variant.CONTRACTION: ["qt|quart", "bf3|battlefield 3", "北大|北京大学"],
     Variant.NONE: [
         *("1 2|12", "ii|iii", "viii|xiii", "2012|2013", "x200|x300", "mens|womens", "wired|wireless"),
         *("1900s|2000s", "1911|2011", "1900|00", "1|i", "one love|i love"),
+        *("沙发|沙发床", "智能手机|智能手机壳"),
         *(
             "vacuum|vacuum cleaner",
             "!!!|???",

@@ -76,7 +76,7 @@ def decide(pairs: Pairs, probability: Doubles) -> StandardForms:
     """Work out from the scored pairs which entries are variants of which, and which are misspelt."""
     writing, users = pairs.writing, pairs.users
     # These hold whatever else speaks for a pair, and on logs unlike those that the classifier has seen.
-    barred = writing.numbers_differ | _proven_apart(pairs)
+    barred = writing.numbers_differ | writing.compounded | _proven_apart(pairs)
     probability = np.where(barred, np.minimum(probability, LIKELY_FROM / 2), probability)
 
     attested = _attested(pairs, probability)

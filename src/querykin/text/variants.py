@@ -27,6 +27,7 @@ _SOUNDS, _INNER_VOWELS, _REPEATS = (
     re.compile("(?<=.)[aeiou]"),
     re.compile(r"(.)\1+"),
 )
+_IDEOGRAPH = re.compile("[\u3400-\u9fff]")
 _NUMBER = re.compile(r"\d+(?:[.,/]\d+)*")
 _YEAR = re.compile(r"(?:19(?=[3-9])|20(?=[0-2]))(\d\d)")
 """The years 1930 to 2029. Two digits stand for only one year, or 1911 would be the same as 2011."""
@@ -78,6 +79,8 @@ class Resemblance(NamedTuple):
     """The length of the longest common subsequence."""
     same_stems: Bools
     numbers_differ: Bools
+    compounded: Bools
+    """Whether one is the other with Chinese characters added, as "sofa bed" is "sofa" with a word added."""
 
 
 class Spellings:
@@ -94,6 +97,7 @@ class Spellings:
         self._last_word_starts = self.lengths - np.array(
             [len(words[-1]) if words else 0 for words in pieces], np.int32
         )
+        self._ends_in_ideograph = np.array([bool(_IDEOGRAPH.match(text[-1:])) for text in accented], np.bool_)
         self._accented = _numbered(accented)
         self._stems = _numbered(["".join(map(stem, words)) for words in pieces])
         # A text that starts with "i" starts with the pronoun, not with the Roman numeral.
@@ -121,6 +125,7 @@ class Spellings:
         numbers_differ = ~(same_numbers | same_value) | (
             (values[0] != values[1]) & (np.minimum(*values) > 0) & (edits > 0)
         )
+        compounded = (prefix == few) & (edits > 0) & self._ends_in_ideograph[long]
         shortened = (prefix > 0) & (few >= 2) & (common == few)
         one_word = self.word_counts[long] == 1
         # Of a phrase, a contraction keeps little more than a letter for each word, the last word's included.
@@ -134,7 +139,7 @@ class Spellings:
         )
         variant = np.select(
             [
-                (few == 0) | numbers_differ,
+                (few == 0) | numbers_differ | compounded,
                 self._accented[one] == self._accented[other],
                 edits == 0,
                 same_value,
@@ -151,7 +156,7 @@ class Spellings:
             Variant.NONE,
         )
         return Resemblance(
-            variant.astype(np.uint8), edits, prefix, suffix, common, same_stems, numbers_differ
+            variant.astype(np.uint8), edits, prefix, suffix, common, same_stems, numbers_differ, compounded
         )
 
     def _mistyped(self, short: Longs, long: Longs, edits: Ids, suffix: Ids) -> Bools:
