@@ -40,7 +40,9 @@ def require(expected: str, output: str) -> None:
 
 
 @dataclass(frozen=True)
-class SearchSimulator:
+class Trial:
+    """One way of installing, tried in a folder of its own."""
+
     folder: Path
 
     def clone(self) -> Path:
@@ -93,7 +95,7 @@ def browse(port: int) -> None:
     require("undo", ask("/api/decisions", {"decisions": [{"verdict": "block", "source": "sale"}]}))
 
 
-def wheel(trial: SearchSimulator) -> None:
+def wheel(trial: Trial) -> None:
     run("uv", "build", "--out-dir", trial.folder, cwd=trial.clone())
     environment = trial.install(OLDEST, *trial.folder.glob("*.whl"))
     run("chmod", "-R", "a+rX,a-w", environment)
@@ -102,11 +104,11 @@ def wheel(trial: SearchSimulator) -> None:
         sys.exit("Failed: the compiled kernels were not kept in the user's home.")
 
 
-def git(trial: SearchSimulator) -> None:
+def git(trial: Trial) -> None:
     trial.use(trial.install(NEWEST, f"querykin @ git+{trial.clone().as_uri()}"))
 
 
-def lowest(trial: SearchSimulator) -> None:
+def lowest(trial: Trial) -> None:
     trial.use(
         trial.install(
             OLDEST,
@@ -121,12 +123,12 @@ def lowest(trial: SearchSimulator) -> None:
     )
 
 
-def readme(trial: SearchSimulator) -> None:
+def readme(trial: Trial) -> None:
     clone = trial.clone()
     install, test = re.findall(r"^python3 -m venv .*", (clone / "README.md").read_text(), re.MULTILINE)
-    alone = {name: value for name, value in os.environ.items() if not name.startswith("QUERYKIN_")}
+    alone = {name: value for name, value in os.environ.items() if not re.match("QUERYKIN_|CI$", name)}
     require("same (synonym)", run("bash", "-c", install, cwd=clone, env=alone))
-    require("tests collected", run("bash", "-c", test, cwd=clone, env=alone | {"PYTEST_ADDOPTS": "--co -q"}))
+    require(" passed", run("bash", "-c", test, cwd=clone, env=alone))
 
 
 def main() -> None:
@@ -137,7 +139,7 @@ def main() -> None:
         print(f"\n{name}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             Path(folder).chmod(0o755)
-            cases[name](SearchSimulator(Path(folder)))
+            cases[name](Trial(Path(folder)))
     print("\nEvery install works.")
 
 
