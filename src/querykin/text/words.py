@@ -160,7 +160,7 @@ def positions_in(texts: Texts, known: Texts) -> Ids:
     # Building a hash table costs far more than probing one, so it is built of the few.
     places = np.flatnonzero(pc.is_in(among, value_set=sought))
     found = np.array(pc.index_in(sought, value_set=among.take(places)).fill_null(-1))
-    return np.append(places, -1).astype(np.int32)[found]
+    return np.take(np.append(places, -1).astype(np.int32), found)
 
 
 def bare_letters(spelled: Any) -> Any:

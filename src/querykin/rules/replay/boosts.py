@@ -34,15 +34,13 @@ def replay_boosts(
         for added in (None, boosts)
         for rules in ([], links)
     ]
-    return {
-        name: Segment(
-            int(clicks @ among),
-            *(sample.score(each, outcomes[0], among[tried]) for each in outcomes),
-            sampled_queries=None if among[tried].sum() == among.sum() else int(among[tried].sum()),
-        )
-        for name, among in segments.items()
-        if clicks[tried] @ among[tried]
-    }
+
+    def segment(among: Bools) -> Segment:
+        neither, rules, boosted, both = (sample.score(each, outcomes[0], among[tried]) for each in outcomes)
+        sampled = None if among[tried].sum() == among.sum() else int(among[tried].sum())
+        return Segment(int(clicks @ among), neither, rules, boosted, both, sampled)
+
+    return {name: segment(among) for name, among in segments.items() if clicks[tried] @ among[tried]}
 
 
 def _boosts(replayer: Replayer, results: Results) -> csr_array:
