@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 import querykin
 
 
@@ -27,3 +29,12 @@ def test_best_buys_rules_mend_most_of_the_next_months_empty_searches(shared):
     )
     assert "mw3 => modern warfare 3" in {str(rule.link) for rule in model.review().rules() if rule.ships()}
     assert model.rewrite("mortal kombat").corrected == "mortal kombat"
+
+
+@pytest.mark.long
+def test_a_typo_that_looks_like_two_words_does_not_make_them_synonyms(shared):
+    log = shared / "data/homedepot/train.csv.gz"
+    model = querykin.mine(log, catalog=log, where="relevance >= 2", min_users=1, quiet=True)
+    pairs = {frozenset(rule.link.pair) for rule in model.review().rules()}
+    assert not pairs & set(map(frozenset, [("tile", "table"), ("tape", "table"), ("blade", "blue")]))
+    assert frozenset(("bathtub", "tub")) in pairs

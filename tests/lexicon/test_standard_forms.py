@@ -60,6 +60,22 @@ def test_the_other_words_choose_the_correction(tools):
     ]
 
 
+def test_a_word_is_not_corrected_to_the_sign_that_stands_for_it():
+    model = mine([("8' ladder", "p1", 30), ("8 foot ladder", "p1", 5)], {"p1": "8' Ladder"})
+    assert model.rewrite("8 foot ladder").corrected == "8 foot ladder"
+
+
+def test_two_words_run_together_do_not_lose_the_second():
+    titles = {"p1": "Hampton Bay Fan", "p2": "Hampton Fan", "p3": "Hampton Lamp"}
+    model = mine([("hampton fan", "p2", 40), ("hampton bay fan", "p1", 3)], titles)
+    assert model.rewrite("hamptonbay fan").corrected == "hampton bay fan"
+
+
+def test_an_apostrophe_does_not_part_a_word():
+    model = mine([("mens wallet", "wallet", 12), ("men wallet", "wallet", 12), ("size s", "p1", 12)])
+    assert model.rewrite("wallet/men's").corrected == "wallet mens"
+
+
 def test_a_typo_is_corrected_to_the_word_and_never_to_another_typo():
     typos = [
         (f"acme {typo}", "d", users) for typo, users in (("dowload", 8), ("dowlaod", 3), ("donwload", 5))

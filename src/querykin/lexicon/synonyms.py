@@ -8,7 +8,7 @@ from querykin.core.arrays import Bools, Longs
 from querykin.core.grouping import find_sorted, top_k_per_group
 from querykin.lexicon.proposals import pair_keys
 from querykin.lexicon.standard_forms import ScoredPairs, StandardForms
-from querykin.lexicon.structures import ABBREVIATION, LIKELY_FROM, SAME_FROM, SYNONYM
+from querykin.lexicon.structures import ABBREVIATION, LIKELY_FROM, SAME_FROM, SPELLING, SYNONYM
 from querykin.lexicon.vocabulary import Entries
 
 _UNLIKELY = LIKELY_FROM / 2
@@ -74,10 +74,16 @@ def _between_roots(forms: StandardForms) -> ScoredPairs:
     pairs, root = forms.pairs, forms.root
     one, other = root[pairs.variant], root[pairs.standard]
     keys = pair_keys(one, other)
-    likely = np.unique(keys[(pairs.probability >= LIKELY_FROM) & (one != other)])
-    group = find_sorted(likely, keys)
-    members = np.flatnonzero(group >= 0)
     is_own = (one == pairs.variant) & (other == pairs.standard)
+    # A typo may look like two words, as "taope" does like "tape" and "table". That does not join the two.
+    is_typo = ~forms.is_real & (root != np.arange(len(root)))
+    rival_reading = (pairs.kind == SPELLING) | (
+        (pairs.kind >= ABBREVIATION) & (is_typo[pairs.variant] | is_typo[pairs.standard])
+    )
+    counts = is_own | ~rival_reading
+    likely = np.unique(keys[counts & (pairs.probability >= LIKELY_FROM) & (one != other)])
+    group = find_sorted(likely, keys)
+    members = np.flatnonzero(counts & (group >= 0))
     probability = pairs.probability * forms.trust[pairs.variant] * forms.trust[pairs.standard]
     kind = np.where(is_own, pairs.kind, np.uint8(SYNONYM))
     found = ScoredPairs(one, other, kind, probability, pairs.kept, pairs.changed)

@@ -1,7 +1,6 @@
 """Correcting and expanding any text with a model's lexicon. Only terms over the privacy floor take part."""
 
 import math
-import operator
 import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Protocol
@@ -157,9 +156,12 @@ def _corrects(lexicon: Lexicon, place: int) -> bool:
     """Return whether a swap's variant is a mistake. What the catalogue spells so is none."""
     swaps, variant = lexicon.swaps, lexicon.swaps.variant[place]
     if swaps.relation[place] == SPACING:
-        sides = (lexicon.terms.texts[term] for term in (variant, swaps.standard[place]))
-        punctuation_alone = operator.eq(*map(_WORDS.findall, sides))
-        return not (punctuation_alone or (lexicon.in_titles is not None and lexicon.in_titles[variant]))
+        typed, usual = (
+            _WORDS.findall(lexicon.terms.texts[term]) for term in (variant, swaps.standard[place])
+        )
+        # Other punctuation is no mistake, and nor is a word for a sign, as in "8 foot" and "8'".
+        parted_wrongly = typed != usual and "".join(typed) == "".join(usual)
+        return parted_wrongly and not (lexicon.in_titles is not None and lexicon.in_titles[variant])
     if lexicon.misspelt is None:  # format 1, where only a number in letters is a spelling and no mistake
         return bool(
             swaps.relation[place] == SPELLING and not lexicon.terms.texts[swaps.standard[place]].isdigit()
@@ -188,7 +190,7 @@ def _repunctuated(lexicon: Lexicon, word: str) -> Change | None:
         return None
     if word.isalpha() and lexicon.spelling_index.words.find(word) is not None:
         return None
-    pieces = _PIECES.findall(strip_accents(word))
+    pieces = _PIECES.findall(strip_accents(word).replace("'", ""))
     for written in ("".join(pieces), " ".join(pieces)):
         intact = _PIECES.findall(written) == pieces or written.isalpha()
         if (

@@ -141,7 +141,10 @@ class Corrector:
         for written, edits in self._near(word, most):
             # Another form of a real word is no correction of it.
             inflected = self._language.is_inflection(word, written)
-            if edits and not (inflected and (word == f"{written}s" or self._language.is_word(word))):
+            is_form = inflected and (word == f"{written}s" or self._language.is_word(word))
+            # Two words that were run together need a space, and must not lose the second.
+            is_cut = edits > 1 and word.startswith(written) and self._bigram(written, word[len(written) :])
+            if edits and not (is_form or is_cut):
                 yield Reading((written,), 1, _channel(word, written, edits))
 
     def _splits(self, word: str) -> Iterator[Reading]:
