@@ -131,6 +131,15 @@ def test_a_rejection_reaches_the_texts_that_differ_in_its_words(rejected, one, o
     assert refusals.allows(one, other, "sibling")
 
 
+def test_a_blocked_word_leaves_the_titles_in_a_rules_evidence(model, file):
+    def titles():
+        return " ".join(title for rule in model.review().rules() for title in rule.evidence.results).lower()
+
+    assert "leather" in titles()
+    file.record([blocking("leather")])
+    assert "leather" not in titles() and "sofa" in titles()
+
+
 def test_a_blocked_id_is_not_drawn(model, file):
     drawn = [each.id for each in model.neighborhood("sofa", 8).results]
     file.record([blocking(drawn[0])])

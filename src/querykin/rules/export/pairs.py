@@ -31,27 +31,31 @@ def without_refused(pairs: pa.RecordBatchReader, refusals: Refusals) -> pa.Recor
 
 def _refused(batch: pa.RecordBatch, refusals: Refusals) -> Bools:
     ends = [batch[name].dictionary_encode() for name in ("source", "target")]
-    refused, is_same = np.zeros((2, len(batch)), np.bool_)
-    if "relation" in batch.schema.names:
-        is_same = np.array(pc.equal(batch["relation"], "same").fill_null(False))
-    rejected = pa.array(list(refusals.rejected_with), pa.large_string())
-    suspects = np.ones(len(batch), np.bool_)
-    touched = np.zeros(len(batch), np.bool_)
+    source_blocked, target_blocked = (
+        _blocked(end.dictionary, refusals)[end.indices.to_numpy()] for end in ends
+    )
+    refused: Bools = source_blocked | target_blocked
+    if not refusals.rejected_with:
+        return refused
+    relations = batch["relation"] if "relation" in batch.schema.names else pa.nulls(len(batch), pa.string())
+    is_same = np.array(pc.equal(relations, "same").fill_null(False))
+    rejected = _letters(pa.array(list(refusals.rejected_with), pa.large_string()))
+    # A rejected pair has a rejected term at both ends. A pair that rests on one holds it at either end.
+    are_terms, hold_term = np.ones(len(batch), np.bool_), np.zeros(len(batch), np.bool_)
     for end in ends:
-        texts, rows = end.dictionary, end.indices.to_numpy()
-        blocked = _may_hold(texts, refusals.blocklist.runs)
-        blocked[blocked] = refusals.blocklist.blocked(texts.filter(blocked).to_pylist())
-        refused |= blocked[rows]
-        if len(rejected):
-            suspects &= np.array(pc.is_in(_letters(texts), _letters(rejected)))[rows]
-            touched |= _may_hold(texts, [*refusals.rejected_with, *refusals.variants])[rows]
-    rows = np.flatnonzero(touched & (suspects | is_same) & ~refused)
-    sources, targets = (end.take(rows).to_pylist() for end in ends)
-    refused[rows] = [
-        not refusals.allows(source, target, "same" if same else None)
-        for source, target, same in zip(sources, targets, is_same[rows].tolist(), strict=True)
-    ]
-    return np.asarray(refused)
+        are_terms &= np.array(pc.is_in(_letters(end.dictionary), rejected))[end.indices.to_numpy()]
+        texts = end.filter(is_same).dictionary_decode()
+        hold_term[is_same] |= _may_hold(texts, [*refusals.rejected_with, *refusals.variants])
+    rows = np.flatnonzero((are_terms | hold_term) & ~refused)
+    columns = (column.take(rows).to_pylist() for column in (*ends, relations))
+    refused[rows] = [not refusals.allows(*row) for row in zip(*columns, strict=True)]
+    return refused
+
+
+def _blocked(texts: pa.Array, refusals: Refusals) -> Bools:
+    blocked = _may_hold(texts, refusals.blocklist.runs)
+    blocked[blocked] = refusals.blocklist.blocked(texts.filter(blocked).to_pylist())
+    return blocked
 
 
 def _may_hold(texts: pa.Array, terms: Iterable[str]) -> Bools:
@@ -59,9 +63,8 @@ def _may_hold(texts: pa.Array, terms: Iterable[str]) -> Bools:
     words = sorted({re.escape(max(term.split(), key=len)) for term in terms if term})
     found = np.zeros(len(texts), np.bool_)
     for start in range(0, len(words), _WORDS_PER_PATTERN):
-        found |= np.array(
-            pc.match_substring_regex(texts, "|".join(words[start : start + _WORDS_PER_PATTERN]))
-        )
+        pattern = "|".join(words[start : start + _WORDS_PER_PATTERN])
+        found |= np.array(pc.match_substring_regex(texts, pattern), np.bool_)
     return found
 
 
