@@ -1,11 +1,13 @@
-"""Other libraries' ways to the term measures. Each starts from the count matrices and uses every core."""
+"""Term measures by other libraries and 0.1.0. Each starts from the count matrices and uses every core."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
 
-from benchmarks.harness import timed
+from benchmarks.baseline import baseline_python
+from benchmarks.harness import Timed, timed
+from benchmarks.term_inputs import bookmarks
 from querykin.core.workers import spans, spans_by_cost, usable_cores
 
 DENSE_WIDTH = 20_000
@@ -48,6 +50,50 @@ def cosine_seconds(counts, top):
     if counts.shape[1] <= DENSE_WIDTH:
         peers["dense numpy"] = dense
     return {name: timed(peer).seconds for name, peer in peers.items()}
+
+
+_EARLIER_FOLKRANK = """
+import sys, time
+import numpy as np
+from querykin.graphs.structures import Posts
+from querykin.measures.job import Cut, Job
+from querykin.measures.selection import empty_keys
+from querykin.measures.terms import folkrank, walks
+from querykin.measures.terms.matrices import TermMatrices
+
+top, every, sample_all, left_out = int(sys.argv[1]), int(sys.argv[2]), walks._sampled, 0
+
+def sample_some(sampler, from_head, sources, workers):
+    global left_out
+    keys, settled, started = empty_keys(len(sources), top), np.ones(len(sources), bool), time.perf_counter()
+    keys[::every], settled[::every] = sample_all(sampler, from_head, sources[::every], workers)
+    left_out = (every - 1) * (time.perf_counter() - started)
+    return keys, settled
+
+walks._sampled = sample_some
+for path in sys.argv[3:]:
+    fields = list(np.load(path).values())
+    posts = Posts(*fields[:4], *map(int, fields[4:]))
+    job = Job(Cut.of(top, np.ones(posts.term_count, bool)))
+    matrices = TermMatrices(posts, job.workers)
+    matrices.by_user, matrices.by_resource, matrices.cooccurrence
+    left_out, started = 0, time.perf_counter()
+    folkrank.rank(matrices, job)
+print(time.perf_counter() - started + left_out)
+"""
+
+
+def earlier_folkrank(bench, posts, top, every=1):
+    """0.1.0's time for FolkRank, after two small inputs have compiled its kernels, or None without 0.1.0.
+
+    Of the terms that it samples, only one in `every` is run, and the time of the others is projected.
+    """
+    inputs = [*(bookmarks(0.0005, terms=terms, topics=5) for terms in (200, 1000)), posts]
+    paths = [bench.run_folder / f"posts-{place}.npz" for place in range(len(inputs))]
+    for path, fields in zip(paths, inputs, strict=True):
+        np.savez(path, *fields)
+    run = baseline_python(bench, "-c", _EARLIER_FOLKRANK, top, every, *paths)
+    return run and Timed(float(run.value), run.peak_gib)
 
 
 class PowerIteration:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from benchmarks.harness import Row, timed
 from benchmarks.term_inputs import SEARCH_SHAPES, aol_posts, bookmarks, mined_posts, search_log
-from benchmarks.term_peers import PowerIteration, cosine_seconds, unit_rows
+from benchmarks.term_peers import PowerIteration, cosine_seconds, earlier_folkrank, unit_rows
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
 from querykin.measures.terms.context import cooccurrence, resource_context, tag_context, user_context
@@ -39,7 +39,7 @@ class Case:
     """One set of posts. Count matrices are built, and kernels compiled, before any measure is timed."""
 
     def __init__(self, posts):
-        for terms, scale in ((1100, 0.01), (5000, 0.0005)):  # FolkRank takes one pass, and then samples
+        for terms, scale in ((1100, 0.01), (5000, 0.0005)):  # one for each way that FolkRank samples
             few = TermMatrices(bookmarks(scale, terms=terms, topics=5), Workers())
             for measure in (cooccurrence, tag_context, folkrank):
                 measure(few, Job(TopKSpec.of(TOP, np.ones(terms, bool))))
@@ -74,6 +74,11 @@ class Case:
         shape = len(posts.user), posts.term_count
         by_post = csr_array((np.ones(len(posts.terms), np.int32), posts.terms, posts.offsets), shape)
         return self.check_exact(lists, sample, (by_post[:, sample].T @ by_post).toarray())
+
+    def check_converged(self, lists, count):
+        power, sample = PowerIteration(self.matrices, self.job.damping), self.sample(count)
+        ranks = power.from_terms_and_anywhere(sample, 1e-5)
+        return check_folkrank(listed(lists, sample), self.folkranks(sample, ranks[:-1], ranks[-1]))
 
     def folkranks(self, sample, personal, baseline):
         posts, components = self.posts, components_of(self.posts)
@@ -142,18 +147,12 @@ def all_five(title, posts, folkrank_rows=10):
     size = f"{posts.term_count:,} terms, {posts.user_count:,} users, {posts.resource_count:,} resources"
     yield Row(f"{title}: count matrices", case.built, result=f"{len(posts.terms):,} triples, {size}")
 
-    def check_swept(lists):
-        power, sample = PowerIteration(case.matrices, case.job.damping), case.sample(folkrank_rows)
-        ranks = power.from_terms_and_anywhere(sample, 1e-5)
-        truth = case.folkranks(sample, ranks[:-1], ranks[-1])
-        return check_folkrank(listed(lists, sample), truth)
-
     checks = {"cooccurrence": (cooccurrence, case.check_counts)}
     checks |= {
         name: (measure, partial(case.check_cosines, matrix=matrix))
         for name, (measure, matrix) in CONTEXTS.items()
     }
-    checks["folkrank"] = folkrank, check_swept
+    checks["folkrank"] = folkrank, partial(case.check_converged, count=folkrank_rows)
     # All are run before any is checked, so that the checks' memory is not counted.
     runs = {name: case.run(measure) for name, (measure, _) in checks.items()}
     for name, (_, check) in checks.items():
@@ -172,7 +171,41 @@ def many_terms(bench):
 
 def many_resources(bench, share=1):
     scale = bench.scale * share
-    return all_five(f"Generated bookmarks at scale {scale:g}", bookmarks(scale, seed=1))
+    return all_five(f"Generated bookmarks at scale {scale:g}", bookmarks(scale, seed=2))
+
+
+def beside_earlier(bench, title, posts, rows, every=1, most_gib=None):
+    """FolkRank alone, beside 0.1.0 if that is at hand. `rows` lists are checked."""
+    case = Case(posts)
+    ours = case.run(folkrank)
+    accuracy, met = case.check_converged(ours.value, rows)
+    del case
+    job, target = f"{title}: `folkrank`", "accuracy"
+    if most_gib:
+        met, target = met and ours.peak_gib < most_gib, f"{target}; under {most_gib} GiB"
+    if not (earlier := earlier_folkrank(bench, posts, TOP, every)):
+        return Row(job, ours, target=target, met=met, accuracy=accuracy)
+    peer, ratio = (
+        f"0.1.0: {earlier.seconds:,.1f} s, {earlier.peak_gib:.1f} GiB",
+        earlier.seconds / ours.seconds,
+    )
+    peer += f", projected from one in {every} of its sampled terms" if every > 1 else ""
+    return Row(job, ours, peer, f"{ratio:.1f}× as fast", f"3×; {target}", met and ratio >= 3, accuracy)
+
+
+def folkrank_on_bookmarks(bench):
+    title = f"Generated bookmarks at scale {bench.scale:g}"
+    yield beside_earlier(bench, title, bookmarks(bench.scale, seed=2), rows=16, most_gib=6)
+
+
+def folkrank_on_many_terms(bench):
+    posts = aol_posts(bench, bench.scale, seed=1, max_terms=100_000)
+    yield beside_earlier(bench, f"`aol` at scale {bench.scale:g}, 100,000 terms", posts, rows=48, every=16)
+
+
+def folkrank_on_shapes(bench):
+    for shape in SEARCH_SHAPES:
+        yield beside_earlier(bench, f"`{shape}`", mined_posts(search_log(bench, shape, seed=2)), rows=128)
 
 
 def no_users(bench):
@@ -203,5 +236,8 @@ LONG_SECTIONS = {
     "terms-100k": many_terms,
     "terms-bookmarks": many_resources,
     "terms-no-users": no_users,
+    "folkrank-bookmarks": folkrank_on_bookmarks,
+    "folkrank-100k": folkrank_on_many_terms,
+    "folkrank-shapes": folkrank_on_shapes,
 }
 """Minutes each, so they run only when named."""

@@ -4,12 +4,18 @@ import numpy as np
 import pytest
 
 from querykin.core.workers import Workers
-from querykin.measures.job import TopKSpec
-from querykin.measures.terms.folkrank import monte_carlo, schur
+from querykin.measures.job import Job, TopKSpec
+from querykin.measures.terms.folkrank import long_paths, monte_carlo, sampled_schur
 from querykin.measures.terms.folkrank import rank as folkrank
+from querykin.measures.terms.folkrank.bipartition import Bipartition
+from querykin.measures.terms.folkrank.graph import Folksonomy
+from querykin.measures.terms.folkrank.pagerank import exact_solution
+from querykin.measures.terms.folkrank.scores import TermNodes
+from querykin.measures.terms.matrices import TermMatrices
 from tests.measures.terms import plain
 from tests.measures.terms.folksonomies import (
     SHAPES,
+    few_resources,
     few_users,
     hubs_and_leaves,
     long_queries,
@@ -25,18 +31,17 @@ each_seed = pytest.mark.parametrize("seed", range(3))
 
 
 @pytest.fixture
-def one_pass(monkeypatch):
-    """One pass is tried on any graph. This collects whether each try was kept."""
-    kept, solve = [], folkrank.solve_in_one_pass
-
-    def noted(*arguments):
-        keys = solve(*arguments)
-        kept.append(keys is not None)
-        return keys
-
+def all_terms(monkeypatch):
+    """Any graph goes to `sampled_schur`."""
     monkeypatch.setattr(folkrank, "_WELL_USED", 1e-9)
-    monkeypatch.setattr(folkrank, "solve_in_one_pass", noted)
-    return kept
+    monkeypatch.setattr(folkrank, "_HEAD_TERMS", 0)
+
+
+@pytest.fixture
+def never_corrected(all_terms, monkeypatch):
+    """Sampling may take as long as on a large graph, and Gauss-Seidel may not help."""
+    monkeypatch.setattr(sampled_schur, "_WALKS_A_TRIPLE", 100)
+    monkeypatch.setattr(sampled_schur, "_LARGEST_STANDARD_ERROR", np.inf)
 
 
 def assert_close(lists, truth, cut):
@@ -83,35 +88,43 @@ def test_a_head_of_all_the_terms_is_within_the_bounds(shape, seed, monkeypatch):
 
 
 @each_shape
-@each_seed
-def test_one_pass_is_kept_only_where_it_is_within_the_bounds(shape, seed, one_pass, monkeypatch):
-    monkeypatch.setattr(schur, "_MOST_REFINED", 0.99)
+@pytest.mark.parametrize(("seed", "damping"), [(0, 0.85), (1, 0.95), (2, 0.3)])
+def test_a_sampled_schur_complement_is_within_the_bounds(shape, seed, damping, all_terms):
     posts, cut = case(shape, seed)
+    assert_close(rank("folkrank", posts, cut, damping=damping), plain.folkrank(posts, damping), cut)
+
+
+@pytest.mark.parametrize("shape", [hubs_and_leaves, few_resources, well_mixed, one_hub])
+def test_sampled_paths_alone_are_within_the_bounds(shape, never_corrected):
+    posts, cut = case(shape, 0)
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
 
 
-@each_seed
-def test_one_pass_does_for_a_well_mixed_graph(seed, one_pass):
-    posts, cut = case(well_mixed, seed)
-    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
-    assert one_pass == [True]
-
-
-def test_one_pass_is_dropped_if_its_pilot_disagrees(one_pass, monkeypatch):
-    def too_strong(*arguments):
-        system, uneven = approximate(*arguments)
-        return 0.9 * system, uneven
-
-    approximate = schur._approximate_system
-    monkeypatch.setattr(schur, "_approximate_system", too_strong)
+def test_lists_that_got_too_few_walks_are_corrected(all_terms, monkeypatch):
+    monkeypatch.setattr(sampled_schur, "_FIRST_WALKS", 8)
+    monkeypatch.setattr(sampled_schur, "_WALKS_A_TRIPLE", 0)
     posts, cut = case(well_mixed, 0)
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
-    assert one_pass == [False]
 
 
-@pytest.mark.parametrize("users", [1, 2, 5])
-@pytest.mark.parametrize("saves", [1, 3, 10])
-def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, one_pass):
+@pytest.mark.parametrize("shape", [hubs_and_leaves, few_users, few_resources])
+def test_short_and_long_paths_add_up_to_the_schur_complement(shape):
+    (posts, cut), damping, walks = case(shape, 0), 0.85, 300_000
+    matrices = TermMatrices(posts, Workers(1))
+    terms = TermNodes.of(matrices, Job(cut), np.zeros(posts.term_count))
+    parts, graph = Bipartition.of(matrices), Folksonomy.of(matrices, from_terms=False)
+    short = sampled_schur.short_paths(parts, terms, matrices.workers)
+    system = np.linalg.inv(exact_solution(matrices, damping)[0])
+    for source in (0, 20, 100):
+        hits = long_paths.long_path_hits(matrices, graph, source, walks, damping, seed=source << 40)
+        long = -system[source] - short[source]
+        long[source] += terms.degrees[source]
+        sampled = hits * long_paths.hit_weight(damping) * terms.degrees[source] / walks
+        assert np.abs(sampled - long).sum() <= 0.03 * long.sum()
+
+
+@pytest.mark.parametrize(("users", "saves"), [(1, 10), (2, 1), (5, 3), (5, 10)])
+def test_sampled_paths_are_right_in_a_tight_clique(users, saves, never_corrected):
     """A few users give three terms to resources that nobody else knows."""
     clique = [
         (999 + user, term, 1000 + resource)
@@ -123,7 +136,7 @@ def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, one_pass):
     assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
 
 
-def test_how_blocks_are_dealt_out_does_not_change_one_pass(one_pass):
+def test_how_blocks_are_dealt_out_does_not_change_sampled_paths(all_terms):
     posts, cut = case(well_mixed, 0)
     alone = rank("folkrank", posts, cut, Workers(1))
     for workers in (Workers(3), Cluster(2)):

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from querykin.core.arrays import Csr, Floats, Ids, Longs
 from querykin.core.workers import spans
+from querykin.graphs.structures import Posts
 from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.simd_panels import PANEL_WIDTH
 
@@ -42,7 +43,7 @@ class Bipartition(NamedTuple):
         """Build it one array at a time, since their copies set FolkRank's peak of memory."""
         posts, order = matrices.posts, matrices.by_frequency
         sides = (matrices.by_user, posts.user), (matrices.by_resource, posts.resource)
-        (kept_counts, kept), (streamed_counts, streamed) = sorted(sides, key=lambda side: side[0].width)
+        (kept_counts, kept), (streamed_counts, streamed) = sides if keeps_users(posts) else sides[::-1]
         sizes = np.diff(posts.offsets).astype(np.float32)
         kept_degrees = _degrees(kept, sizes, kept_counts.width)
         streamed_degrees = _degrees(streamed, sizes, streamed_counts.width)
@@ -65,6 +66,11 @@ class Bipartition(NamedTuple):
             streamed_degrees[streamed_order],
             loops[kept_order].astype(np.float32),
         )
+
+
+def keeps_users(posts: Posts) -> bool:
+    """Whether the users are the kept part."""
+    return posts.user_count <= posts.resource_count
 
 
 def _degrees(owners: Ids, sizes: Floats, count: int) -> Floats:

@@ -25,26 +25,29 @@ class Folksonomy(NamedTuple):
     shuffled, so that any run of them is a fair sample."""
 
     @classmethod
-    def of(cls, matrices: TermMatrices) -> "Folksonomy":
-        """Build the graph from the posts, with one thread for each kind of node."""
-        posts = matrices.posts
+    def of(cls, matrices: TermMatrices, from_terms: bool = True) -> "Folksonomy":
+        """Build the graph from the posts, with one thread for each kind of node.
+
+        Without `from_terms` the terms get no rows, which saves a third of the memory.
+        """
+        posts, kinds = matrices.posts, spans(3, 1)[0 if from_terms else 1 :]
         firsts = offsets_of(np.array([posts.term_count, posts.user_count, posts.resource_count])).tolist()
         node_of = np.argsort(matrices.by_frequency).astype(np.int32)
         fields: list[Any] = [np.require(column, requirements="W") for column in posts[:4]]
         posts = Posts(*(fields + list(posts[4:])))  # Read-only arrays would make numba compile again.
         indptr = np.zeros(firsts[-1] + 1, np.int64)
-        graph = cls(firsts[1], firsts[2], indptr, np.empty((3 * len(posts.terms), 2), np.int32))
+        graph = cls(firsts[1], firsts[2], indptr, np.empty((len(kinds) * len(posts.terms), 2), np.int32))
 
         def lay_out(kind: int, _: int) -> None:
             # Each node's end serves as its cursor, and gets there as its rows are filled.
             cursors = indptr[firsts[kind] + 1 : firsts[kind + 1] + 1]
             _place(posts, node_of, kind, indptr[1:], graph._replace(ends=graph.ends[:0]))
-            bounds = offsets_of(cursors) + kind * len(posts.terms)
+            bounds = offsets_of(cursors) + (kind - kinds[0][0]) * len(posts.terms)
             cursors[:] = bounds[:-1]
             _place(posts, node_of, kind, indptr[1:], graph)
             _shuffle(bounds, graph.ends.view(np.int64).ravel())
 
-        matrices.workers.map(lay_out, spans(3, 1)[::-1])
+        matrices.workers.map(lay_out, kinds[::-1])
         return graph
 
 
