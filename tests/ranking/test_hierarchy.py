@@ -79,6 +79,21 @@ def test_merges_follow_the_decisions(model):
     assert merged(model) == merged(model, accepted_only=True) == {"80s": "1980s"}
 
 
+@pytest.mark.parametrize(
+    ("accepted", "canonical"),
+    [
+        (["80s => eighties"], "eighties"),
+        (["80s => 1980s", "1980s => eighties"], "eighties"),
+        (["eighties => 1980s"], "80s"),
+        (["80s => 1980s", "1980s => eighties", "eighties => 80s"], "eighties"),
+    ],
+)
+def test_accepted_rules_lead_from_the_most_used_tag_to_the_canonical_one(model, accepted, canonical):
+    model.review().accept(*accepted)
+    found = merged(model)
+    assert {found.get(tag, tag) for tag in ("80s", "1980s", "eighties")} == {canonical}
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_merges_have_no_chains_and_no_rejected_pair(seed):
     random, terms = np.random.default_rng(seed), list("abcdefghijkl")

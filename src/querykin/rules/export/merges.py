@@ -32,12 +32,13 @@ def merges(rules: list[Rule], refusals: Refusals, terms: Vocabulary) -> dict[str
     """Return each variant's canonical term, which is never a variant itself.
 
     Rules join terms into sets, the decided ones first. No set holds a rejected pair, and none takes a second
-    undecided synonym, as a synonym's synonym may mean something else.
+    undecided synonym, as a synonym's synonym may mean something else. A set's canonical term is its most
+    used one, or else the term to which accepted one-way rules lead from that.
     """
     members: dict[str, list[str]] = {}
     reworded: set[str] = set()
     misspelt: set[str] = set()
-    replaced: set[str] = set()
+    accepted_targets: dict[str, set[str]] = defaultdict(set)
     for rule in sorted(rules, key=lambda r: (r.status != "accepted", r.kind in _REWORDINGS, -r.confidence)):
         is_decided = rule.status == "accepted"
         for variant, standard in rule.link.arrows if rule.kind != "narrower" else ():
@@ -52,19 +53,18 @@ def merges(rules: list[Rule], refusals: Refusals, terms: Vocabulary) -> dict[str
                 reworded |= {variant} if is_guess else set()
             if rule.link.direction != "both" and variant != standard:
                 misspelt |= {variant} if rule.kind == "spelling" else set()
-                replaced |= {variant} if is_decided else set()
+                accepted_targets[variant] |= {standard} if is_decided else set()
 
-    def standing(term: str) -> tuple[bool, int, str]:
+    def by_use(term: str) -> tuple[int, str]:
         item = terms.texts.find(term)
-        return (
-            term in replaced,
-            -int(terms.frequency[item]) if item is not None and terms.offered[item] else 0,
-            term,
-        )
+        return -int(terms.frequency[item]) if item is not None and terms.offered[item] else 0, term
 
     found: dict[str, Merge] = {}
     for group in {id(group): group for group in members.values()}.values():
-        canonical = min(group, key=standing)
+        canonical, passed = min(group, key=by_use), set()
+        while targets := accepted_targets[canonical] - passed:
+            passed.add(canonical)  # accepted rules may form a cycle
+            canonical = min(targets, key=by_use)
         found |= {term: Merge(canonical, term in misspelt) for term in group if term != canonical}
     return found
 
