@@ -32,7 +32,10 @@ def test_the_aspirin_example(tmp_path):
 
     evidence = model.explain(aspirin, bleeding).queries.entities
     assert (evidence.shared, evidence.evidence) == (["asp"], pytest.approx(2 / 3))
-    assert model.explain(aspirin, ibuprofen).queries.entities.evidence == 0
+    assert "in common: 1. e-simrank keeps 67% of" in entity_section("a", "b", evidence)
+    apart = model.explain(aspirin, ibuprofen).queries.entities
+    assert apart.evidence == 0
+    assert "in common: none. e-simrank keeps 0% of" in entity_section("a", "b", apart)
     assert 'as "advil"' in entity_section("a", "b", model.explain(advil, ibuprofen).queries.entities)
 
 

@@ -35,7 +35,8 @@ _CHOICES = {
 def entity_section(a: str, b: str, evidence: EntityEvidence) -> str:
     rows = [row for query, links in ((a, evidence.a), (b, evidence.b)) for row in _rows(query, links)]
     heading = (
-        f"Entities in common: {len(evidence.shared) or 'none'} (evidence {score_text(evidence.evidence)})"
+        f"Entities in common: {len(evidence.shared) or 'none'}. "
+        f"e-simrank keeps {evidence.evidence:.0%} of the pair's w-simrank score."
     )
     return f"{heading}\n{table(rows, '<<<')}"
 
