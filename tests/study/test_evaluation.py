@@ -131,7 +131,7 @@ def lines(rows, form):
         "query,candidate,label\na,A,1\na,x,\n,,\n" + lines(TOY_JUDGMENTS * 2, "{},{},{}"),
     ],
 )
-def test_judgements_as_people_save_them(model, tmp_path, text):
+def test_judgments_as_people_save_them(model, tmp_path, text):
     (tmp_path / "judged.csv").write_text(text)
     assert toy(model, tmp_path / "judged.csv").scores == toy(model).scores
 
@@ -178,12 +178,12 @@ def test_baselines_as_people_save_them(model, tmp_path, text):
         ("Anfrage,Absicht\na,p\nb,p\n", "could be a header"),
         ("a,b\nc,d\n", "no two queries share an intent"),
         ("query,intent\na,p\nb,p\nA,q\n", "the intent 'p' and also 'q'"),
-        ("query,similar_query,label\na,b,\n", "no judgements"),
+        ("query,similar_query,label\na,b,\n", "no judgments"),
         ("sofa,couch,1\nbed,cot,0\n", "none of its queries"),
         ("query,docid,rating\na,p1,1\n", "none of its candidates"),
     ],
 )
-def test_bad_judgements_are_refused_by_name(model, tmp_path, text, message):
+def test_bad_judgments_are_refused_by_name(model, tmp_path, text, message):
     (tmp_path / "judged.csv").write_text(text)
     with pytest.raises(querykin.QuerykinError, match=f"judged.csv.*{message}"):
         model.evaluate(tmp_path / "judged.csv")

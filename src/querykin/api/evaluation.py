@@ -1,4 +1,4 @@
-"""`evaluate`: a model's methods and any baselines against judgements."""
+"""`evaluate`: a model's methods and any baselines against judgments."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -46,9 +46,9 @@ class Evaluation(EvaluationResults, Report):
 
 
 class Evaluator:
-    """Compares a model's methods and any baselines with judgements.
+    """Compares a model's methods and any baselines with judgments.
 
-    Judgements and baselines may be paths or tables. A *system* is a method or a baseline.
+    Judgments and baselines may be paths or tables. A *system* is a method or a baseline.
     """
 
     def __init__(
@@ -158,11 +158,11 @@ class Evaluator:
         return pairs
 
     def _require_overlap(self, wanted: Longs) -> None:
-        """Refuse judgements on which every figure would be zero, as the file must be the wrong one."""
+        """Refuse judgments on which every figure would be zero, as the file must be the wrong one."""
         judgments, known = self._judgments, self._text_ids.known
         if not len(judgments.queries):
             raise QuerykinError(
-                f"{judgments.source or 'The list of files'} holds no judgements. Fill in some labels, 1 or 0."
+                f"{judgments.source or 'The list of files'} holds no judgments. Fill in some labels, 1 or 0."
             )
         if not judgments.pair_count and not wanted.any():
             raise QuerykinError(
@@ -179,7 +179,7 @@ class Evaluator:
     def _mistakes(self, first_results: Longs) -> list[Mistake]:
         """Return the most frequent test queries whose first result is judged bad.
 
-        Both texts come from the user's own judgements, so the privacy floor does not apply.
+        Both texts come from the user's own judgments, so the privacy floor does not apply.
         """
         queries, text = self._judgments.queries, self._text_ids.text
         wrong = np.flatnonzero(self._judgments.verdicts(queries, first_results) == BAD)

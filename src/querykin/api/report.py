@@ -68,7 +68,7 @@ class Report(ABC):
 
 
 def check_page_path(path: Path) -> None:
-    """Refuse a path that has no folder, or that holds something other than a page, such as judgements."""
+    """Refuse a path that has no folder, or that holds something other than a page, such as judgments."""
     if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
         raise QuerykinError(f"{path} exists and would be replaced by a web page. Name a .html file instead.")
     if not path.parent.is_dir():

@@ -98,19 +98,19 @@ def evaluate(
     ] = None,
     sample_size: Annotated[int, Option(metavar="N", min=1, help="How many queries the sample has.")] = 100,
     encoding: Annotated[
-        str | None, Option(metavar="E", help="Overrule the detected encoding of judgements and baselines.")
+        str | None, Option(metavar="E", help="Overrule the detected encoding of judgments and baselines.")
     ] = None,
     output: PagePath = None,
     plots: PlotFolder = None,
     plot_format: PlotFormat = "svg",
     as_json: AsJson = False,
 ) -> None:
-    """Measure precision and recall against judgements, beside other systems."""
+    """Measure precision and recall against judgments, beside other systems."""
     from querykin.api.evaluation import Evaluator
 
     if not judgments and (not sample or output or plots or as_json):
         raise QuerykinError(
-            "Give a file of judgements. To make one, write pairs with --sample FILE and label them."
+            "Give a file of judgments. To make one, write pairs with --sample FILE and label them."
         )
     if sample:
         _check_sample_path(sample, output)

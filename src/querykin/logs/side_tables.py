@@ -1,4 +1,4 @@
-"""Side tables, such as a catalogue or judgements, read with the same tolerance as logs."""
+"""Side tables, such as a catalogue or judgments, read with the same tolerance as logs."""
 
 import os
 from collections.abc import Callable

@@ -100,7 +100,7 @@ def _hub_files(name: str) -> tuple[Path, Path]:
     except Exception as error:  # the hub's own errors, or those of its HTTP client
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise QuerykinError(
-            f"The encoder {name} is no folder here, and could not be downloaded ({cause})."
+            f"The encoder {name} is not on this machine, and could not be downloaded ({cause})."
         ) from None
     if not paths:
         raise QuerykinError(f"The encoder {name} has none of {', '.join(_NETWORK_FILES)}.")

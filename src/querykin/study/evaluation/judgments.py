@@ -26,7 +26,7 @@ _COLUMNS = PAIR_COLUMNS | {
 }
 _WORDS = {GOOD: ("good", "yes", "y", "true"), BAD: ("bad", "no", "n", "false")}
 _LAYOUTS = (
-    "Judgements are either query, similar_query, label (1 or 0) or query, intent; either may add difficulty. "
+    "Judgments are either query, similar_query, label (1 or 0) or query, intent; either may add difficulty. "
     "Name the columns so in a header."
 )
 _MOST_DIFFICULTIES = 6
@@ -96,7 +96,7 @@ def _labels(texts: pa.Array) -> Doubles:
 
 
 class Judgments:
-    """The judgements of all the sheets. `queries` holds the ids of the test queries, in ascending order.
+    """The judgments of all the sheets. `queries` holds the ids of the test queries, in ascending order.
 
     Intents are not expanded into pairs, because those would grow with the square of the queries.
     """
@@ -179,7 +179,7 @@ class Judgments:
             query, candidate = map(self._text_ids.text, divmod(int(keys[0]), self._text_ids.size))
             raise QuerykinError(
                 f"{self.source}: {candidate!r} is judged both good and bad for {query!r} (case and spacing "
-                f"do not count; conflicting pairs in all: {len(keys):,}). Keep one judgement for each pair."
+                f"do not count; conflicting pairs in all: {len(keys):,}). Keep one judgment for each pair."
             )
 
     def _per_query(self, sheets: Sequence[Sheet], role: str) -> tuple[Longs, list[str]]:

@@ -30,7 +30,7 @@ _DEFINITIONS = (
     "Judged precision is the good share of a list's judged entries, over the lists that have one. Strict "
     "precision counts unjudged entries and empty lists as wrong. Recall is over the queries that have a "
     "good candidate. Query coverage is the share of lists that are not empty, and judged coverage the share "
-    "of entries that have a judgement: where that is low, label more pairs (--sample) before you trust "
+    "of entries that have a judgment: where that is low, label more pairs (--sample) before you trust "
     "either precision. Shorter lists trade recall for precision. In the intervals, queries with one intent "
     "count as one cluster."
 )
@@ -94,7 +94,7 @@ class _EvaluationPage:
                 f" and may offer {judged.listable:.0%} of a query's good candidates, which caps its recall"
             )
         if judged.blank_rows:
-            facts += f". Left out: {counted(judged.blank_rows, 'row')} with no judgement"
+            facts += f". Left out: {counted(judged.blank_rows, 'row')} with no judgment"
         columns = [*_HEADLINES, ("query_coverage", 1), ("judged_coverage", 1)]
         head = ["System", *(_figure_name(*column) for column in columns)]
         partnered = self._result.groups[WITH_PARTNER]

@@ -37,7 +37,7 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Judged:
-    """What the judgements hold, and how much of it the model knows."""
+    """What the judgments hold, and how much of it the model knows."""
 
     queries: int
     in_model: int

@@ -1,4 +1,4 @@
-"""Reading tables of judgements and of baselines, with or without a header, and numbering their texts."""
+"""Reading tables of judgments and of baselines, with or without a header, and numbering their texts."""
 
 import os
 import re
