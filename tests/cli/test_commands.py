@@ -58,6 +58,8 @@ def test_an_export_says_how_many_rules_wait_and_why_there_are_none(demo_folder, 
     export = ["export", demo_folder, "--to", "solr"]
     assert f"wait for a reviewer: {len(waiting)}." in run(*export).stderr
     assert f"wait for a reviewer: {len(rules)}." in run(*export, "--accepted-only").stderr
+    likely = sum(rule.confidence >= 0.8 for rule in waiting)
+    assert f"wait for a reviewer: {likely}." in run(*export, "--min-score", "0.8").stderr
     querykin.load(demo_folder).review(tmp_path / "all.jsonl").accept(*waiting)
     assert "wait for" not in run(*export, "--decisions", tmp_path / "all.jsonl").stderr
     unrelated = log_of("user query sku", crowd("sofa", "p1") + crowd("kettle", "p2"))

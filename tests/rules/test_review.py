@@ -267,3 +267,12 @@ def test_top_takes_the_busiest_rules_also_when_waiting_ones_are_admitted():
     busy = Rule(Link.of("sofa", "sofas"), "inflection", 0.99, 500)
     assert Choice(min_score=0.5, top=1).shipped([waiting, busy]) == [busy]
     assert Choice(top=1).for_review([waiting, busy]) == [waiting]
+
+
+@pytest.mark.parametrize("min_score", [None, 0.6, 0.7, 0.8, 0.9])
+def test_min_score_trims_the_sheet_by_confidence_alone_and_ships_what_the_help_says(min_score):
+    held = [Rule(Link.of("settee", "sofa"), "synonym", 0.85, 5, held=True)]
+    choice = Choice(min_score=min_score)
+    assert choice.for_review(held) == ([] if min_score == 0.9 else held)
+    assert choice.shipped(held) == (held if min_score == 0.6 else [])
+    assert choice.waiting(held) == (held if min_score in (None, 0.7, 0.8) else [])

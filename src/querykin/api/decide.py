@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from querykin.core.errors import QuerykinError
 from querykin.rules.decisions import blocking, editing, keys_about
 from querykin.rules.location import find_decisions
-from querykin.rules.rule import Decision, Link, Rule
+from querykin.rules.rule import RULE_ID, Decision, Link, Rule
 
 if TYPE_CHECKING:
     from querykin.api.review import Review
 
-_RULE_ID = re.compile(r"r[0-9a-f]{12}")
 _PART_OF_AN_ID = re.compile(r"r(?=.*\d)[0-9a-f]{8,}")
 _NOTATION = re.compile(r"=>|^\[.*,.*\]$")
 _TWO_TERMS = re.compile(r"\D,|,\D|[=<>|→↔⇒⇔]| / ")
@@ -37,7 +36,7 @@ class Decider:
     def accepting(self, words: list[str], one_way: bool = False) -> list[Decision]:
         """Return acceptances of the named rules. Two bare terms take the proposed direction."""
         links = self.named_links(words, one_way)
-        if len(words) != 2 or one_way or _RULE_ID.fullmatch(words[0]) or links[0].is_group:
+        if len(words) != 2 or one_way or RULE_ID.fullmatch(words[0]) or links[0].is_group:
             return [Decision("accept", link) for link in links]
         if known := self._as_proposed(links[0]):
             return [Decision("accept", known)]
@@ -92,7 +91,7 @@ class Decider:
 
     def named_links(self, words: list[str], one_way: bool = False) -> list[Link]:
         """Return the rules that are named by ids, by two terms, by one filler word or in rule notation."""
-        if all(map(_RULE_ID.fullmatch, words)):
+        if all(map(RULE_ID.fullmatch, words)):
             known = {decision.link.id: decision.link for decision in self.file.read().values()}
             known |= {rule.id: rule.link for rule in self.rules(narrower=True)}
             if unknown := [word for word in words if word not in known]:

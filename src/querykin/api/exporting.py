@@ -43,10 +43,8 @@ def export(
         require_unprotected(path, to, store, file)
     if to in _TABLES:
         _refuse_rule_options(to, options)
-        least = to != "merges" and options["min_score"]
-        if to not in ("pairs", "entities") and (method or include_rare or options["level"] or least):
-            scores = "" if to == "merges" else ", --min-score"
-            raise QuerykinError(f"--to {to} takes no --method, --level{scores} or --include-rare.")
+        if to not in ("pairs", "entities"):
+            _refuse_list_options(to, method, include_rare, options)
         result = None
     else:
         _refuse_table_options(method, include_rare)
@@ -79,14 +77,20 @@ def _refuse_table_options(method: str | None, include_rare: bool) -> None:
 
 
 def _refuse_rule_options(to: str, options: dict[str, Any]) -> None:
+    allowed = {"level", "top", "min_score", "analysis"} | ({"accepted_only"} if to == "merges" else set())
     for name, value in options.items():
-        if to == "merges" and name == "accepted_only":
-            continue
-        if name not in ("level", "top", "min_score", "analysis") and value not in (
-            None,
-            getattr(Choice, name, None),
-        ):
+        default = getattr(Choice, name, None)
+        if name not in allowed and value not in (None, default):
             raise QuerykinError(f"The option {name.replace('_', '-')} is for rules, not for --to {to}.")
+
+
+def _refuse_list_options(to: str, method: str | None, include_rare: bool, options: dict[str, Any]) -> None:
+    """Refuse the options that choose among a method's lists, for a table that is not made of those."""
+    given = {"--method": method, "--level": options["level"]}
+    if to != "merges":  # merges are made of rules, which have a confidence
+        given["--min-score"] = options["min_score"]
+    if include_rare or any(given.values()):
+        raise QuerykinError(f"--to {to} takes no {', '.join(given)} or --include-rare.")
 
 
 def _write_ranking(store: Store, to: str, output: Destination, top: int | None, file: DecisionsFile) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from querykin.api import binding
+from querykin.api.decisions_watch import Decisions, DecisionsWatch
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.core.files import Destination, with_home
 from querykin.core.results import Completion, Explanation, Further, Neighbor, Result, Rewrite
@@ -52,8 +53,8 @@ class Model:
     No answer offers a word that is blocked or a pair that is rejected at the time of the call.
     """
 
-    def __init__(self, store: Store, decisions: binding.Decisions = None) -> None:
-        self.store, self._decisions = store, binding.DecisionsWatch(store, decisions)
+    def __init__(self, store: Store, decisions: Decisions = None) -> None:
+        self.store, self._decisions = store, DecisionsWatch(store, decisions)
 
     def __repr__(self) -> str:
         return (

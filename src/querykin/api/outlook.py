@@ -7,7 +7,7 @@ that got no click are known to have failed.
 from dataclasses import dataclass
 from functools import lru_cache
 
-from querykin.api.queue import State, is_waiting
+from querykin.api.queue import State
 from querykin.core.arrays import Texts
 from querykin.graphs.structures import Vocabulary
 from querykin.lookup.overview import often_unclicked
@@ -83,7 +83,7 @@ class Outlook:
 def outlook_of(state: State) -> Outlook:
     """Return the outlook under the decisions of this moment."""
     store, blocklist = state.review.store, Blocklist(standing(state.history).values())
-    exported, waiting = [r for r in state.rules if r.ships()], list(filter(is_waiting, state.rules))
+    exported, waiting = [r for r in state.rules if r.ships()], [r for r in state.rules if r.waits]
     if not (replayer := _replayer(store, blocklist)):
         busiest = sorted(waiting, key=lambda rule: -rule.searches)[:_RULES]
         gains = [Gain(_proposal(state, rule.link), rule.searches) for rule in busiest]

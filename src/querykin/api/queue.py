@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from querykin.api.binding import stamp_of
+from querykin.api.decisions_watch import stamp_of
 from querykin.api.review import FORMATS, Export, Review
 from querykin.api.serving import LiveModel
 from querykin.core.errors import QuerykinError
@@ -80,7 +80,7 @@ class Filters:
                 and self.kind in (None, rule.kind)
                 and rule.confidence >= self.min_confidence
                 and (rule.new or not self.new)
-                and (not self.waiting or is_waiting(rule))
+                and (not self.waiting or rule.waits)
                 and (not part or any(part in fold(term) for term in rule.link.terms))
             )
         ]
@@ -154,7 +154,7 @@ class State:
         return {
             "statuses": Counter(rule.status for rule in self.rules),
             "kinds": sorted({rule.kind for rule in self.rules}),
-            "waiting": sum(map(is_waiting, self.rules)),
+            "waiting": sum(rule.waits for rule in self.rules),
         }
 
 
@@ -276,11 +276,6 @@ class Queue:
             [] if holds_filler else [r for r in state.rules if not r.link.target and r.ships(accepted_only)]
         )
         return written, written.left_out + [(rule.link, _FILLER_APART) for rule in filler]
-
-
-def is_waiting(rule: Rule) -> bool:
-    """Return whether a rule stays out of every export until someone accepts it."""
-    return rule.status == "undecided" and not rule.ships()
 
 
 def described(decision: Decision) -> Json:

@@ -15,14 +15,16 @@ from querykin.core.progress import Progress
 from querykin.core.settings import Level, Settings, require_count
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist, Refusals
+from querykin.rules.choice import Choice
 from querykin.rules.decisions import DecisionsFile
+from querykin.rules.diff import RuleDiff, diff_rules
 from querykin.rules.export.formats import FORMATS, Export, prepare
 from querykin.rules.export.merges import decade_rules, merge_table, merges, without_contradicted
 from querykin.rules.export.skos import skos
 from querykin.rules.location import find_decisions
 from querykin.rules.replay.run import Replay, applied_links
 from querykin.rules.rule import Decision, Link, Rule
-from querykin.rules.ruleset import Choice, RuleDiff, RuleSet, diff_rules
+from querykin.rules.ruleset import RuleSet
 from querykin.rules.sheet import rule_table, sheet_of
 from querykin.rules.stored import default_lists
 from querykin.text.analysis import Analysis, described

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from querykin.api.binding import stamp_of
+from querykin.api.decisions_watch import stamp_of
 from querykin.api.model import Model
 from querykin.api.review import Review
 from querykin.core.errors import QuerykinError

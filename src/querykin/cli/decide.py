@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from querykin.cli.options import AsJson, DecisionsPath, Encoding, rule_table
-from querykin.cli.output import say, say_json, table, warn
+from querykin.cli.options import AsJson, DecisionsPath, Encoding
+from querykin.cli.output import rule_table, say, say_json, table, warn
 
 if TYPE_CHECKING:
     from querykin import Decision

@@ -9,7 +9,7 @@ from typer import Argument, Context, Exit, Option, confirm
 
 import querykin
 from querykin.cli import options
-from querykin.cli.output import say, table, warn
+from querykin.cli.output import name_decisions, say, table, warn
 from querykin.cli.replay import FAILED_GATE, MaxWorse, passes_gate, run_replay
 from querykin.cli.settings_file import context_of, is_own
 from querykin.core.errors import QuerykinError
@@ -52,7 +52,8 @@ def deploy(
     accepted_only: options.AcceptedOnly = False,
     narrower: options.Narrower = False,
     min_score: Annotated[
-        float | None, options.flag("S", "The least confidence of an undecided rule.")
+        float | None,
+        options.flag("S", f"The least confidence of an undecided rule. {options.ONLY_SAFE_RULES}"),
     ] = None,
     top: Annotated[int | None, options.flag("K", "At most this many undecided rules.")] = None,
 ) -> None:
@@ -71,7 +72,7 @@ def deploy(
     review = querykin.load(model).review(decisions)
     choice = Choice(accepted_only=accepted_only, narrower=narrower, min_score=min_score, top=top)
     shipment = shipment_of(review.store, review.shipped(choice))
-    options.name_decisions(review.file)
+    name_decisions(review.file)
     if replay:
         # The log is read as `querykin replay` would read it, with that command's settings.
         own = [name for name in ("since", "catalog", "max_worse") if is_own(context, name)]

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument
 
 import querykin
-from querykin.cli.options import AsJson, DecisionsPath, Narrower, name_decisions, rule_table
-from querykin.cli.output import say, say_json
+from querykin.cli.options import AsJson, DecisionsPath, Narrower
+from querykin.cli.output import name_decisions, rule_table, say, say_json
 
 
 def diff(

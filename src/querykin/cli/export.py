@@ -17,13 +17,12 @@ from querykin.cli.options import (
     Narrower,
     Showable,
     StopFilter,
-    name_decisions,
 )
-from querykin.cli.output import table, warn
+from querykin.cli.output import name_decisions, table, warn
 from querykin.core.settings import Level
 
 if TYPE_CHECKING:
-    from querykin.api.review import Export
+    from querykin.api.review import Choice, Export
 
 _FORMATS = (
     "Rules for solr, elasticsearch, opensearch, querqy, algolia, typesense or meilisearch; stopwords; "
@@ -49,7 +48,8 @@ def export(
         Option(metavar="K", help="At most this many per list, undecided rules in all, or judged queries."),
     ] = None,
     min_score: Annotated[
-        float | None, Option(metavar="S", help="The least score, or confidence of an undecided rule (0.7).")
+        float | None,
+        options.flag("S", f"The least score, or confidence of an undecided rule. {options.ONLY_SAFE_RULES}"),
     ] = None,
     include_rare: Annotated[
         bool,
@@ -66,6 +66,9 @@ def export(
     analyzer: options.AnalyzerName = None,
 ) -> None:
     """Write rules for a search engine, or the results as a table."""
+    from querykin.api.decide import Decider
+    from querykin.api.review import Choice
+
     opened = querykin.load(model)
     result = opened.export(
         to,
@@ -86,22 +89,22 @@ def export(
         index=index,
         analyzer=analyzer,
     )
-    from querykin.api.decide import Decider
 
     file = Decider(decisions, model).file
     if result or (to != "entities" and file.path.exists()):
         name_decisions(file)
     if result:
         _report(result)
-    if (result or to == "merges") and to not in ("csv", "stopwords") and min_score is None:
-        _report_unwritten(model, opened.review(decisions).rules(narrower), accepted_only)
+    if (result or to == "merges") and to not in ("csv", "stopwords"):
+        choice = Choice(accepted_only=accepted_only, min_score=min_score)
+        _report_unwritten(model, opened.review(decisions).rules(narrower), choice)
     if to == "stopwords" and not opened.store.settings.catalog:
         warn("Filler words are found by comparing searches with titles: mine with --catalog FILE.")
 
 
-def _report_unwritten(model: Path, rules: list["querykin.Rule"], accepted_only: bool) -> None:
+def _report_unwritten(model: Path, rules: list["querykin.Rule"], choice: "Choice") -> None:
     """Say why an export is shorter than a new user expects."""
-    if waiting := sum(rule.status == "undecided" and not rule.ships(accepted_only) for rule in rules):
+    if waiting := len(choice.waiting(rules)):
         warn(
             f"Not written, as they wait for a reviewer: {waiting:,}. "
             f"Decide on them with `querykin serve {shlex.quote(str(model))}`, or in the sheet of --to csv."

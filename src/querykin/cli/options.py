@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from querykin.cli.output import table, warn
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import ASSIGNING_FLAGS
 
@@ -131,16 +130,13 @@ def _roles(flag: str, assignments: list[str]) -> dict[str, str]:
     return found
 
 
-if TYPE_CHECKING:
-    from querykin import Rule
-    from querykin.api.review import DecisionsFile
-
 DecisionsPath = Annotated[
     Path | None,
     Option(
         "--decisions", metavar="FILE", help="[default: querykin-decisions.jsonl, here or beside the model]"
     ),
 ]
+ONLY_SAFE_RULES = "Unless S is under 0.7, an engine gets only the safe rules, for which a synonym needs 0.9."
 AcceptedOnly = Annotated[bool, Option("--accepted-only", help="Leave out every undecided rule.")]
 Narrower = Annotated[bool, Option("--narrower", help="Let a broader term also find its narrower ones.")]
 StopFilter = Annotated[
@@ -150,16 +146,3 @@ StopFilter = Annotated[
         help="Whether your analyser drops words such as 'of' and 'the' before it applies synonyms.",
     ),
 ]
-
-
-def name_decisions(file: "DecisionsFile") -> None:
-    """Said on every run, so that a file in another folder is never missed in silence."""
-    warn(f"Decisions: {file.path}" if file.path.exists() else f"Decisions: none, as there is no {file.path}")
-
-
-def rule_table(rules: "list[Rule]", remarks: list[str] | None = None) -> str:
-    rows = [
-        (rule.searches, f"{rule.confidence:.2f}", rule.id, rule.link, remark)
-        for rule, remark in zip(rules, remarks or [rule.kind for rule in rules], strict=True)
-    ]
-    return table([("searches", "confidence", "id", "rule", ""), *rows], ">><<<")

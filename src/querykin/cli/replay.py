@@ -14,9 +14,8 @@ from querykin.cli.options import (
     ModelPath,
     Narrower,
     StopFilter,
-    name_decisions,
 )
-from querykin.cli.output import say, say_json, table, warn
+from querykin.cli.output import name_decisions, say, say_json, table, warn
 
 if TYPE_CHECKING:
     from querykin.api.replay import Replay, Score, Segment

@@ -14,7 +14,7 @@ from querykin.core.remote import Json, Remote
 from querykin.deploy.adapter import Plan, Shipment, State, Step
 from querykin.deploy.builtin_analyzers import written_out
 from querykin.deploy.coexistence import ExistingSynonyms, terms_of_rules
-from querykin.rules.export.check import DEPLOYED, analyse, fault_of_chain, read_terms, steps_of
+from querykin.rules.export.check import DEPLOYED, TEXT_FIELDS, analyse, fault_of_chain, read_terms, steps_of
 from querykin.rules.export.engines import FILLER_FILTER, SYNONYM_FILTER, opensearch_filters
 from querykin.rules.export.formats import prepare
 
@@ -263,6 +263,6 @@ def _text_fields(mapping: Json, prefix: str = "") -> Iterator[tuple[str, Json, b
     """Yield each text field's path and definition, and whether it is a subfield, as for autocomplete."""
     for key in ("properties", "fields"):
         for name, field in mapping.get(key, {}).items():
-            if field.get("type") in ("text", "match_only_text") and field.get("index", True):
+            if field.get("type") in TEXT_FIELDS and field.get("index", True):
                 yield prefix + name, field, key == "fields"
             yield from _text_fields(field, f"{prefix}{name}.")

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from querykin.core.errors import QuerykinError
+from querykin.rules.rule import RULE_ID
 
 _LISTS = ("synonyms_set", "items", "hits", "synonyms")
 """The keys under which Elasticsearch, Typesense 30, Algolia and earlier Typesense list their records."""
 _TOTALS = ("count", "nbHits")
-_EXPORTED_ID = re.compile(r"r[0-9a-f]{12}(-\d+)?")
+_EXPORTED_ID = re.compile(rf"{RULE_ID.pattern}(-\d+)?")
 
 
 def as_solr_lines(path: Path, lines: list[str]) -> list[str] | None:

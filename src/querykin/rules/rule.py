@@ -22,6 +22,8 @@ Sides = tuple[tuple[str, ...], tuple[str, ...]]
 
 CONFIDENT = 0.7
 """A rule is exported without a decision if it has this confidence and is not held."""
+RULE_ID = re.compile(r"r[0-9a-f]{12}")
+"""The form of `Link.id`."""
 LONGEST_TERM = 200
 LARGEST_GROUP = 1000
 """Querqy and Meilisearch need every pair of a group spelt out, so a group's size must have a bound."""
@@ -290,6 +292,11 @@ class Rule:
         """Whether a person wrote or imported the rule, as opposed to accepting a mined one."""
         return self.decision is not None and self.decision.verdict == "add"
 
+    @property
+    def waits(self) -> bool:
+        """Whether it stays out of a default export until someone accepts it."""
+        return self.status == "undecided" and not self.ships()
+
     def ships(self, accepted_only: bool = False, min_confidence: float = CONFIDENT) -> bool:
         """Return whether an export should hold the rule.
 
@@ -318,3 +325,8 @@ class Rule:
             "note": (decision and decision.note) or self.note or None,
             "evidence": dict(vars(self.evidence)),
         }
+
+
+def busiest_first(rule: Rule) -> tuple[int, float, tuple[str, str]]:
+    """Return a key that sorts rules by their searches, and then by their confidence."""
+    return -rule.searches, -rule.confidence, rule.link.pair

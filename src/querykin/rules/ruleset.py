@@ -1,20 +1,20 @@
-"""The rule set: a model's proposals under a user's decisions, which of them to export, and how two differ."""
+"""The rule set: a model's proposals under a user's decisions."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import get_args
 
 from querykin.core.errors import QuerykinError
-from querykin.core.settings import Level, require_count
+from querykin.core.settings import Level
 from querykin.lexicon.structures import SIBLING
 from querykin.measures.registry import DEFAULTS
 from querykin.model.store import Store
 from querykin.rules.blocklist import Blocklist, with_blocks
 from querykin.rules.log_stats import with_symbols
-from querykin.rules.rule import CONFIDENT, Decision, Evidence, Link, Rule
+from querykin.rules.rule import Decision, Evidence, Link, Rule, busiest_first
 from querykin.rules.stored import PART, Proposals, default_lists, offered_searches
 from querykin.text.analysis import SearchedAs, described
 from querykin.text.normalize import differing, fold
@@ -142,7 +142,7 @@ class RuleSet:
             decision.link.id: decision.note for decision in decisions.values() if decision.verdict == "note"
         }
         rules = [replace(rule, note=notes[rule.id]) if rule.id in notes else rule for rule in rules]
-        return sorted(rules, key=lambda rule: (_tier(rule), _by_searches(rule)))
+        return sorted(rules, key=lambda rule: (_tier(rule), busiest_first(rule)))
 
     def _pair_rules(
         self, standing: list[tuple[Pair, Decision]], is_listed: Callable[[Rule], bool]
@@ -346,102 +346,8 @@ def _product_flags(link: Link, evidence: Evidence) -> tuple[str, ...]:
     return () if found else ("finds nothing",)
 
 
-def _by_searches(rule: Rule) -> tuple[int, float, tuple[str, str]]:
-    return -rule.searches, -rule.confidence, rule.link.pair
-
-
 def _tier(rule: Rule) -> int:
     """Return 0 for a synonym that waits for a reviewer, 1 for another rule that waits, and else 2."""
-    if rule.status != "undecided" or rule.ships() or rule.kind == "narrower":
+    if not rule.waits or rule.kind == "narrower":
         return 2
     return 0 if rule.kind in ("synonym", "abbreviation") else 1
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which rules go out. Accepted ones always do."""
-
-    accepted_only: bool = False
-    narrower: bool = False
-    """Let a broader term also find its narrower ones."""
-    stop_filter: bool = False
-    """Allow for a filter of English stop words before the synonyms."""
-    min_score: float | None = None
-    """The confidence that an undecided rule needs."""
-    top: int | None = None
-    """At most this many undecided rules, the busiest."""
-    level: Level | None = None
-
-    def shipped(self, rules: list[Rule]) -> list[Rule]:
-        """Return the rules for an engine, the busiest first, as `top` and an engine's limits cut the end."""
-        return self._chosen(sorted(rules, key=_by_searches), CONFIDENT)
-
-    def for_review(self, rules: list[Rule]) -> list[Rule]:
-        """Return the rules for a reviewer's sheet, in the order given."""
-        return self._chosen(rules, 0)
-
-    def _chosen(self, rules: list[Rule], least: float) -> list[Rule]:
-        """Return the chosen rules. `least` is the confidence that is needed if `min_score` is not set."""
-        if self.top is not None:
-            require_count("top", self.top)
-        least = least if self.min_score is None else self.min_score
-        undecided = [r for r in rules if r.status == "undecided" and r.ships(self.accepted_only, least)]
-        chosen = {rule.id for rule in [r for r in undecided if self.level in (None, r.level)][: self.top]}
-        return [rule for rule in rules if rule.status == "accepted" or rule.id in chosen]
-
-
-@dataclass(frozen=True)
-class Changed:
-    """A rule that two models both have, and in words what differs."""
-
-    old: Rule
-    new: Rule
-    what: str
-
-
-@dataclass(frozen=True)
-class RuleDiff:
-    """Each list is in the order of the review queue.
-
-    A rule with a decision is listed only if it needs a new one.
-    """
-
-    gained: list[Rule]
-    lost: list[Rule]
-    changed: list[Changed]
-
-    def __repr__(self) -> str:
-        return (
-            f"<RuleDiff: {len(self.gained):,} gained, {len(self.lost):,} lost, {len(self.changed):,} changed>"
-        )
-
-    def as_dict(self) -> dict[str, object]:
-        return {
-            "gained": [rule.as_dict() for rule in self.gained],
-            "lost": [rule.as_dict() for rule in self.lost],
-            "changed": [
-                {"what": c.what, "old": c.old.as_dict(), "new": c.new.as_dict()} for c in self.changed
-            ],
-        }
-
-
-def diff_rules(old: list[Rule], new: list[Rule]) -> RuleDiff:
-    """Return how two models' rules differ. Both must be under the same decisions."""
-    before, after = {rule.id: rule for rule in old}, {rule.id: rule for rule in new}
-    both = [(before[rule.id], rule) for rule in new if rule.id in before]
-    return RuleDiff(
-        [rule for rule in new if rule.id not in before and rule.status == "undecided"],
-        [rule for rule in old if rule.id not in after and rule.status == "undecided"],
-        [Changed(*pair, what) for pair in both if (what := _change(*pair))],
-    )
-
-
-def _change(old: Rule, new: Rule) -> str:
-    if new.status not in ("accepted", "undecided"):
-        return ""
-    changes = [f"accepted, but now: {flag}" for flag in new.flags if flag not in old.flags]
-    if old.link != new.link:
-        changes.append(f"was {old.link}")
-    if old.ships() != new.ships():
-        changes.append("now confident" if new.ships() else "no longer confident")
-    return "; ".join(changes)

@@ -14,14 +14,13 @@ from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Scope
 
 from querykin import __version__
-from querykin.api.binding import DecisionsError
+from querykin.api.decisions_watch import DecisionsError
 from querykin.api.outlook import Outlook, outlook_of
 from querykin.api.queue import Queue, UnseenDecisionError, described
 from querykin.api.serving import LiveModel, NoModelError
 from querykin.core.errors import QuerykinError, UnknownItemError
 from querykin.web.guard import Guard
 from querykin.web.lookups import StoredLists, add_lookup_routes
-from querykin.web.results import add_results_route
 from querykin.web.reviewing import review_routes
 from querykin.web.suggesting import add_suggestion_routes
 
@@ -56,7 +55,6 @@ def create_app(live: LiveModel, token: str | None = None, read_only: bool = Fals
         title="querykin", version=__version__, docs_url=None, redoc_url=None, lifespan=following_the_model
     )
     add_lookup_routes(app, live, read_only)
-    add_results_route(app, live)
     add_suggestion_routes(app, live)
     if not read_only:
         queue = Queue(live)

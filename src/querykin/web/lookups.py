@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from querykin.api.model import Model
 from querykin.api.serving import LiveModel, Neighborhood
 from querykin.core.errors import QuerykinError, UnknownItemError
-from querykin.core.results import Explanation, Further, Rewrite
+from querykin.core.results import Explanation, Further, Result, Rewrite
 from querykin.core.settings import MAX_TOP, Level
 
 _DRAWN_NEIGHBORS = 8
@@ -21,6 +21,7 @@ MAX_TEXT = 1000
 MAX_BATCH = 1000
 
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Top = Annotated[int | None, Query(ge=1, le=MAX_TOP)]
 Showable = Annotated[bool, Field(description="Leave out restatements, misspellings and half-typed queries.")]
 
 
@@ -101,6 +102,11 @@ def add_lookup_routes(app: FastAPI, live: LiveModel, read_only: bool) -> None:
     def rewrite(q: Text) -> Rewrite:
         """The corrected and expanded forms of any text."""
         return live.model.rewrite(q)
+
+    @app.get("/api/results")
+    def results(q: Text, top: Top = None) -> list[Result]:
+        """The products that people want for any text, with weights to boost them by. It may be empty."""
+        return live.model.results(q, top)
 
     @app.get("/api/explain")
     def explain(a: Text, b: Text) -> Explanation:

@@ -1,10 +1,9 @@
 """The routes for a search box and for a vocabulary: completions, browsers' suggestions and the hierarchy."""
 
 from contextlib import suppress
-from typing import Annotated
 from xml.sax.saxutils import quoteattr
 
-from fastapi import FastAPI, Query, Request, Response
+from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel
 from pydantic_core import to_json
 
@@ -12,8 +11,8 @@ from querykin.api.model import Model
 from querykin.api.serving import LiveModel
 from querykin.core.errors import UnknownItemError
 from querykin.core.results import Completion
-from querykin.core.settings import MAX_TOP, Level
-from querykin.web.lookups import Entry, Text
+from querykin.core.settings import Level
+from querykin.web.lookups import Entry, Text, Top
 
 _SUGGESTIONS = "application/x-suggestions+json"
 _MOST_SUGGESTED = 10
@@ -26,7 +25,7 @@ class LinkedTags(BaseModel):
 
 def add_suggestion_routes(app: FastAPI, live: LiveModel) -> None:
     @app.get("/api/complete", response_model=list[Completion])
-    async def complete(q: Text, top: Annotated[int | None, Query(ge=1, le=MAX_TOP)] = None) -> Response:
+    async def complete(q: Text, top: Top = None) -> Response:
         """The queries to offer to someone who has typed `q`, the best first."""
         return Response(to_json(live.model.complete(q, top)), media_type="application/json")
 

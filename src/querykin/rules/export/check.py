@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from querykin.core.errors import QuerykinError
 from querykin.core.remote import Json, Remote
+from querykin.rules.export.engines import FILLER_FILTER
 from querykin.rules.export.screening import Reading
 from querykin.text.standard_analyzer import loses_meaning
 
@@ -17,7 +18,7 @@ DEPLOYED = "querykin_deployed_"
 _TERMS_PER_REQUEST = 40  # an index analyses at most 10,000 tokens at once
 _DEFAULT_ANALYSERS = ("default_search", "default")
 _ORDINARY_TERM = "leather sofa"
-_TEXT_FIELDS = ("text", "match_only_text")
+TEXT_FIELDS = ("text", "match_only_text")
 
 
 class IndexAnalyser:
@@ -91,7 +92,7 @@ class IndexAnalyser:
         char_filters = steps_of(entry, "char_filter")
         loading = {"tokenizer": entry["tokenizer"], "char_filter": char_filters, "filter": steps[:end]}
         return loading, loading | {
-            "char_filter": [step for step in char_filters if step != "querykin_filler"],
+            "char_filter": [step for step in char_filters if step != FILLER_FILTER],
             "filter": [step for step in steps if step not in synonyms],
         }
 
@@ -152,6 +153,6 @@ def steps_of(analyser: Json, key: str) -> list[str]:
 def _search_analysers(mapping: Json, default: str) -> Iterator[str]:
     """Yield each text field's search analyser. Subfields serve autocomplete, and are passed over."""
     for field in mapping.get("properties", {}).values():
-        if field.get("type") in _TEXT_FIELDS:
+        if field.get("type") in TEXT_FIELDS:
             yield field.get("search_analyzer") or field.get("analyzer") or default
         yield from _search_analysers(field, default)

@@ -61,7 +61,8 @@ def merges(rules: list[Rule], refusals: Refusals, terms: Vocabulary) -> dict[str
 
     found: dict[str, Merge] = {}
     for group in {id(group): group for group in members.values()}.values():
-        canonical, passed = min(group, key=by_use), set()
+        canonical = min(group, key=by_use)
+        passed: set[str] = set()
         while targets := accepted_targets[canonical] - passed:
             passed.add(canonical)  # accepted rules may form a cycle
             canonical = min(targets, key=by_use)
