@@ -103,7 +103,19 @@ def test_look_ups_take_the_model_and_obey_the_decisions(settings, tmp_path):
     (tmp_path / "model" / "decisions-location.json").unlink()
     for words in (["sofa"], ["model", "sofa"]):
         assert first not in [each["target"] for each in json.loads(run("similar", *words, "--json").stdout)]
+    run("similar", status=2)
     assert "QUERYKIN_DECISIONS" not in os.environ
+
+
+def test_a_sample_obeys_the_decisions(settings, tmp_path):
+    settings("")
+    run("decide", "block", "sofa")
+    (tmp_path / "model" / "decisions-location.json").unlink()
+    (tmp_path / "none.jsonl").touch()
+    run("evaluate", "--sample", "ours.csv")
+    run("evaluate", "--sample", "all.csv", "--decisions", "none.jsonl")
+    assert '"sofa"' in (tmp_path / "all.csv").read_text("utf-8")
+    assert '"sofa"' not in (tmp_path / "ours.csv").read_text("utf-8")
 
 
 @pytest.mark.long

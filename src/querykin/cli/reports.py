@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 import querykin
-from querykin.cli.options import AsJson, ModelPath
+from querykin.cli.options import AsJson, DecisionsPath, ModelPath
 from querykin.cli.output import say, say_json, table, warn
 from querykin.core.errors import QuerykinError
 from querykin.core.settings import Level
@@ -97,6 +97,7 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Write unjudged pairs to label. Needs no JUDGMENTS.")
     ] = None,
     sample_size: Annotated[int, Option(metavar="N", min=1, help="How many queries the sample has.")] = 100,
+    decisions: DecisionsPath = None,
     encoding: Annotated[
         str | None, Option(metavar="E", help="Overrule the detected encoding of judgments and baselines.")
     ] = None,
@@ -115,7 +116,7 @@ def evaluate(
     if sample:
         _check_sample_path(sample, output)
     outputs = _Outputs(output, plots, plot_format, as_json)
-    loaded = querykin.load(model)
+    loaded = querykin.load(model, decisions=decisions)
     evaluator = Evaluator(
         loaded.store,
         judgments or [],

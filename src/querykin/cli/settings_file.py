@@ -3,8 +3,6 @@
 import difflib
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -62,8 +60,6 @@ class ConfiguredCommand(TyperCommand):
             values = {name: value for name, value in values.items() if name not in unfit}
         if os.environ.get(_DECISIONS_VARIABLE):
             values.pop("decisions", None)
-        elif "decisions" in values:  # they bind look-ups too, which have no flag for them
-            context.with_resource(_variable_set(_DECISIONS_VARIABLE, values["decisions"]))
         context.default_map = values
         takes_model = any(each.opts == ["model"] for each in self.params)
         if takes_model and "model" in values and not _is_model(typed.get("model"), values["model"]):
@@ -89,15 +85,6 @@ def _is_model(argument: object, configured: str) -> bool:
     if not isinstance(argument, str):
         return False
     return os.path.normpath(argument) == configured or os.path.exists(f"{argument}/manifest.json")  # noqa: PTH110
-
-
-@contextmanager
-def _variable_set(name: str, value: str) -> Iterator[None]:
-    os.environ[name] = value
-    try:
-        yield
-    finally:
-        del os.environ[name]
 
 
 class _SettingsFile:
