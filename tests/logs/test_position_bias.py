@@ -68,6 +68,12 @@ def test_a_result_that_all_queries_share_is_kept_if_they_have_no_other():
     assert kept(rows) == (natural(rows), {})
 
 
+def test_a_pair_with_exactly_half_its_due_is_kept_however_the_sums_are_rounded():
+    rows = [(f"q{n}", f"r{n} {k}", 1, 1000 + n, k * (50 + n)) for n in range(100) for k in (1, 2, 3)]
+    rows.append(("other", "last", 2, 700, 7))
+    assert kept(rows) == (natural(rows), {})
+
+
 def test_presets_and_logs_without_impressions_count_every_click():
     rows = shop(EVERY, 0.3)
     assert kept(rows, preset="liu")[1] == kept(rows, columns={"impressions": ""})[1] == {}

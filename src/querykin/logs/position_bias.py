@@ -68,10 +68,14 @@ _PAIR = "query_key AS biased_query, resource_key AS biased_resource"
 _QUERY_TOTALS = """SELECT query_key, CASE WHEN min(resource_key) <> max(resource_key)
     THEN sum(clicks) / nullif(sum(expected), 0) END AS click_ratio FROM expected_clicks GROUP BY query_key"""
 """How many times the expected clicks each query gets. NULL if it has one result, which gets its due."""
-_DUE_CLICKS = """SELECT query_key, resource_key, sum(clicks) AS clicks, sum(expected * click_ratio) AS due
+_DUE_CLICKS = """SELECT query_key, resource_key, sum(clicks) AS clicks,
+        round(sum(expected * click_ratio), 6) AS due
     FROM expected_clicks JOIN query_totals USING (query_key) WHERE click_ratio IS NOT NULL
     GROUP BY query_key, resource_key"""
-"""Each query's clicks, shared out among its results by position."""
+"""Each query's clicks, shared out among its results by position.
+
+It is rounded so that a tie with a threshold does not go by the order of the sums, which differs by engine.
+"""
 
 
 def _passed_over() -> str:
