@@ -1,6 +1,7 @@
 """The array code behind both graphs, against sets and counters."""
 
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from querykin.core.arrays import Texts
 from querykin.core.progress import Progress
 from querykin.core.settings import Settings
 from querykin.graphs import hashes, logsonomy, numbering
-from querykin.graphs.click_graph import build_click_graph, count_pairs
+from querykin.graphs.click_graph import build_click_graph
+from querykin.graphs.pairs import count_pairs
 from querykin.graphs.string_sort import number_texts
-from querykin.logs.engine import open_engine
+from querykin.logs.engine import Engine, Shards, open_engine
 from querykin.logs.reader import read_log
 from tests.support import log_of
 
@@ -43,6 +45,10 @@ def random_rows(seed):
 def click_graph(engine, log, settings):
     filtering = count_pairs(engine, log, settings)
     return build_click_graph(engine, log, settings), filtering
+
+
+def whole_logsonomy(engine, log, settings):
+    return logsonomy.shard_logsonomy(engine, log, settings, logsonomy.clicks_of(log)).gather(engine)
 
 
 def build(builder, rows, **options):
@@ -84,9 +90,9 @@ def test_click_graph(seed, preset, least):
 @pytest.mark.parametrize("most_repeats", [2, 1000])
 def test_a_log_of_totals_merges_its_repeated_pairs(monkeypatch, least, most_repeats):
     monkeypatch.setattr(numbering, "BATCH_ROWS", 16)
-    monkeypatch.setattr(hashes, "BATCH_ROWS", 50)
+    monkeypatch.setattr("querykin.logs.engine.MAP_BATCH_ROWS", 50)
     monkeypatch.setattr(hashes, "SLICE_ROWS", 90)
-    monkeypatch.setattr(hashes, "MOST_REPEATS", most_repeats)
+    monkeypatch.setattr(Engine, "most_broadcast_rows", most_repeats)
     rows = random_rows(1)
     graph, filtering = build(click_graph, rows, columns={"user": ""}, min_clicks=least)
     totals = Counter()
@@ -108,7 +114,7 @@ def test_logsonomy(monkeypatch, seed, batch, key_bits):
     monkeypatch.setattr(logsonomy, "KEY_BITS", key_bits)
     monkeypatch.setattr(logsonomy, "BATCH_ROWS", batch)
     rows = random_rows(seed)
-    found = build(logsonomy.build_logsonomy, rows, max_terms=20)
+    found = build(whole_logsonomy, rows, max_terms=20)
     triples = {(u, r, word) for u, query, r, clicks in rows if r and clicks for word in query.split()}
     frequency = Counter(word for _, _, word in triples)
     terms = sorted(sorted(frequency, key=lambda word: (-frequency[word], word))[:20])
@@ -122,3 +128,25 @@ def test_logsonomy(monkeypatch, seed, batch, key_bits):
     assert posts[4:] == (20, len(users), len({triple[1] for triple in triples}))
     assert found.terms.frequency.tolist() == [frequency[term] for term in terms]
     assert found.terms.users.tolist() == [len({u for u, _, w in triples if w == term}) for term in terms]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_shards_of_users_give_the_whole_logsonomy(monkeypatch, seed):
+    """Rows without a user share the first shard, and the last shard has none of the terms that are kept."""
+    rows = [(user if n % 5 else None, *rest) for n, (user, *rest) in enumerate(random_rows(seed))]
+    rows.append(("z", "rare", "unshared", 1))
+    bounds = ["", "u", "u2", "u3", "v", "zz"]
+
+    def by_ranges(engine, common, key, make):
+        engine.is_local = False
+        ranges = (f"{key} >= '{low}' AND {key} < '{high}'" for low, high in pairwise(bounds))
+        return Shards(engine, [make(engine, f"(FROM ({common}) WHERE {own})") for own in ranges])
+
+    whole = build(whole_logsonomy, rows, max_terms=5)
+    monkeypatch.setattr(Engine, "shards", by_ranges)
+    joined = build(whole_logsonomy, rows, max_terms=5)
+    np.testing.assert_equal(joined.posts, whole.posts)
+    assert joined.resources.arrow() == whole.resources.arrow()
+    assert joined.terms.texts.arrow() == whole.terms.texts.arrow()
+    assert joined.terms.frequency.tolist() == whole.terms.frequency.tolist()
+    assert joined.terms.users.tolist() == whole.terms.users.tolist()

@@ -1,7 +1,9 @@
 """Whole models from Spark, against DuckDB's."""
 
+import pickle
 import threading
 import time
+from functools import partialmethod
 
 import numpy as np
 import psutil
@@ -46,11 +48,13 @@ def test_real_logs(spark, shared, name):
     assert_same(querykin.mine(log, quiet=True, spark=spark), querykin.mine(log, quiet=True))
 
 
+@pytest.mark.usefixtures("usual_plans", "no_shared_disk")
 def test_a_generated_log_while_an_executor_is_killed(spark, tmp_path, monkeypatch):
     log, folder = generated_log(0), tmp_path / "log [1]"
     folder.mkdir()
     for part in range(3):
-        pq.write_table(log.slice(part * 11_000, 11_000), folder / f"part-{part}.parquet")
+        pq.write_table(log.slice(part * 11_000, 11_000), folder / f"part-{part}.parquet", 3000)
+    monkeypatch.setattr("querykin.spark.parquet.PARTITION_ROWS", 8000)  # so that each file is read in pieces
     killed, killers, spread = [], [], SparkWorkers.spread
 
     def kill_in_a_task():
@@ -90,6 +94,35 @@ def test_a_dataframe_with_the_other_methods(spark):
     assert spark.conf.getAll == before
     assert [table.name for table in spark.catalog.listTables("global_temp")] == ["events"]
     assert spark.table("events").count() == 1
+
+
+def test_the_driver_receives_only_the_cut_logsonomy(spark, tmp_path, monkeypatch):
+    """Two clicks in three hold no frequent term, and the texts of users and queries are most of the log."""
+    rows = [
+        (
+            f"{n % 5000:u>64}" if n % 7 else None,
+            f"w{n % 4} w{n % 5} " * (n % 3 == 0) + f"{n:r>40}",
+            f"https://shop.example/{n % 300 if n % 3 == 0 else n}",
+        )
+        for n in range(30_000)
+    ]
+    log, frames, received = log_of("user query url", rows), type(spark.range(1)), []
+    pq.write_table(log, path := tmp_path / "log.parquet")
+
+    def counted(frame, fetch, **options):
+        rows = list(fetch(frame, **options))
+        received.extend(len(pickle.dumps(tuple(row))) for row in rows)
+        return rows
+
+    for name in ("collect", "toLocalIterator"):
+        monkeypatch.setattr(frames, name, partialmethod(counted, getattr(frames, name)))
+    for name in ("toArrow", "toPandas"):  # These would bring rows that are not counted.
+        monkeypatch.setattr(frames, name, None)
+    options = {"methods": "cooccurrence", "max_terms": 5, "quiet": True}
+    model = querykin.mine(path, spark=spark, **options)
+    assert_same(model, querykin.mine(path, **options))
+    kept = sum(np.asarray(leaf).nbytes for key, leaf in model.store.leaves.items() if "logsonomy" in key)
+    assert kept / 2 < sum(received) < 1.1 * kept < log.nbytes / 10
 
 
 def test_another_master_is_refused(spark):

@@ -78,7 +78,11 @@ def test_parts_that_differ(spark, tmp_path):
 def test_urls_go_to_sparks_own_file_systems(spark, tmp_path):
     """viewfs is a scheme that only Hadoop knows, mounted here on a local folder."""
     (tmp_path / "day=1").mkdir()
-    pq.write_table(pa.Table.from_pylist(RECORDS[:3]), tmp_path / "day=1" / "part 0.parquet")
+    pq.write_table(pa.Table.from_pylist(RECORDS[:2]), tmp_path / "day=1" / "part 0.parquet")
+    nanoseconds = pa.array([0], pa.timestamp("ns"))  # which Spark cannot read
+    pq.write_table(
+        pa.Table.from_pylist(RECORDS[2:3]).append_column("x", [nanoseconds]), tmp_path / "ns.parquet"
+    )
     (tmp_path / "more rows.csv").write_text(as_csv([HEADER, *ROWS[3:]]), "utf-8")
     spark.conf.set("fs.viewfs.mounttable.shop.link./logs", tmp_path.as_uri())
     events, *_ = read(["viewfs://shop/logs"], spark)
@@ -100,6 +104,11 @@ def test_bad_input_gets_one_line(spark, tmp_path, source, message):
     with pytest.raises(QuerykinError, match=message) as caught:
         read([tmp_path / source if "." in source else source], spark)
     assert "\n" not in str(caught.value)
+
+
+def test_a_dataframe_without_rows(spark):
+    with pytest.raises(QuerykinError, match="It has no rows"):
+        read([spark.createDataFrame([], "query string, sku string")], spark)
 
 
 def test_page_views_and_position_bias(spark, tmp_path):

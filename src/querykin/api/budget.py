@@ -8,7 +8,7 @@ from querykin.core.errors import QuerykinError
 from querykin.core.memory import parse_size, resident_bytes, spell_size
 from querykin.core.settings import Settings
 from querykin.core.workers import usable_cores
-from querykin.graphs.statistics import Extent
+from querykin.graphs.extent import Extent
 from querykin.logs.engine import LEAST_BYTES, machine_bytes, usual_bytes
 from querykin.measures.registry import METHODS
 

@@ -8,16 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querykin.api.run import Run
-from querykin.graphs.click_graph import (
-    Filtering,
-    build_click_graph,
-    count_pairs,
-    read_reformulations,
-    resources_above_floor,
-)
-from querykin.graphs.logsonomy import build_logsonomy, clicks_of
-from querykin.graphs.recency import read_recent_clicks
-from querykin.graphs.statistics import generous_extent, measured_extent, text_bytes
+from querykin.graphs.click_graph import build_click_graph
+from querykin.graphs.extent import generous_extent, measured_extent, text_bytes
+from querykin.graphs.logsonomy import ShardedLogsonomy, clicks_of, shard_logsonomy
+from querykin.graphs.pairs import Filtering, count_pairs
+from querykin.graphs.privacy import resources_above_floor
+from querykin.graphs.recency import read_recent_clicks, searches_by_day
+from querykin.graphs.reformulations import read_reformulations
 from querykin.graphs.structures import ClickGraph, Graph, Logsonomy, Trends
 from querykin.graphs.trends import read_trends
 from querykin.logs.engine import Engine
@@ -35,40 +32,59 @@ class Graphs:
     trends: Trends | None = None
 
 
+@dataclass(frozen=True)
+class _Inputs:
+    """What the graphs are built from."""
+
+    pairs: str
+    """The name of the table or view of counted pairs."""
+    clicks: str
+    """Common SQL for the rows of `clicks_of`."""
+    sharded: ShardedLogsonomy | None = None
+    """The logsonomy, if a cluster has already made it of those rows."""
+
+
 def build_graphs(sources: list[Any], run: Run) -> Graphs:
     """Reads the logs, and builds the graphs that the plan's methods work on."""
     levels, settings, stage = run.plan.levels, run.settings, run.stage
     with run.reading(sources) as (engine, log):
-        graphs, pairs, clicks = Graphs(log), None, None
+        graphs, inputs = Graphs(log), _Inputs("pairs", clicks_of(log))
         if "queries" in levels:
             with stage("graph"):
                 graphs.filtering = count_pairs(engine, log, settings)
         if not (engine.is_local and _surely_fits(engine, log, run)):
             with stage("count"):
-                pairs, clicks = _count_first(engine, log, run)
+                inputs = _admitted(engine, log, run, inputs)
         if "queries" in levels:
-            with stage("graph"):
-                graphs.clicks = build_click_graph(engine, log, settings, pairs or "pairs")
-                if not settings.counts_as_paper:
-                    recent = read_recent_clicks(engine, log, graphs.clicks)
-                    graphs.clicks = replace(graphs.clicks, recent_clicks=recent)
-        if graphs.clicks and run.plan.needs("reformulations"):
-            with stage("visits"):
-                reformulations = read_reformulations(engine, log, graphs.clicks.queries.texts)
-                graphs.clicks = replace(graphs.clicks, reformulations=reformulations)
-        if graphs.clicks and run.plan.reads_text:
-            with stage("graph"):
-                floor = settings.privacy_floor(log.tagging)
-                graphs.trends = read_trends(engine, log, graphs.clicks.queries, floor)
+            graphs.clicks, graphs.trends = _click_graph(engine, log, run, inputs.pairs)
         if "terms" in levels:
             with stage("logsonomy"):
-                graphs.logsonomy = build_logsonomy(engine, log, settings, clicks)
+                sharded = inputs.sharded or shard_logsonomy(engine, log, settings, inputs.clicks)
+                graphs.logsonomy = sharded.gather(engine)
         if (floor := settings.privacy_floor(log.tagging)) > 1:
             with stage("graph" if graphs.clicks else "logsonomy"):
                 popular = resources_above_floor(engine, log, floor)
                 graphs.clicks = graphs.clicks and _offering(graphs.clicks, popular)
                 graphs.logsonomy = graphs.logsonomy and _offering(graphs.logsonomy, popular)
     return graphs
+
+
+def _click_graph(engine: Engine, log: Log, run: Run, pairs: str) -> tuple[ClickGraph, Trends | None]:
+    """Builds the click graph, with as much of what times tell as the plan needs."""
+    settings, trends = run.settings, None
+    with run.stage("graph"):
+        graph = build_click_graph(engine, log, settings, pairs)
+        days = searches_by_day(engine, log) if run.plan.reads_text or not settings.counts_as_paper else []
+        if not settings.counts_as_paper:
+            graph = replace(graph, recent_clicks=read_recent_clicks(engine, log, graph, pairs, days))
+        if run.plan.reads_text:
+            trends = read_trends(engine, log, graph.queries, settings.privacy_floor(log.tagging), days)
+    if run.plan.needs("reformulations"):
+        with run.stage("visits"):
+            graph = replace(
+                graph, reformulations=read_reformulations(engine, log, graph.queries.texts, pairs)
+            )
+    return graph, trends
 
 
 def _offering(graph: Graph, resources: pa.ChunkedArray) -> Graph:
@@ -82,12 +98,19 @@ def _surely_fits(engine: Engine, log: Log, run: Run) -> bool:
     return by_rows and run.budget.is_ample(generous_extent(log, run.plan.levels, text_bytes(engine)))
 
 
-def _count_first(engine: Engine, log: Log, run: Run) -> tuple[str | None, str | None]:
-    """Store what each graph is made of, and see that it fits before any of it leaves the engine."""
-    pairs = clicks = None
-    if "queries" in run.plan.levels:
-        engine.store(pairs := "graph_rows", "SELECT * FROM pairs")
-    if "terms" in run.plan.levels:
+def _admitted(engine: Engine, log: Log, run: Run, inputs: _Inputs) -> _Inputs:
+    """Stores what each graph is made of, and sees that it fits before any of it leaves the engine."""
+    levels, pairs, clicks = run.plan.levels, None, None
+    if "queries" in levels:
+        engine.store(pairs := "graph_rows", f"SELECT * FROM {inputs.pairs}")
+        inputs = replace(inputs, pairs=pairs)
+    if "terms" in levels and engine.is_local:
         engine.store(clicks := "term_rows", clicks_of(log, merged=True))
-    engine.hold_to(run.budget.admit(measured_extent(engine, log, pairs, clicks)))
-    return pairs, clicks
+        inputs = replace(inputs, clicks=f"SELECT * FROM {clicks}")
+    extent = measured_extent(engine, log, pairs, clicks)
+    if "terms" in levels and not engine.is_local:
+        # Where a query stands in for the user, all its clicks go to one shard, so repeats are merged first.
+        sharded = shard_logsonomy(engine, log, run.settings, clicks_of(log, merged=not log.all_named))
+        inputs, extent = replace(inputs, sharded=sharded), sharded.add_to(engine, extent)
+    engine.hold_to(run.budget.admit(extent))
+    return inputs

@@ -1,72 +1,78 @@
-"""Counts distinct and repeated keys by 64-bit hashes, sorted on disk. Grouping the texts spills far more."""
+"""Counts distinct keys and finds repeated ones by sorting 64-bit hashes, as grouping the texts costs more."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from querykin.core.spill import Spool, evict
 from querykin.graphs.numbering import run_starts
-from querykin.logs.engine import Engine
+from querykin.logs.engine import Engine, Unsigned
 
 SLICE_ROWS = 2**24
-BATCH_ROWS = 2**20
-MOST_REPEATS = 2**22
+"""About this many hashes are sorted at a time."""
 
 
-class Tally(NamedTuple):
+class KeyCount(NamedTuple):
+    """What the hashes of one key tell."""
+
     distinct: int
     """Two texts with one hash count once, which among 700 million happens in one log of 75."""
     may_repeat: str | None
-    """SQL that holds for every row whose key is on another too; None if not asked for, or too many."""
+    """Common SQL that holds for every row whose key is on another too; None if not asked for, or too many."""
 
 
-def survey(engine: Engine, rows: int, repeating: list[str], counted: Sequence[str]) -> dict[str, Tally]:
-    """Tallies keys in one pass over `events`, which has at most so many `rows`.
+def count_keys(
+    engine: Engine, rows: int, repeating: list[str], counted: Sequence[str]
+) -> dict[str, KeyCount]:
+    """Counts the values of each key in one pass over `events`, which has at most so many `rows`.
 
     A key is a list of columns, not all NULL. Repeats are collected only for the keys in `repeating`.
     """
-    keys = list(dict.fromkeys([*repeating, *counted]))
-    hashes = {key: _Hashes(-(-rows // SLICE_ROWS), engine.scratch) for key in keys}
-    columns = ", ".join(f"CASE WHEN coalesce({key}) IS NOT NULL THEN hash({key}) END" for key in keys)
-    for batch in engine.batches(f"SELECT {columns} FROM events", BATCH_ROWS):
-        for own, column in zip(hashes.values(), batch.columns, strict=True):
-            own.extend(column.drop_null().to_numpy())
-    return {key: _tally(engine, key, hashes.pop(key), key in repeating) for key in keys}
+    keys, slices = list(dict.fromkeys([*repeating, *counted])), -(-rows // SLICE_ROWS)
+    columns = ", ".join(
+        f"CASE WHEN coalesce({key}) IS NOT NULL THEN {engine.hashed(key)} END AS hash_{n}"
+        for n, key in enumerate(keys)
+    )
+    most = engine.most_broadcast_rows
+    results = engine.map_reduce(
+        f"SELECT {columns} FROM events",
+        len(keys) * slices,
+        partial(_sliced, slices),
+        partial(_count_slice, len(repeating) * slices, most + 1),
+    )
+    counts = {}
+    for key in keys:
+        distinct, repeats = 0, np.empty(0, np.uint64)
+        for count, repeated in islice(results, slices):
+            distinct += count
+            repeats = np.append(repeats, repeated[: most + 1 - len(repeats)])
+        is_listed = key in repeating and len(repeats) <= most
+        counts[key] = KeyCount(distinct, _is_among(engine, key, repeats) if is_listed else None)
+    return counts
 
 
-def _tally(engine: Engine, key: str, hashes: "_Hashes", with_repeats: bool) -> Tally:
-    distinct, repeats = 0, np.empty(0, np.uint64)
-    for part in hashes.slices():
-        again = part[~run_starts(part)]
-        distinct += len(part) - len(again)
-        if with_repeats and len(repeats) <= MOST_REPEATS:
-            repeats = np.append(repeats, again[run_starts(again)])
-    if not with_repeats or len(repeats) > MOST_REPEATS:
-        return Tally(distinct, None)
-    engine.connection.register(table := engine.new_name(), pa.table({"key": repeats}))
-    return Tally(distinct, f"hash({key}) IN (SELECT key FROM {table})")
+def _sliced(slices: int, batch: pa.RecordBatch) -> list[Unsigned]:
+    """Cuts each column's hashes into so many equal ranges."""
+    bounds = np.array([n * 2**64 // slices for n in range(1, slices)], np.uint64)
+    parts = []
+    for column in batch.columns:
+        hashes = np.sort(column.drop_null().to_numpy().view(np.uint64))
+        parts += np.split(hashes, np.searchsorted(hashes, bounds))
+    return parts
 
 
-class _Hashes:
-    def __init__(self, slices: int, folder: Path) -> None:
-        self._bounds = np.array([n * 2**64 // slices for n in range(slices)], np.uint64)
-        self._spool = Spool(np.uint64, folder)
-        self._cuts: list[NDArray[np.int64]] = []
+def _count_slice(with_repeats: int, most: int, number: int, hashes: Unsigned) -> tuple[int, Unsigned]:
+    """Returns the number of distinct hashes and, in the first slices only, up to `most` repeated ones."""
+    hashes.sort()
+    again = hashes[~run_starts(hashes)]
+    return len(hashes) - len(again), again[run_starts(again)][: most if number < with_repeats else 0]
 
-    def extend(self, values: NDArray[np.uint64]) -> None:
-        values = np.sort(values)
-        self._cuts.append(self._spool.size + np.append(np.searchsorted(values, self._bounds), len(values)))
-        self._spool.extend(values)
 
-    def slices(self) -> Iterator[NDArray[np.uint64]]:
-        """All values in order, a part of their range at a time."""
-        values = self._spool.finish()
-        for index in range(len(self._bounds)):
-            part = np.concatenate([values[cuts[index] : cuts[index + 1]] for cuts in self._cuts])
-            evict()
-            part.sort()
-            yield part
+def _is_among(engine: Engine, key: str, hashes: Unsigned) -> str:
+    if not len(hashes):
+        return "false"
+    table = engine.broadcast(pa.table({"key_hash": hashes.view(engine.hash_type)}))
+    return f"{engine.hashed(key)} IN (SELECT key_hash FROM {table})"

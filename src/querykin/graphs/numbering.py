@@ -15,6 +15,8 @@ from querykin.logs.engine import Engine
 
 
 class Numbered(NamedTuple):
+    """A column of texts, as ids."""
+
     texts: Texts
     """Distinct and in order."""
     ids: Ids
@@ -22,12 +24,12 @@ class Numbered(NamedTuple):
 
     @classmethod
     def of(cls, strings: Any) -> "Numbered":
-        """From an Arrow array or column without nulls."""
+        """Numbers an Arrow array or column without nulls."""
         return cls(*number_texts(Texts.of(strings)))
 
     @classmethod
     def joined(cls, parts: Sequence["Numbered"]) -> "Numbered":
-        """The rows of all parts, one after another, under one numbering."""
+        """Returns the rows of all parts, one after another, under one numbering."""
         if len(parts) == 1:
             return parts[0]
         lengths = np.concatenate([np.diff(part.texts.offsets) for part in parts])
@@ -37,49 +39,60 @@ class Numbered(NamedTuple):
         return cls(texts, np.concatenate([ids[part.ids] for ids, part in zip(own, parts, strict=True)]))
 
     def without_unused(self) -> "Numbered":
+        """Drops the texts that no row has, and numbers the others anew."""
         used = np.zeros(len(self.texts), np.bool_)
         used[self.ids] = True
-        return Numbered(chosen_texts(self.texts, used), places_among(used)[self.ids])
+        return Numbered(_chosen_texts(self.texts, used), places_among(used)[self.ids])
 
 
-def chosen_texts(texts: Texts, chosen: Bools) -> Texts:
+def register_ids(engine: Engine, name: str, texts: Texts) -> None:
+    """Gives this process's DuckDB a table of each `text` and its `id`."""
+    ids = np.arange(len(texts), dtype=np.int32)
+    engine.connection.register(name, pa.table({"text": texts.arrow(), "id": ids}))
+
+
+def _chosen_texts(texts: Texts, chosen: Bools) -> Texts:
     lengths = np.diff(texts.offsets)
     return Texts(offsets_of(lengths[chosen]), texts.utf8[np.repeat(chosen, lengths)])
 
 
 def places_among(chosen: Bools) -> Ids:
-    """For each chosen item, how many chosen ones come before it."""
+    """Returns, for each chosen item, how many chosen ones come before it."""
     return np.cumsum(chosen, dtype=np.int32) - np.int32(1)
 
 
 def paired(high: Ids | Longs, low: Ids, low_bits: int = 31) -> Longs:
-    """Two ids as one number, which sorts by the first and then by the second."""
+    """Packs two ids into one number, which sorts by the first and then by the second."""
     keys: Longs = np.left_shift(high, low_bits, dtype=np.int64)
     keys |= low
     return keys
 
 
 def low_ids(keys: Longs, low_bits: int = 31) -> Ids:
+    """Returns the second id of each key that `paired` made."""
     ids = keys.astype(np.int32)
     ids &= 2**low_bits - 1
     return ids
 
 
 def run_starts(values: NDArray[Any]) -> Bools:
-    """Where a value differs from the one before it."""
+    """Marks each value that differs from the one before it."""
     starts = np.ones(len(values), np.bool_)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
 
 
 def distinct(keys: Longs) -> Longs:
-    """In order. `keys` is sorted in place."""
+    """Sorts `keys` in place, and returns each value once."""
     keys.sort()
     return keys[run_starts(keys)]
 
 
 def side_by_side(jobs: Iterable[Callable[[], Any]], threads: int) -> list[Any]:
-    """Jobs are drawn only as threads come free, as each may hold a batch of rows. Ctrl-C waits for none."""
+    """Runs jobs on threads and returns their results in order. Ctrl-C waits for none of them.
+
+    Jobs are drawn only as threads come free, as each may hold a batch of rows.
+    """
     pool, results = ThreadPoolExecutor(threads), []
     running: deque[Future[Any]] = deque()
     try:
@@ -97,6 +110,8 @@ _GROWTH = 4  # Room costs nothing until it is written to.
 
 
 class _Growing:
+    """An array in memory that is added to at its end."""
+
     def __init__(self) -> None:
         self._room: NDArray[Any] = np.empty(0)
         self.size = 0
@@ -115,7 +130,10 @@ class _Growing:
 
 
 def fetch_columns(engine: Engine, sql: str) -> dict[str, Any]:
-    """A NULL is left out of a column of text, and is NaN in a column of floats."""
+    """Returns each column of a result as an array or `Texts`.
+
+    A NULL is left out of a column of text, and is NaN in a column of floats.
+    """
     columns: dict[str, _Growing] = defaultdict(_Growing)
     offsets: dict[str, _Growing] = defaultdict(_Growing)
     for batch in engine.batches(sql, BATCH_ROWS):

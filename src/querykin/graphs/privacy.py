@@ -18,6 +18,7 @@ from querykin.graphs.structures import ClickGraph, Logsonomy, Vocabulary
 if TYPE_CHECKING:  # a look-up loads neither
     import pyarrow as pa
 
+    from querykin.logs.engine import Engine
     from querykin.logs.reader import Log
 
 _VISITS_A_PERSON = 2
@@ -77,6 +78,13 @@ def people_from_visits(visits: NDArray[np.int64]) -> Longs:
 def people_from_clicks(clicks: NDArray[np.int64]) -> Longs:
     """What `count_people` gives for a log with neither ids nor times."""
     return np.maximum(people_from_visits(-(-clicks // _CLICKS_A_VISIT)), 1)
+
+
+def resources_above_floor(engine: "Engine", log: "Log", floor: int) -> "pa.ChunkedArray":
+    """Returns the resources that at least `floor` people clicked, for whichever queries."""
+    popular = f"""SELECT resource FROM events WHERE clicks > 0
+        GROUP BY resource HAVING {count_people(log)} >= {floor}"""
+    return engine.arrow(f"FROM {engine.gathered(popular)}")["resource"]
 
 
 def may_show_resource(graph: ClickGraph | Logsonomy, resource: int) -> bool:

@@ -3,10 +3,9 @@
 from datetime import date
 
 import numpy as np
-import pyarrow as pa
 
-from querykin.core.arrays import Floats, Texts
-from querykin.graphs.numbering import fetch_columns, paired
+from querykin.core.arrays import Floats
+from querykin.graphs.numbering import fetch_columns, paired, register_ids
 from querykin.graphs.structures import ClickGraph
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
@@ -15,26 +14,32 @@ HALF_LIFE_DAYS = 14
 SEARCHES = "CAST(sum(CASE WHEN resource IS NULL THEN 1 ELSE clicks END) AS BIGINT)"
 """An SQL aggregate over rows of `events`: their clicks, and their searches without a click."""
 
+Days = list[tuple[date, int]]
+"""Each day of a log, in order, with its searches."""
+
 _STRAY_SHARE = 0.001
 """Up to this share of rows may carry a wrong date after the log's real end."""
 _UNITS_A_CLICK = 2**16
 """Weights are summed as whole numbers, so that their order does not matter. No click fades below one unit."""
 
 
-def searches_by_day(engine: Engine, log: Log) -> list[tuple[date, int]]:
-    """Returns each day of the log, in order, with its searches. Stray dates after its end are left out."""
+def searches_by_day(engine: Engine, log: Log) -> Days:
+    """Returns the log's days, or none if it has no times. Stray dates after its end are left out."""
     if "time" not in log.roles:
         return []
     by_day = f"SELECT CAST(time AS DATE) AS day, {SEARCHES} FROM events WHERE time IS NOT NULL GROUP BY 1"
-    days: list[tuple[date, int]] = sorted(row for row in engine.ask(by_day) if isinstance(row[0], date))
+    days: Days = sorted(row for row in engine.ask(by_day) if isinstance(row[0], date))
     running = np.cumsum([count for _, count in days])
     return days and days[: int(np.searchsorted(running, running[-1] * (1 - _STRAY_SHARE))) + 1]
 
 
-def read_recent_clicks(engine: Engine, log: Log, graph: ClickGraph) -> Floats | None:
-    """Returns `ClickGraph.recent_clicks`, or None if the log has neither times nor carts and purchases."""
+def read_recent_clicks(engine: Engine, log: Log, graph: ClickGraph, pairs: str, days: Days) -> Floats | None:
+    """Returns `ClickGraph.recent_clicks`, or None if the log has neither times nor carts and purchases.
+
+    `pairs` is the table that `graph` was built from.
+    """
     factors = ["coalesce(conversion, 1)"] * ("conversion" in log.roles)
-    if days := searches_by_day(engine, log):
+    if days:
         factors.append(f"power(0.5, {_age(days[-1][0])} / {HALF_LIFE_DAYS})")
     if not factors:
         return None
@@ -43,10 +48,11 @@ def read_recent_clicks(engine: Engine, log: Log, graph: ClickGraph) -> Floats | 
     if "user" in log.roles:  # a user counts once for a pair, by their strongest action
         rows = f"""{rows} AND user_id = '' UNION ALL SELECT query, resource, max({units}) FROM events
             WHERE clicks > 0 AND user_id <> '' GROUP BY query, resource, user_id"""
-    if not engine.is_local:  # fewer rows leave the cluster
-        rows = f"SELECT query, resource, sum(units) AS units FROM ({rows}) GROUP BY query, resource"
-    _register_ids(engine, "recent_queries", graph.queries.texts)
-    _register_ids(engine, "recent_resources", graph.resources)
+    if not engine.is_local:  # only one row for each edge leaves the cluster
+        rows = f"""SELECT query, resource, sum(units) AS units FROM ({rows}) AS weighted
+            SEMI JOIN {pairs} USING (query, resource) GROUP BY query, resource"""
+    register_ids(engine, "recent_queries", graph.queries.texts)
+    register_ids(engine, "recent_resources", graph.resources)
     found = fetch_columns(
         engine,
         f"""SELECT one.id AS query, other.id AS resource, CAST(units AS DOUBLE) AS units
@@ -69,8 +75,3 @@ def _age(last: date) -> str:
     # DuckDB subtracts dates to a number and Spark to an interval; both cast that to the days.
     days = f"CAST(DATE '{last}' - CAST(time AS DATE) AS INTEGER)"
     return f"CAST(greatest(coalesce({days}, {HALF_LIFE_DAYS}), 0) AS DOUBLE)"
-
-
-def _register_ids(engine: Engine, name: str, texts: Texts) -> None:
-    ids = np.arange(len(texts), dtype=np.int32)
-    engine.connection.register(name, pa.table({"text": texts.arrow(), "id": ids}))

@@ -5,7 +5,7 @@ from datetime import timedelta
 import numpy as np
 
 from querykin.graphs.privacy import count_people
-from querykin.graphs.recency import SEARCHES, searches_by_day
+from querykin.graphs.recency import SEARCHES, Days
 from querykin.graphs.structures import Trends, Vocabulary
 from querykin.logs.engine import Engine
 from querykin.logs.reader import Log
@@ -18,12 +18,12 @@ _LEAST_DEVIATIONS = 4
 """Among the candidates, chance alone seldom puts one so many Poisson deviations above its usual count."""
 
 
-def read_trends(engine: Engine, log: Log, queries: Vocabulary, floor: int) -> Trends | None:
+def read_trends(engine: Engine, log: Log, queries: Vocabulary, floor: int, days: Days) -> Trends | None:
     """Return the rising queries, or None unless the log has times that span two weeks.
 
     A query must pass the privacy floor within the last week alone, as the list tells when it was typed.
     """
-    if not (days := searches_by_day(engine, log)):
+    if not days:
         return None
     last = days[-1][0]
     weeks_before = min(((last - days[0][0]).days + 1) // _WEEK - 1, _EARLIER_WEEKS)

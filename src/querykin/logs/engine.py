@@ -2,19 +2,29 @@
 
 import glob
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
 from querykin.core.errors import QuerykinError
 from querykin.core.scratch import scratch_folder
+from querykin.core.spill import Spool, evict
 from querykin.core.workers import usable_cores
 from querykin.text.normalize import fold
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+T = TypeVar("T")
+U = TypeVar("U")
+Unsigned = NDArray[np.uint64]
 
 
 def identifier(name: str) -> str:
@@ -45,6 +55,7 @@ _THREAD_BYTES = 2**29
 LEAST_BYTES = 2**28
 """For each thread."""
 _FOLDS_KEPT = 2**17
+MAP_BATCH_ROWS = 2**20
 
 
 class Engine:
@@ -55,6 +66,10 @@ class Engine:
     """
 
     is_local = True
+    hash_type: type[np.integer[Any]] = np.uint64
+    """The type of what `hashed` gives."""
+    most_broadcast_rows = 2**22
+    """The largest table of numbers that `broadcast` should be given."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path, threads: int) -> None:
         self.connection, self.scratch, self.threads = connection, scratch, threads
@@ -84,7 +99,7 @@ class Engine:
             yield from self.connection.sql(sql).to_arrow_reader(size)
 
     def new_name(self) -> str:
-        """For a table or a scratch file."""
+        """Returns an unused name for a table or a scratch file."""
         return f"scratch_{next(self._numbers)}"
 
     def hold_to(self, size: int) -> None:
@@ -111,19 +126,54 @@ class Engine:
         return f"({sql})"
 
     def as_table(self, common: str) -> str:
-        """The reverse: what follows FROM in `per_row`."""
+        """Turns common SQL into a table that the SQL of `per_row` can read."""
         return f"({common})"
 
     def gathered(self, common: str) -> str:
-        """What follows FROM in this process."""
+        """Brings the result of common SQL to this process, and returns what follows FROM in its DuckDB."""
         return f"({common})"
 
+    def broadcast(self, table: "pa.Table") -> str:
+        """Makes a small table of this process available to common SQL, and returns its name."""
+        self.connection.register(name := self.new_name(), table)
+        return name
+
+    def map_reduce(
+        self,
+        common: str,
+        groups: int,
+        split: Callable[["pa.RecordBatch"], list[Unsigned]],
+        reduce: Callable[[int, Unsigned], T],
+    ) -> Iterator[T]:
+        """Regroups numbers that need not fit in memory together, and yields a result for each group in turn.
+
+        `split` turns a batch of the rows of `common` into one array for each group. `reduce` is given a
+        group's number and all its values, which it may overwrite.
+        """
+        spool, ends = Spool(np.uint64, self.scratch), [0]
+        for batch in self.batches(common, MAP_BATCH_ROWS):
+            for part in split(batch):
+                spool.extend(part)
+                ends.append(spool.size)
+        values = spool.finish()
+        for group in range(groups):
+            own = np.concatenate([values[ends[n] : ends[n + 1]] for n in range(group, len(ends) - 1, groups)])
+            evict()
+            yield reduce(group, own)
+
+    def shards(self, common: str, key: str, build: Callable[["Engine", str], T]) -> "Shards[T]":
+        """Divides the rows of common SQL by ranges of the expression `key`, and builds a value from each.
+
+        `build` is given a local engine and what follows FROM in it. Here all rows are one shard.
+        """
+        return Shards(self, [build(self, f"({common})")])
+
     def hashed(self, column: str) -> str:
-        """Common SQL for a column's 64-bit hash. Its values differ between engines."""
+        """Common SQL for the 64-bit hash of one or more columns. Its values differ between engines."""
         return f"hash({column})"
 
     def ask(self, common: str) -> list[tuple[Any, ...]]:
-        """For a result of a few rows."""
+        """Returns the rows of common SQL, which must be few."""
         return self.rows(common)
 
     def store(self, name: str, common: str) -> None:
@@ -136,6 +186,10 @@ class Engine:
             else:
                 self.run(f"CREATE TABLE {name} AS {common}")
                 self._kinds[name] = "TABLE"
+
+    def store_per_row(self, name: str, sql: str) -> None:
+        """Adds the result of SQL of the kind that `per_row` takes to a table."""
+        self.store(name, f"SELECT * FROM {self.per_row(sql)}")
 
     def _store_in_files(self, name: str, common: str) -> None:
         (folder := self.scratch / name).mkdir(exist_ok=True)
@@ -155,6 +209,27 @@ class Engine:
         shutil.rmtree(self.scratch / name, ignore_errors=True)
 
 
+class Shards(Generic[T]):
+    """Values that were built from ranges of a table's rows, in order. They stay where they were built."""
+
+    def __init__(self, engine: Engine, values: list[T]) -> None:
+        self._engine, self._values = engine, values
+
+    def map(self, work: Callable[[T], U]) -> "Shards[U]":
+        """Returns the result of `work` for each value."""
+        return Shards(self._engine, [work(value) for value in self._values])
+
+    def table(self, work: Callable[[T], "pa.Table"], columns: str) -> str:
+        """Returns the name in common SQL of all rows that `work` gives. `columns` declares their types."""
+        import pyarrow as pa
+
+        return self._engine.broadcast(pa.concat_tables(map(work, self._values)))
+
+    def collect(self) -> list[T]:
+        """Brings the values to this process."""
+        return self._values
+
+
 def is_interrupt(error: Exception) -> bool:
     """DuckDB's two forms of Ctrl-C: while it works, and while it is in `fold`."""
     return str(error) == "Query interrupted" or "UDF: KeyboardInterrupt" in first_line(error)
@@ -167,7 +242,7 @@ def is_out_of_room(error: Exception) -> bool:
 
 
 def first_rows(engine: Engine, sql: str, most: int = 1) -> list[tuple[Any, ...]]:
-    """Some rows of what `per_row` takes."""
+    """Returns up to `most` rows of SQL of the kind that `per_row` takes."""
     return engine.ask(f"SELECT * FROM {engine.per_row(f'{sql} LIMIT {most}')} LIMIT {most}")
 
 

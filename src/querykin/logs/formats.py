@@ -30,7 +30,7 @@ def open_tables(engine: Engine, source: Source, wanted: Wanted, note: Callable[[
     if not isinstance(source.content, Path):
         return [_typed(engine, source.name, _register(engine, source.content))]
     if source.starts_with(b"PAR1"):
-        return [_typed(engine, source.name, f"read_parquet({path_literal(source.content)})")]
+        return [open_parquet(engine, source)]
     if source.starts_with(*_WORKBOOKS):
         return _sheets(engine, source, wanted)
     file = open_text(engine, source, wanted.encoding, note)
@@ -41,6 +41,11 @@ def open_tables(engine: Engine, source: Source, wanted: Wanted, note: Callable[[
     else:
         table = open_delimited(file, wanted)
     return [replace(table, size=int(_GROWTH_OF_TEXT * file.path.stat().st_size))]
+
+
+def open_parquet(engine: Engine, source: Source, condition: str = "true") -> Table:
+    """Opens the rows of a Parquet file that meet a condition, which may name their `file_row_number`."""
+    return _typed(engine, source.name, f"read_parquet({path_literal(source.content)})", condition)
 
 
 @contextmanager
@@ -83,7 +88,7 @@ def _register(engine: Engine, frame: Any) -> str:
     return name
 
 
-def _typed(engine: Engine, name: str, scan: str) -> Table:
+def _typed(engine: Engine, name: str, scan: str, condition: str = "true") -> Table:
     """A table that knows its own types."""
     relation = engine.connection.sql(f"FROM {scan}")
     leaves = leaves_of(list(zip(relation.columns, relation.types, strict=True)))
@@ -92,9 +97,8 @@ def _typed(engine: Engine, name: str, scan: str) -> Table:
         for leaf, (keys, _) in leaves.items()
     )
     types = {leaf: kind for leaf, (_, kind) in leaves.items()}
-    return Table(
-        name, f"(SELECT {', '.join(columns)} FROM {scan} AS scanned)", types, size=_ROW_BYTES * len(relation)
-    )
+    sql = f"(SELECT {', '.join(columns)} FROM {scan} AS scanned WHERE {condition})"
+    return Table(name, sql, types, size=_ROW_BYTES * len(relation))
 
 
 def leaves_of(columns: list[tuple[str, Any]]) -> dict[str, tuple[tuple[str, ...], str]]:

@@ -162,10 +162,8 @@ def _load(
             sources = "".join(f", {blank}{name}" for name in SOURCE if _has_pages(parts))
             where = f"WHERE {MAY_MATTER} IS NOT NULL" * (MAY_MATTER in rows.part.table.types)
             with blaming(rows.part.table.name):
-                cleaned = engine.per_row(
-                    f"SELECT {stored}{sources}, {number} AS part FROM {rows.sql} {where}"
-                )
-                engine.store("log_rows", f"SELECT * FROM {cleaned}")
+                cleaned = f"SELECT {stored}{sources}, {number} AS part FROM {rows.sql} {where}"
+                engine.store_per_row("log_rows", cleaned)
             progress.advance(number + 1, len(selections))
         unread = f"time IS NULL AND unreadable > 0 AND coalesce(dropped, 0) <> {Drop.HEADER:d}"
         if (

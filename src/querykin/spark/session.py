@@ -24,20 +24,30 @@ _SQL_SETTINGS = {
     "spark.sql.execution.arrow.useLargeVarTypes": "false",
     # Stored tables would otherwise keep all 200 partitions of a shuffle, however small.
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    # Choosing an encoding for each column doubles the time to store a table, and texts hardly shrink.
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    # Below this, ORDER BY with LIMIT sets aside room for that many rows, however few there are.
+    "spark.sql.execution.topKSortFallbackThreshold": "1000000",
+    # Each plan holds those of the tables before it, and Spark spells it out after every stage.
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.maxPlanStringLength": "8192",
     "spark.sql.files.ignoreCorruptFiles": "false",
     "spark.sql.files.ignoreMissingFiles": "false",
     "spark.sql.legacy.parquet.nanosAsLong": "false",
     "spark.sql.sources.partitionColumnTypeInference.enabled": "false",  # sku=007 is not sku=7
 }
+_PLANNING_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
+"""For a driver that runs no tasks, the JVM's optimising compiler costs more time than it saves."""
 
 
-def is_frame(source: Any) -> bool:
+def is_frame(source: object) -> bool:
+    """Returns whether this is a Spark DataFrame, without importing pyspark."""
     return any(kind.__module__.startswith("pyspark.sql") for kind in type(source).__mro__)
 
 
 @contextmanager
 def spark_session(master: str | None, given: Any = None) -> Iterator[Any]:
-    """The caller's views, settings and context are left as they were."""
+    """Yields a new session on the given, the active or a new context, and leaves the caller's as it was."""
     if not (find_spec("pyspark") and find_spec("pandas")):
         raise QuerykinError(
             '--engine spark needs the spark extra. In querykin\'s folder: pip install ".[spark]"'
@@ -68,6 +78,7 @@ def spark_session(master: str | None, given: Any = None) -> Iterator[Any]:
 
 @contextmanager
 def started(master: str | None) -> Iterator[Any]:
+    """Starts Spark, yields its session, and stops it afterwards."""
     from pyspark.errors import PySparkRuntimeError
     from pyspark.sql import SparkSession
 
@@ -91,7 +102,9 @@ def started(master: str | None) -> Iterator[Any]:
         )
         on_interrupt = signal.getsignal(signal.SIGINT)
         try:
-            session = (builder.master(master) if master else builder).getOrCreate()
+            runs_tasks = master is None or master.partition("[")[0] == "local"
+            with _jvm_options("" if runs_tasks else _PLANNING_JVM):
+                session = (builder.master(master) if master else builder).getOrCreate()
         except PySparkRuntimeError as error:
             raise no_java from error
         # Spark's own handler calls the JVM from within a call to it, and py4j logs every Ctrl-C as a crash.
@@ -103,6 +116,17 @@ def started(master: str | None) -> Iterator[Any]:
         finally:
             session.stop()
             logging.root.removeFilter(_is_not_py4j)
+
+
+@contextmanager
+def _jvm_options(options: str) -> Iterator[None]:
+    """Gives these options to a driver that is started meanwhile. The user's own come later, and so win."""
+    own = os.environ.get("SPARK_SUBMIT_OPTS", "")
+    os.environ["SPARK_SUBMIT_OPTS"] = f"{options} {own}"
+    try:
+        yield
+    finally:
+        os.environ["SPARK_SUBMIT_OPTS"] = own
 
 
 def _is_not_py4j(record: logging.LogRecord) -> bool:

@@ -28,7 +28,7 @@ _ADVICE = {
 
 
 def relayed(task: Callable[..., Iterable[Any]]) -> Callable[..., Iterator[Any]]:
-    """Spark hands on only the text of a task's error, so one that the user can put right is put in it."""
+    """Wraps a task so that `spark_errors` can restore its errors, of which Spark hands on only the text."""
     driver_version = resolve_name(_VERSION)
 
     def run(*arguments: Any) -> Iterator[Any]:
@@ -47,7 +47,7 @@ def relayed(task: Callable[..., Iterable[Any]]) -> Callable[..., Iterator[Any]]:
 
 @contextmanager
 def spark_errors() -> Iterator[None]:
-    """An error from a task is raised as it was there, and one of Spark's own as one line."""
+    """Raises an error from a task as it was there, and one of Spark's own as one line."""
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
 
@@ -64,7 +64,7 @@ def spark_errors() -> Iterator[None]:
 
 
 def streamed(spread_out: Any) -> Iterator[Any]:
-    """An RDD's items or a DataFrame's rows: computed side by side, then fetched a partition at a time."""
+    """Computes an RDD's items or a DataFrame's rows in parallel, and yields them a partition at a time."""
     from pyspark import StorageLevel
 
     spread_out.persist(StorageLevel.DISK_ONLY)
@@ -77,7 +77,7 @@ def streamed(spread_out: Any) -> Iterator[Any]:
 
 
 def packed(value: Any) -> bytes:
-    """A pickle in which kernels go by name, so that an executor uses its compiled cache."""
+    """Returns a pickle in which kernels go by name, so that an executor uses its compiled cache."""
     from numba.core.dispatcher import Dispatcher
     from pyspark import cloudpickle
 
@@ -98,6 +98,8 @@ _MOST_BLOCKS_A_TASK = 64
 
 
 class SparkWorkers(Workers):
+    """Workers whose `spread` runs blocks on the executors. All other work stays on the driver's threads."""
+
     def __init__(self, session: Any, threads: int | None, progress: Progress, scratch: Path) -> None:
         super().__init__(threads, progress, scratch)
         self._context = session.sparkContext
@@ -105,7 +107,7 @@ class SparkWorkers(Workers):
     def spread(self, work: Callable[[int, int], T], blocks: Sequence[Span]) -> Iterator[T]:
         if not blocks:
             return
-        shared = self._context.broadcast(_Parcel(work))
+        shared = self._context.broadcast(_Packed(work))
 
         def run_task(own: Iterable[Span]) -> Iterator[T]:
             work = shared.value
@@ -125,8 +127,8 @@ class SparkWorkers(Workers):
             shared.destroy()
 
 
-class _Parcel:
-    """It arrives as what it holds, which each of an executor's processes unpacks once."""
+class _Packed:
+    """Has a broadcast value pickled by `packed`. Unpickling gives the value itself."""
 
     def __init__(self, content: Any) -> None:
         self._content = content
