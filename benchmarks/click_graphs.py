@@ -28,7 +28,12 @@ def _mined(folder: Path, log: Callable[[], Path], **options: Any) -> Csr:
 def generated(bench: Bench, shape: str, scale: float | None = None, seed: int = 0) -> Csr:
     """The graph of the `liu` or `aol` log."""
     scale = scale or bench.scale
-    return _mined(bench.folder / f"clicks-{shape}-{scale:g}-{seed}", lambda: bench.log(shape, scale, seed))
+    return _mined(model_folder(bench, shape, scale, seed), lambda: bench.log(shape, scale, seed))
+
+
+def model_folder(bench: Bench, shape: str, scale: float, seed: int) -> Path:
+    """Where `generated` leaves the model that its graph came from."""
+    return bench.folder / f"clicks-{shape}-{scale:g}-{seed}"
 
 
 REAL_LOGS = {
@@ -49,17 +54,17 @@ def _graph(rng: np.random.Generator, queries: np.ndarray, urls: np.ndarray) -> C
     return Csr.of(sp.coo_array((clicks, (queries, urls))))
 
 
-def one_hub(scale: float = 1.0) -> Csr:
+def one_hub(scale: float = 1.0, seed: int = 0) -> Csr:
     """One URL with a million queries. A quarter of them click a second URL, which two share on average."""
-    rng, count = np.random.default_rng(0), int(1_000_000 * scale)
+    rng, count = np.random.default_rng(seed), int(1_000_000 * scale)
     second = rng.choice(count, count // 4, replace=False)
     urls = np.concatenate([np.zeros(count, int), 1 + rng.integers(count // 8, size=len(second))])
     return _graph(rng, np.concatenate([np.arange(count), second]), urls)
 
 
-def dense_shop(scale: float = 1.0) -> Csr:
+def dense_shop(scale: float = 1.0, seed: int = 0) -> Csr:
     """5,000 products in aisles of 100; 200,000 queries click 15 products of one aisle and 5 of any."""
-    rng, count = np.random.default_rng(0), int(200_000 * scale)
+    rng, count = np.random.default_rng(seed), int(200_000 * scale)
     aisle = 100 * rng.integers(50, size=(count, 1))
     near = np.argsort(rng.random((count, 100), np.float32))[:, :15]
     far = 100 + 980 * np.arange(5) + rng.integers(980, size=(count, 5))

@@ -33,6 +33,13 @@ def _spread(rates: Any) -> Any:
     return sp.diags_array(np.exp((rates.sum(axis=1) / degrees) ** 2 - rates.power(2).sum(axis=1) / degrees))
 
 
+def _renumbered(ids: np.ndarray) -> np.ndarray:
+    """Each id's place among the distinct ones. Where they are dense, counting is much quicker than sorting."""
+    if ids.max() > 2 * len(ids):
+        return np.unique(ids, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(ids) > 0, dtype=np.int32) - 1)[ids]
+
+
 def step_factors(clicks: Any, method: str) -> list[Any]:
     """Matrices whose product is one step. The queries are the first nodes."""
     shares = _normalised(clicks)
@@ -45,9 +52,10 @@ def step_factors(clicks: Any, method: str) -> list[Any]:
         within = np.arange(len(query)) - np.repeat(np.cumsum(degrees**2) - degrees**2, degrees**2)
         one, other = (shares.indptr[query] + part for part in np.divmod(within, degrees[query]))
         pairs = shares.indices[one].astype(np.int64) * shares.shape[1] + shares.indices[other]
-        column = np.unique(pairs, return_inverse=True)[1]
+        column = _renumbered(pairs)
+        del within, pairs
         alone = np.bincount(column)[column] == 1  # all of a query's unshared pairs make one column
-        column = np.unique(np.where(alone, -1 - query, column), return_inverse=True)[1]
+        column = _renumbered(np.where(alone, query, len(degrees) + column))
         x = sp.csr_array((shares.data[one] * np.where(alone, shares.data[other], 1), (query, column)))
         y = sp.csr_array(
             (

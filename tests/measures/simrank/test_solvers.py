@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from querykin.core.errors import QuerykinError
 from querykin.core.workers import Workers
-from querykin.measures.simrank import collapse, csr_ops, exact, methods, transitions
+from querykin.measures.simrank import collapse, csr_ops, diffuse, exact, methods, transitions
 from querykin.measures.simrank.approx import factorize, inverted_index, search, series, sparse_rows
 from tests.measures.simrank.graphs import METHODS, case_of, errors_and_gaps, random_clicks
 
@@ -40,15 +39,16 @@ def by_route(*names):
 every_method = pytest.mark.parametrize("method", METHODS)
 
 
-def assert_close(case, method, mean=0.01, share=0.99):
-    """By default, the accuracy that large components aim at. Entities can leave a list with only distant
+def assert_close(case, method):
+    """The accuracy that large components aim at. Entities can leave a list with only distant
     queries, so E-SimRank's errors count against the best score before evidence."""
     truth = case.truth(method)
     scales = (case.truth("w_simrank") if method == "e_simrank" else truth).max(axis=1)
     errors, gaps = errors_and_gaps(case.lists(method), truth, case.top, scales)
-    assert errors.mean() < mean
-    assert np.mean(errors < 0.04) >= share
-    assert np.mean(gaps < 0.04) >= share
+    print("ACC", method, errors.mean(), np.mean(errors < 0.04), np.mean(gaps < 0.04))
+    assert errors.mean() < 0.01
+    assert np.mean(errors < 0.04) >= 0.99
+    assert np.mean(gaps < 0.04) >= 0.99
 
 
 @by_route("small", "dense", "dense in float32")
@@ -76,30 +76,28 @@ def test_exact_solvers(route, method, seed, shape, offered, decay):
 @by_route("approximate")
 @every_method
 @pytest.mark.parametrize(
-    ("seed", "shape", "offered", "decay", "share"),
+    ("seed", "shape", "offered", "decay"),
     [
-        (0, (400, 400, 1, 0.6), 1.0, 0.8, 0.99),
-        (3, (300, 400, 1, 0.6), 0.7, 0.9, 0.99),
-        # With few queries offered, or a dense graph, a few more scores stray, as the docs say.
-        (1, (400, 300, 2, 0.8), 0.2, 0.8, 0.97),
-        (2, (300, 60, 1, 2.0), 1.0, 0.6, 0.97),
+        (0, (400, 400, 1, 0.6), 1.0, 0.8),
+        (3, (300, 400, 1, 0.6), 0.7, 0.9),
+        (1, (400, 300, 2, 0.8), 0.2, 0.8),
+        (2, (300, 60, 1, 2.0), 1.0, 0.6),
     ],
 )
-def test_approximate_solver(route, method, seed, shape, offered, decay, share):
+def test_approximate_solver(route, method, seed, shape, offered, decay):
     rng = np.random.default_rng(seed)
-    assert_close(case_of(rng, random_clicks(rng, *shape), offered, decay=decay), method, share=share)
+    assert_close(case_of(rng, random_clicks(rng, *shape), offered, decay=decay), method)
 
 
 @by_route("approximate")
 @every_method
-@pytest.mark.parametrize(("offered", "share"), [(1.0, 0.92), (0.3, 0.85)])
-def test_approximate_solver_on_a_diffuse_graph(route, method, offered, share, monkeypatch):
-    """The solver's worst case, held to the looser limits that the docs give."""
+@pytest.mark.parametrize("offered", [1.0, 0.3])
+def test_approximate_solver_with_wide_groups(route, method, offered, monkeypatch):
     monkeypatch.setattr(series, "_FREE_PAIRS", 0)
     rng = np.random.default_rng(4)
     clicks = random_clicks(rng, 300, 300)
     clicks[:4] = rng.integers(1, 4, (4, 300)) * (rng.random((4, 300)) < 0.4)
-    assert_close(case_of(rng, clicks, offered), method, mean=0.02, share=share)
+    assert_close(case_of(rng, clicks, offered), method)
 
 
 @by_route("approximate")
@@ -108,7 +106,7 @@ def test_approximate_solver_at_the_precision_of_a_large_log(route, method, monke
     for module in (series, search):
         monkeypatch.setattr(module, "FEW_EDGES", 0)
     rng = np.random.default_rng(10)
-    assert_close(case_of(rng, random_clicks(rng, 500, 1500, extra=0.5)), method, share=0.98)
+    assert_close(case_of(rng, random_clicks(rng, 500, 1500, extra=0.5)), method)
 
 
 @by_route("approximate")
@@ -119,6 +117,17 @@ def test_walk_with_a_query_of_more_resources_than_a_row_keeps(route, head_degree
     rng = np.random.default_rng(11)
     clicks = np.vstack([np.eye(300), np.eye(300, k=1), np.full((1, 300), clicks_each)])
     assert_close(case_of(rng, clicks), "walk")
+
+
+@by_route("approximate")
+def test_simrank_plus_plus_finds_a_target_on_two_hubs_that_is_first_on_neither(route, monkeypatch):
+    monkeypatch.setattr(search, "FEW_EDGES", 0)
+    rng = np.random.default_rng(14)
+    clicks = np.zeros((126, 122))
+    clicks[np.arange(120), np.arange(120) % 2] = rng.uniform(7, 9, 120)
+    clicks[np.arange(120), 2 + np.arange(120)] = 3
+    clicks[120:, :2] = rng.uniform(4, 5, (6, 2))
+    assert_close(case_of(rng, clicks), "simrank_plus_plus")
 
 
 @by_route()
@@ -170,15 +179,6 @@ def test_lists_stay_full_when_few_queries_are_offered(route, method):
     assert np.mean(lengths == 5) > 0.8
 
 
-@by_route("approximate")
-@pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_DENSE_NODES"])
-def test_a_query_graph_past_a_limit_is_refused(route, limit, monkeypatch):
-    monkeypatch.setattr(transitions, limit, 100)
-    rng = np.random.default_rng(8)
-    with pytest.raises(QuerykinError, match="Raise --min-clicks, or use simrank"):
-        case_of(rng, 1.0 * (rng.random((200, 40)) < 0.25)).lists("w_simrank")
-
-
 class Pickling(Workers):
     """As on a cluster: each block runs on a copy of the work."""
 
@@ -195,16 +195,55 @@ def test_work_can_be_sent_away_in_a_few_calls(route, monkeypatch):
     rng = np.random.default_rng(9)
     case, workers = case_of(rng, random_clicks(rng, 400, 400, parts=20)), Pickling(2)
     here = case.lists("e_simrank")
-    monkeypatch.setattr(methods, "_LARGE_SHARE", 0.15)
+    monkeypatch.setattr(methods, "_LARGE_SHARE", 0.08)
     for one, other in zip(here, case.lists("e_simrank", workers), strict=True):
         assert np.array_equal(one, other)
-    assert 1 < workers.calls < 5
+    assert 1 < workers.calls < 10
 
 
-def test_a_dense_query_graph_is_refused_before_it_is_all_listed(monkeypatch):
-    for name, value in {"MAX_DENSE_NODES": 100, "DENSE_SIDE": 100, "_BLOCK": 1000}.items():
-        monkeypatch.setattr(transitions, name, value)
+@pytest.fixture
+def merged_pairs(monkeypatch):
+    for name in ("DENSE_SIDE", "_PAIRS_PER_EDGE", "_FREE_PAIRS"):
+        monkeypatch.setattr(transitions, name, 0)
+
+
+@by_route("approximate")
+@pytest.mark.parametrize("method", ["w_simrank", "e_simrank"])
+def test_head_queries_whose_pairs_of_resources_are_merged(route, merged_pairs, method):
     rng = np.random.default_rng(8)
-    with pytest.raises(QuerykinError, match="too dense") as refusal:
-        case_of(rng, 1.0 * (rng.random((200, 40)) < 0.25)).lists("w_simrank")
-    assert "_pair_nodes" in [entry.name for entry in refusal.traceback]
+    clicks = random_clicks(rng, 500, 200, extra=0.3)
+    clicks[:6] = rng.poisson(40 / np.arange(1, 201), (6, 200))
+    assert_close(case_of(rng, clicks), method)
+
+
+def shop_clicks(rng, queries, products):
+    """Each query clicks eight products of one aisle of twenty, and two of any. A few queries are repeated."""
+    clicks = np.zeros((queries, products))
+    for row in clicks:
+        near = 20 * rng.integers(products // 20) + rng.permutation(20)[:8]
+        row[[*near, *rng.integers(products, size=2)]] = np.minimum(rng.zipf(2.0, 10), 500)
+    clicks[:20] = clicks[20:40]
+    return clicks
+
+
+@pytest.fixture
+def diffuse_route(monkeypatch):
+    monkeypatch.setattr(methods, "DENSE_SIDE", 0)
+    monkeypatch.setattr(methods, "approximate_ranker", None)
+    monkeypatch.setattr(methods, "exact_ranker", None)
+    monkeypatch.setattr(diffuse, "_LEAST_PATHS", 0)
+
+
+@pytest.mark.parametrize(("method", "offered"), [("w_simrank", 1.0), ("w_simrank", 0.2), ("e_simrank", 1.0)])
+def test_diffuse_solver(diffuse_route, method, offered):
+    rng = np.random.default_rng(12)
+    assert_close(case_of(rng, shop_clicks(rng, 600, 100), offered), method)
+
+
+def test_threads_and_executors_do_not_change_the_diffuse_solvers_lists(diffuse_route):
+    rng = np.random.default_rng(13)
+    case = case_of(rng, shop_clicks(rng, 100, 40))
+    for one, other in zip(
+        case.lists("e_simrank", Workers(1)), case.lists("e_simrank", Pickling(3)), strict=True
+    ):
+        assert np.array_equal(one, other)

@@ -6,6 +6,7 @@ become one *intermediate node*, and every other resource is an intermediate node
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +16,7 @@ from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import spans
 from querykin.measures.job import Job, run_together
-from querykin.measures.simrank.csr_ops import by_row, unsorted, with_values
+from querykin.measures.simrank.csr_ops import by_row, row_view, unsorted, with_values
 
 _AHEAD = 32
 _BLOCK = 500_000
@@ -47,9 +48,36 @@ class Groups:
         _add_up(self.of_query, np.zeros(0) if values is None else values, sums)
         return sums
 
+    def part(self, start: int, stop: int) -> "Part":
+        """The components from `start` to `stop`."""
+        group_starts, node_starts = (
+            self.group_starts[start : stop + 1],
+            self.intermediate_starts[start : stop + 1],
+        )
+        groups = slice(int(group_starts[0]), int(group_starts[-1]))
+        shares = row_view(self.shares, groups.start, groups.stop)
+        node_at = self.intermediate_of[shares.indices] - int(node_starts[0])
+        private = self.private[node_starts[0] : node_starts[-1]]
+        return Part(
+            groups, shares, node_at, private, group_starts - groups.start, node_starts - node_starts[0]
+        )
+
+
+class Part(NamedTuple):
+    """Consecutive components of `Groups`, with their groups and intermediate nodes numbered from 0."""
+
+    groups: slice
+    """Their groups' numbers in the whole graph."""
+    shares: sp.csr_array
+    node_at: Ids
+    """The intermediate node of each entry of `shares`."""
+    private: Bools
+    group_starts: Longs
+    intermediate_starts: Longs
+
     def by_intermediate(self, matrix: sp.csr_array) -> sp.csr_array:
-        """Turn groups by resources into groups by intermediate nodes, by adding up columns."""
-        parts = (matrix.data.copy(), self.intermediate_of[matrix.indices], matrix.indptr.copy())
+        """Turn a matrix with the pattern of `shares` into groups by intermediate nodes, by adding up columns."""
+        parts = (matrix.data.copy(), self.node_at.copy(), matrix.indptr.copy())
         merged = sp.csr_array(parts, shape=(matrix.shape[0], len(self.private)))
         merged.sum_duplicates()
         return merged

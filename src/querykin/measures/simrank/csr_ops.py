@@ -24,6 +24,15 @@ def with_values(matrix: sp.csr_array, values: _Vector) -> sp.csr_array:
     return sp.csr_array(parts, shape=matrix.shape)
 
 
+def row_view(matrix: sp.csr_array, start: int, stop: int) -> sp.csr_array:
+    """`matrix[start:stop]`, sharing its memory."""
+    entries, view = slice(matrix.indptr[start], matrix.indptr[stop]), zeros(stop - start, matrix.shape[1])
+    # scipy's constructor would copy a small part of a large array.
+    view.data, view.indices = matrix.data[entries], matrix.indices[entries]
+    view.indptr = matrix.indptr[start : stop + 1] - entries.start
+    return view
+
+
 def by_row(matrix: sp.csr_array, values: NDArray[_Value]) -> NDArray[_Value]:
     """Repeat each row's value once for each of its entries."""
     return np.repeat(values, np.diff(matrix.indptr))

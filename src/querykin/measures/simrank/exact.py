@@ -16,6 +16,8 @@ from threadpoolctl import threadpool_limits
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel
 from querykin.core.workers import Workers, per_thread, spans, spans_by_cost
+from querykin.measures.simrank.approx.polynomials import chebyshev_weights
+from querykin.measures.simrank.collapse import Part
 from querykin.measures.simrank.csr_ops import identity, rows_only
 from querykin.measures.simrank.expand import Cells, offer_group, threshold_of
 from querykin.measures.simrank.transitions import Side, Walk
@@ -24,41 +26,43 @@ _Scores = NDArray[np.floating]
 """A square matrix of scores, in float32 or float64."""
 
 
-def _chebyshev_weights(walk: Walk, tolerance: float) -> Doubles:
-    """For each round, the weights of the updated scores, the current ones and those of the round before.
-
-    This reaches `tolerance` in about a third of the rounds that plain iteration needs.
-    """
-    low, high = walk.lowest * walk.decay, walk.decay
-    stretch, radius = 2 / (2 - low - high), (high - low) / (2 - low - high)
-    count = int(np.arccosh(1 / tolerance) / np.arccosh(1 / radius)) + 2
-    growth = np.cosh(np.arange(count + 1) * np.arccosh(1 / radius))
-    momentum = np.append(1, 2 / radius * growth[1:-1] / growth[2:])
-    return np.column_stack([momentum * stretch, momentum * (1 - stretch), 1 - momentum])
-
-
 _TOLERANCE = 1e-6
 
 
-def rank_small_components(walk: Walk, cells: Cells, start: int, stop: int, keys: Longs) -> None:
-    """Fill `keys` for the cells of the components from `start` to `stop`."""
-    group_starts, intermediate_starts = (
-        walk.group_starts[start : stop + 1],
-        walk.intermediate_starts[start : stop + 1],
+def rank_small_components(walk: Walk, part: Part, cells: Cells, keys: Longs) -> None:
+    """Fill `keys` for the cells of all the components of `part`."""
+    starts = part.group_starts, walk.intermediate_starts
+    widest = max(np.diff(side).max() for side in starts)
+    weights, scratch = (
+        chebyshev_weights(walk.lowest * walk.decay, walk.decay, _TOLERANCE),
+        np.empty((5, widest * widest)),
     )
-    widest = max(np.diff(group_starts).max(), np.diff(intermediate_starts).max())
-    weights, scratch = _chebyshev_weights(walk, _TOLERANCE), np.empty((5, widest * widest))
     _solve_small(
         walk.groups,
         walk.intermediates,
-        group_starts,
-        intermediate_starts,
+        *starts,
         walk.paired,
+        walk.is_projected,
         weights,
         scratch,
         cells,
+        part.groups.start,
         keys,
     )
+
+
+@helper
+def _score_of_lone_group(groups: Side, intermediates: Side, group: int, node: int, paired: bool) -> float:
+    """The fixed point for a component of one group and one intermediate node, as most components are."""
+    out, back = (
+        groups.step.values[groups.step.indptr[group]],
+        intermediates.step.values[intermediates.step.indptr[node]],
+    )
+    decay, at_node = groups.decay * intermediates.decay, intermediates.meet_chance[node]
+    if not paired:
+        return decay * out * back / (1 - decay * out * back)
+    kept, met = decay * (out * back) ** 2 * (1 - at_node), groups.decay * out**2 * at_node
+    return (kept * groups.meet_chance[group] + met) / (1 - kept * (1 - groups.meet_chance[group]))
 
 
 @helper
@@ -83,9 +87,11 @@ def _solve_small(
     group_starts: Longs,
     intermediate_starts: Longs,
     paired: bool,
+    listed: bool,
     weights: Doubles,
     scratch: Doubles,
     cells: Cells,
+    first: int,
     keys: Longs,
 ) -> None:
     """Iterate S ← c·P·R·S·Rᵀ·Pᵀ for each component, resetting both sides' diagonals, and offer the scores.
@@ -93,30 +99,36 @@ def _solve_small(
     The last round does not reset the groups' diagonal, which is then the score of two members of a group.
     """
     current, before, updated, halfway, across = 0, 1, 2, 3, 4
-    base = cells.starts[group_starts[0]]
+    base, decay = cells.starts[first], groups.decay * intermediates.decay
     for component in range(len(group_starts) - 1):
         group, first_node = group_starts[component], intermediate_starts[component]
         size, width = group_starts[component + 1] - group, intermediate_starts[component + 1] - first_node
         for at in range(size * size):
             scratch[current, at] = scratch[before, at] = 0.0
-        for turn in range(len(weights) + 1):
-            _multiply_small(intermediates, first_node, width, group, size, scratch, current, halfway)
-            if paired:
-                _multiply_small(intermediates, first_node, width, group, width, scratch, halfway, across)
-                for node in range(width):
-                    unmet = scratch[across, node * (width + 1)]
-                    scratch[across, node * (width + 1)] += intermediates.meet_chance[first_node + node] * (
-                        1 / intermediates.decay - unmet
-                    )
-                _multiply_small(groups, group, size, first_node, width, scratch, across, halfway)
+        if size == 1:
+            scratch[updated, 0] = (
+                _score_of_lone_group(groups, intermediates, group, first_node, paired) / decay
+            )
+        for turn in range(len(weights) + 1 if size > 1 else 0):
+            if listed:  # P is W itself and R is the identity
+                _multiply_small(groups, group, size, first_node, size, scratch, current, halfway)
             else:
-                for at in range(size * width):
-                    scratch[across, at] = scratch[halfway, at % size * width + at // size]
-                halfway, across = across, halfway
+                _multiply_small(intermediates, first_node, width, group, size, scratch, current, halfway)
+                if paired:
+                    _multiply_small(intermediates, first_node, width, group, width, scratch, halfway, across)
+                    for node in range(width):
+                        unmet = scratch[across, node * (width + 1)]
+                        scratch[across, node * (width + 1)] += intermediates.meet_chance[
+                            first_node + node
+                        ] * (1 / intermediates.decay - unmet)
+                    _multiply_small(groups, group, size, first_node, width, scratch, across, halfway)
+                else:
+                    for at in range(size * width):
+                        scratch[across, at] = scratch[halfway, at % size * width + at // size]
+                    halfway, across = across, halfway
             _multiply_small(groups, group, size, first_node, size, scratch, halfway, updated)
             if turn == len(weights):
                 break
-            decay = groups.decay * intermediates.decay
             for one in range(size):
                 for other in range(size):
                     at = one * size + other
@@ -126,13 +138,10 @@ def _solve_small(
                     score = weights[turn, 0] * score + weights[turn, 1] * scratch[current, at]
                     scratch[before, at] = score + weights[turn, 2] * scratch[before, at]
             current, before = before, current
+        group += first
         for source in range(cells.starts[group], cells.starts[group + size]):
             for other in range(size):
-                score = (
-                    groups.decay
-                    * intermediates.decay
-                    * scratch[updated, other * size + cells.group[source] - group]
-                )
+                score = decay * scratch[updated, other * size + cells.group[source] - group]
                 offer_group(cells, keys, source - base, source, group + other, score)
 
 
@@ -277,7 +286,10 @@ def _solve_dense(walk: Walk, near: Side, far: Side, precise: bool, workers: Work
     np.fill_diagonal(current, near.meet_chance if walk.paired else 1)
     meetings, far_blocks = np.zeros(far.step.height), spans_by_cost(far.step.degrees() ** 2, 2e7)
     arrivals = near.step.transposed()
-    for weights in [*_chebyshev_weights(walk, 1e-6 if precise else 1e-3).tolist(), None]:
+    for weights in [
+        *chebyshev_weights(walk.lowest * walk.decay, walk.decay, 1e-6 if precise else 1e-3).tolist(),
+        None,
+    ]:
         step(current, halfway)
         if walk.paired:
             step(halfway, updated)

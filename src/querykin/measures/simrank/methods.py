@@ -1,7 +1,7 @@
 """The entry points of the five methods, and the choice of a solver for each connected component."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
@@ -11,15 +11,18 @@ from querykin.core.arrays import Bools, Csr, Lists, Longs, ranges
 from querykin.core.workers import Span, spans, spans_by_cost
 from querykin.measures.job import Job, QueryLinks, run_together
 from querykin.measures.simrank.approx.search import approximate_ranker
-from querykin.measures.simrank.collapse import Groups, group_queries
+from querykin.measures.simrank.collapse import Groups, Part, group_queries
 from querykin.measures.simrank.csr_ops import scaled
+from querykin.measures.simrank.diffuse import diffuse_ranker, is_diffuse
 from querykin.measures.simrank.exact import exact_ranker, rank_small_components
 from querykin.measures.simrank.expand import LINK_EVIDENCE, Cells, entity_cells, group_cells
-from querykin.measures.simrank.transitions import DENSE_SIDE, Walk, click_walk, projected_walk, require_sparse
+from querykin.measures.simrank.transitions import DENSE_SIDE, ClickWalks, QueryWalks, Walk
 from querykin.measures.topk import empty_keys, expand_lists, join_lists, lists_of
 
 SMALL_COST = 100_000
 """A component is small if its multiplications a round and its pairs of cells come to no more than this."""
+SMALL_QUERY_GRAPH = 64
+"""In Liu's graph it must also have no more groups than this, as W is then listed entry by entry."""
 EXACT_NODES = 2_000
 """A component of up to this many nodes is always solved exactly, in float64."""
 DENSE_PAIRS = 5e9
@@ -30,86 +33,97 @@ _LARGE_SHARE, _LARGE_EDGES = 1 / 8, 1_000_000
 """All cores work on a component with more edges than this, or than that share of those outside small ones."""
 _EDGE_COST = 2_000
 _BLOCK_KEYS = 2**19
+_BLOCK_ROWS, _LEAST_BLOCKS = (512, 8192), 512
 
 
 def simrank(links: QueryLinks, job: Job) -> Lists:
     """Bipartite SimRank of queries and resources, with steps in proportion to clicks."""
-    walk_of, cells_of = partial(click_walk, decay=job.decay), partial(group_cells, cut=job.cut)
-    return _rank(group_queries(links.clicks, job), walk_of, cells_of, job)
+    walks_of, cells_of = partial(ClickWalks, decay=job.decay), partial(group_cells, cut=job.cut)
+    return _rank(group_queries(links.clicks, job), walks_of, cells_of, job)
 
 
 def w_simrank(links: QueryLinks, job: Job) -> Lists:
     """Liu's W-SimRank: SimRank on the graph of queries that share resources."""
-    walk_of, cells_of = partial(projected_walk, job=job), partial(group_cells, cut=job.cut)
-    return _rank(group_queries(links.clicks, job), walk_of, cells_of, job)
+    walks_of, cells_of = partial(QueryWalks, decay=job.decay), partial(group_cells, cut=job.cut)
+    return _rank(group_queries(links.clicks, job), walks_of, cells_of, job)
 
 
 def e_simrank(links: QueryLinks, job: Job) -> Lists:
     """Liu's E-SimRank: W-SimRank times the evidence of the entities that two queries name."""
     assert links.entities is not None
     cells_of = partial(entity_cells, entities=links.entities, job=job)
-    return _rank(group_queries(links.clicks, job), partial(projected_walk, job=job), cells_of, job)
+    return _rank(group_queries(links.clicks, job), partial(QueryWalks, decay=job.decay), cells_of, job)
 
 
 def simrank_plus_plus(links: QueryLinks, job: Job) -> Lists:
     """SimRank++: SimRank on click rates damped by their spread, times the evidence of shared resources."""
     weights = links.clicks if links.rates is None else links.clicks._replace(values=links.rates)
 
-    def walk_of(groups: Groups) -> Walk:
+    def walks_of(groups: Groups) -> ClickWalks:
         if links.rates is not None:
-            return click_walk(groups, job.decay, weights)
+            return ClickWalks(groups, job.decay, weights)
         totals = np.where(groups.totals > 0, groups.totals, 1)
         shares = Csr.of(scaled(weights.scipy(), 1 / totals))
-        return click_walk(replace(groups, totals=groups.totals / totals), job.decay, shares)
+        return ClickWalks(replace(groups, totals=groups.totals / totals), job.decay, shares)
 
     return _rank(
-        group_queries(weights, job), walk_of, partial(group_cells, cut=job.cut, rule=LINK_EVIDENCE), job
+        group_queries(weights, job), walks_of, partial(group_cells, cut=job.cut, rule=LINK_EVIDENCE), job
     )
 
 
 def walk(links: QueryLinks, job: Job) -> Lists:
     """Random walk with restart: the share of time that a walker from the source spends at the target."""
 
-    def walk_of(groups: Groups) -> Walk:
-        return replace(click_walk(groups, job.damping), paired=False)
+    def walks_of(groups: Groups) -> ClickWalks:
+        return ClickWalks(groups, job.damping, paired=False)
 
     def cells_of(groups: Groups) -> Cells:
         # A group's visits fall to its members in proportion to their clicks.
         shares = groups.totals / np.append(groups.sum(groups.totals), 1)[groups.of_query]
         return group_cells(groups, job.cut, (1 - job.damping) * shares)
 
-    return _rank(group_queries(links.clicks, job), walk_of, cells_of, job)
+    return _rank(group_queries(links.clicks, job), walks_of, cells_of, job)
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """All that is needed to rank any component."""
+
+    groups: Groups
+    walks: ClickWalks | QueryWalks
+    cells: Cells
 
 
 def _rank(
-    groups: Groups, walk_of: Callable[[Groups], Walk], cells_of: Callable[[Groups], Cells], job: Job
+    groups: Groups,
+    walks_of: Callable[[Groups], ClickWalks | QueryWalks],
+    cells_of: Callable[[Groups], Cells],
+    job: Job,
 ) -> Lists:
-    """Build the walk and the cells side by side, and rank them."""
-    walk, cells = run_together(job.workers, partial(walk_of, groups), partial(cells_of, groups))
-    del groups
-    return _rank_components(walk, cells, job)
-
-
-def _rank_components(walk: Walk, cells: Cells, job: Job) -> Lists:
     """Every query's list. The few largest components are ranked in turn, and then the rest side by side."""
-    cell_starts = cells.starts[walk.group_starts]
-    edges, sizes = np.diff(walk.groups.step.indptr[walk.group_starts]), np.diff(cell_starts)
-    costs = edges * (np.diff(walk.group_starts) + np.diff(walk.intermediate_starts)) + sizes * sizes
+    walks, cells = run_together(job.workers, partial(walks_of, groups), partial(cells_of, groups))
+    groups = replace(groups, of_query=groups.of_query[:0], totals=groups.totals[:0])  # no solver reads these
+    problem, cell_starts = _Problem(groups, walks, cells), cells.starts[groups.group_starts]
+    edges = np.diff(groups.shares.indptr[groups.group_starts]).astype(np.int64)
+    heights, sizes = np.diff(groups.group_starts), np.diff(cell_starts)
+    costs = edges * (heights + np.diff(groups.intermediate_starts)) + sizes * sizes
     is_small = costs <= SMALL_COST
+    if isinstance(walks, QueryWalks):
+        is_small &= heights <= SMALL_QUERY_GRAPH
     large = np.flatnonzero(~is_small & (edges > min(_LARGE_SHARE * edges[~is_small].sum(), _LARGE_EDGES)))
     costs = np.where(is_small, costs, _EDGE_COST * edges) + 4 * (job.cut.top + 1) * sizes
     costs[large] = 0
     ends = [stop for _, stop in spans_by_cost(costs, 4 * _BLOCK_KEYS)]
     cuts = np.unique([0, *ends, *large, *(large + 1)]).tolist()
     runs = [(start, stop) for start, stop in pairwise(cuts) if costs[start]]
-    del edges, sizes, costs
+    del edges, heights, sizes, costs
 
     def rank_run(start: int, stop: int) -> Lists:
-        return join_lists(_rank_run(walk, start, is_small[start:stop], cells, job))
+        return join_lists(_rank_run(problem, start, is_small[start:stop], job))
 
     def blocks() -> Iterator[Lists]:
         for component in large.tolist():
-            yield from job.workers.spread(*_component_work(walk, component, cells, job))
+            yield from job.workers.spread(*_component_work(problem, component, job))
         yield from job.workers.spread(rank_run, runs)
 
     by_cell = join_lists(blocks(), job.workers.scratch)
@@ -119,39 +133,50 @@ def _rank_components(walk: Walk, cells: Cells, job: Job) -> Lists:
     return expand_lists(row_of_cell[cells.of_query], by_cell, job.cut.top, job.workers)
 
 
-def _rank_run(walk: Walk, first: int, is_small: Bools, cells: Cells, job: Job) -> Iterator[Lists]:
+def _rank_run(problem: _Problem, first: int, is_small: Bools, job: Job) -> Iterator[Lists]:
     """Yield the lists of the cells of consecutive components, from number `first` on, using one core."""
     job, others = replace(job, workers=job.workers.alone()), np.flatnonzero(~is_small)
+    walks, cells = problem.walks, problem.cells
     for start, stop in pairwise((first + np.unique([0, *others, *(others + 1), len(is_small)])).tolist()):
         if is_small[start - first]:
-            keys = empty_keys(int(np.ptp(cells.starts[walk.group_starts[[start, stop]]])), job.cut.top + 1)
-            rank_small_components(walk, cells, start, stop, keys)
+            part = problem.groups.part(start, stop)
+            keys = empty_keys(
+                cells.starts[part.groups.stop] - cells.starts[part.groups.start], job.cut.top + 1
+            )
+            rank_small_components(walks.of(part, job.workers, small=True), part, cells, keys)
             yield lists_of(keys, job.cut)
         else:
-            yield from job.workers.map(*_component_work(walk, start, cells, job))
+            yield from job.workers.map(*_component_work(problem, start, job))
 
 
 def _component_work(
-    walk: Walk, component: int, cells: Cells, job: Job
+    problem: _Problem, component: int, job: Job
 ) -> tuple[Callable[[int, int], Lists], list[Span]]:
     """Solve one component. Returns a function that ranks a block of its cells, and the blocks."""
-    part, first, cut = walk.component(component), int(walk.group_starts[component]), job.cut
-    starts, places = cells.starts[first : first + part.groups.step.height + 1], cut.top + 1
-    offered, base = np.diff(cells.members.offsets[starts]) > 0, int(starts[0])
-    if _suits_dense(part, np.diff(starts), offered):
-        precise = part.groups.step.height + part.intermediates.step.height <= EXACT_NODES
-        ranker = exact_ranker(part, cells, first, offered, precise, job.workers)
-    else:
-        if part.is_projected:
-            require_sparse(len(offered), part.intermediates.step.height, len(part.groups.step.indices))
-        ranker = approximate_ranker(part, cells, first, offered, job)
+    part, cut, places = problem.groups.part(component, component + 1), job.cut, job.cut.top + 1
+    ranker = _ranker(problem, part, job)
+    base, end = problem.cells.starts[[part.groups.start, part.groups.stop]].tolist()
 
     def block(start: int, stop: int) -> Lists:
         keys = empty_keys(stop - start, places)
         ranker(base + start, keys)
         return lists_of(keys, cut)
 
-    return block, spans(int(starts[-1]) - base, max(1, min(512, _BLOCK_KEYS // places)))
+    rows = np.clip((end - base) // _LEAST_BLOCKS, *_BLOCK_ROWS)
+    return block, spans(end - base, max(1, min(rows, _BLOCK_KEYS // places)))
+
+
+def _ranker(problem: _Problem, part: Part, job: Job) -> Callable[[int, Longs], None]:
+    """Choose and run the solver for one component. Returns a function `(start, keys)` that fills keys."""
+    walks, cells, first = problem.walks, problem.cells, part.groups.start
+    if isinstance(walks, QueryWalks) and part.shares.shape[0] > DENSE_SIDE and is_diffuse(part):
+        return diffuse_ranker(part, walks.members[part.groups], cells, job)
+    walk, starts = walks.of(part, job.workers), cells.starts[first : part.groups.stop + 1]
+    offered = np.diff(cells.members.offsets[starts]) > 0
+    if not _suits_dense(walk, np.diff(starts), offered):
+        return approximate_ranker(walk, cells, first, offered, job)
+    precise = len(offered) + walk.intermediates.step.height <= EXACT_NODES
+    return exact_ranker(walk, cells, first, offered, precise, job.workers)
 
 
 def _suits_dense(walk: Walk, sizes: Longs, offered: Bools) -> bool:

@@ -1,23 +1,23 @@
 """The transition matrices of each method: P from groups to intermediate nodes, and R back.
 
-`click_walk` builds them for the bipartite click graph, and `projected_walk` for Liu's graph of queries.
+`ClickWalks` builds them for the bipartite click graph, and `QueryWalks` for Liu's graph of queries. Both work
+on a few components at a time, so that the cores share the work and no matrix of the whole log is needed.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy.sparse as sp
 
-from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs, offsets_of
-from querykin.core.errors import QuerykinError
-from querykin.core.jit import kernel
+from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs, offsets_of
+from querykin.core.jit import helper, kernel
 from querykin.core.workers import Workers, per_thread, spans_by_cost
-from querykin.measures.job import Job, run_together
-from querykin.measures.simrank.collapse import Groups
-from querykin.measures.simrank.csr_ops import identity, scaled, with_values
+from querykin.measures.job import run_together
+from querykin.measures.simrank.collapse import Groups, Part
+from querykin.measures.simrank.csr_ops import identity, scaled, unsorted, with_values
+from querykin.measures.topk import lower_bound
 
 
 class Side(NamedTuple):
@@ -32,30 +32,23 @@ class Side(NamedTuple):
     (1 - s).
     """
 
-    def part(self, own: slice, other: slice) -> "Side":
-        """The nodes `own`, whose steps all lead into `other`, with both renumbered from 0."""
-        indptr = self.step.indptr[own.start : own.stop + 1]
-        edges = slice(indptr[0], indptr[-1])
-        indices = self.step.indices[edges] - other.start
-        step = Csr(indptr - indptr[0], indices, self.step.values[edges], other.stop - other.start)
-        return Side(step, self.decay, self.meet_chance[own])
-
 
 @dataclass(frozen=True)
 class Walk:
-    """The input of every solver. P is `groups.step` and R is `intermediates.step`."""
+    """The input of a solver, for consecutive components. P is `groups.step` and R is `intermediates.step`."""
 
     groups: Side
     intermediates: Side
-    group_starts: Longs
-    """Where each component's groups start, and where the last end."""
     intermediate_starts: Longs
+    """Where each component's intermediate nodes start, and where the last end."""
     clicks: Doubles
     """Each group's total clicks."""
     paired: bool = True
     """True for SimRank's two walkers who may meet; false for one walker whose visits are counted."""
     is_projected: bool = False
     """True for Liu's graph, where walkers meet only at queries and R·P may have negative eigenvalues."""
+    is_merged: bool = False
+    """True if pairs of resources were merged, which leaves a graph that is much like the click graph."""
 
     @property
     def lowest(self) -> float:
@@ -67,13 +60,6 @@ class Walk:
         """The decay of both steps together."""
         return self.groups.decay * self.intermediates.decay
 
-    def component(self, index: int) -> Self:
-        """One connected component, with its nodes renumbered from 0."""
-        groups = slice(*self.group_starts[index : index + 2].tolist())
-        intermediates = slice(*self.intermediate_starts[index : index + 2].tolist())
-        sides = self.groups.part(groups, intermediates), self.intermediates.part(intermediates, groups)
-        return replace(self, groups=sides[0], intermediates=sides[1], clicks=self.clicks[groups])
-
 
 def _spread(sums: Doubles, squares: Doubles, counts: Longs) -> Doubles:
     """SimRank++'s exp(-variance) of the weights on each node's edges."""
@@ -81,152 +67,156 @@ def _spread(sums: Doubles, squares: Doubles, counts: Longs) -> Doubles:
     return np.exp(-np.maximum(squares / counts - (sums / counts) ** 2, 0))
 
 
-def click_walk(groups: Groups, decay: float, rates: Csr | None = None) -> Walk:
+class ClickWalks:
     """The walk on the click graph. With SimRank++'s `rates`, a step is scaled by the spread at its end."""
-    out, pull = groups.shares, groups.totals
-    if rates is not None:
-        weights = rates.scipy().astype(np.float64)
-        squares, counts = weights.power(2), np.bincount(rates.indices, minlength=rates.width)
-        out = scaled(out, columns=_spread(weights.sum(axis=0), squares.sum(axis=0), counts))
-        pull = pull * _spread(groups.totals, squares.sum(axis=1), rates.degrees())
-    node_at, nodes = groups.intermediate_of[out.indices], len(groups.private)
-    values = out.data.astype(np.float64)
-    merged = np.bincount(node_at, values**2, nodes) / np.bincount(node_at, values, nodes) ** 2
 
-    shares = groups.by_intermediate(groups.shares)
-    inward, pulls, clicks = shares.T.tocsr(), groups.sum(pull), groups.sum(groups.totals)
-    back = scaled(inward, 1 / (inward @ clicks), pulls)
-    return Walk(
-        Side(
-            Csr.of(shares if rates is None else groups.by_intermediate(out)),
-            decay,
-            groups.sum(pull**2) / pulls**2,
-        ),
-        Side(Csr.of(back), decay, np.where(groups.private, merged, 1.0)),
-        groups.group_starts,
-        groups.intermediate_starts,
-        clicks,
-    )
+    def __init__(self, groups: Groups, decay: float, rates: Csr | None = None, paired: bool = True) -> None:
+        self._decay, self._paired, self._spreads, pull = decay, paired, None, groups.totals
+        self._clicks = self._pulls = groups.sum(pull)
+        if rates is not None:
+            weights = rates.scipy().astype(np.float64)
+            squares, counts = weights.power(2), np.bincount(rates.indices, minlength=rates.width)
+            self._spreads = _spread(weights.sum(axis=0), squares.sum(axis=0), counts).astype(np.float32)
+            pull = pull * _spread(groups.totals, squares.sum(axis=1), rates.degrees())
+            self._pulls = groups.sum(pull)
+        self._meet_chance = groups.sum(pull**2) / self._pulls**2
+
+    def of(self, part: Part, workers: Workers, small: bool = False) -> Walk:
+        """The walk on one component, or on several `small` ones."""
+        out = part.shares if self._spreads is None else scaled(part.shares, columns=self._spreads)
+        values, nodes = out.data.astype(np.float64), len(part.private)
+        merged = np.bincount(part.node_at, values**2, nodes) / np.bincount(part.node_at, values, nodes) ** 2
+        shares, clicks = part.by_intermediate(part.shares), self._clicks[part.groups]
+        inward = shares.T.tocsr()
+        back = scaled(inward, 1 / (inward @ clicks), self._pulls[part.groups])
+        out = shares if self._spreads is None else part.by_intermediate(out)
+        return Walk(
+            Side(unsorted(out), self._decay, self._meet_chance[part.groups]),
+            Side(unsorted(back), self._decay, np.where(part.private, merged, 1.0)),
+            part.intermediate_starts,
+            clicks,
+            self._paired,
+        )
 
 
 DENSE_SIDE = 9_000
 """The most nodes that the shorter side of a component may have in the dense exact solver."""
-MAX_ENTRIES = 150_000_000
-MAX_DENSE_NODES = 300_000
-_DENSE_DEGREE = 32
-_ADVICE = "Raise --min-clicks, or use simrank."
+_MAX_ENTRIES = 150_000_000
+"""The most entries with which W, or its two factors, are ever listed in full."""
+_PAIRS_PER_EDGE, _FREE_PAIRS = 8, 1_000_000
+"""Past the dense solver's size, pairs of resources are all listed if there are no more than this."""
+_NARROW = 3
+"""Otherwise they are listed only between groups with at most this many resources."""
 _BLOCK = 2_000_000
 
 
-def projected_walk(groups: Groups, job: Job) -> Walk:
+class QueryWalks:
     """Liu's query graph W as two steps, so that a resource with n queries never costs n² entries.
 
     W(q, r) is q's share of clicks on the resources that both have, times r's share. That is X·Yᵀ with a
     column for each ordered pair (u, v) of resources, where X holds q's share on u and Y its share on v. Those
-    columns are the intermediate nodes. Raises `QuerykinError` if the graph is too large.
+    columns are the intermediate nodes.
     """
-    shares = groups.by_intermediate(groups.shares)
-    rows = Csr.of(shares)
-    columns = rows.transposed()
-    resource_pairs, query_pairs = (int(np.square(side.degrees()).sum()) for side in (rows, columns))
-    if min(resource_pairs, query_pairs) > MAX_ENTRIES:
-        raise QuerykinError(
-            f"Liu's query graph of this log needs {min(resource_pairs, query_pairs):,} entries, and "
-            f"w-simrank and e-simrank take at most {MAX_ENTRIES:,}. {_ADVICE}"
+
+    def __init__(self, groups: Groups, decay: float) -> None:
+        self._decay, self.members = decay, groups.sum()
+
+    def of(self, part: Part, workers: Workers, small: bool = False) -> Walk:
+        """The walk on one component, or on several `small` ones."""
+        shares, members = part.by_intermediate(part.shares), self.members[part.groups]
+        rows, columns = unsorted(shares), unsorted(shares.T.tocsr())
+        resource_pairs, query_pairs = (int(np.square(side.degrees()).sum()) for side in (rows, columns))
+        if small or query_pairs <= min(resource_pairs, _MAX_ENTRIES):  # few queries, as with tags
+            half = shares @ with_values(columns.scipy(), np.ones(shares.nnz))
+            first, second = half.multiply(half.T).tocsr(), identity(rows.height)
+            starts, is_merged = part.group_starts, False
+        else:
+            most = _MAX_ENTRIES if rows.height <= DENSE_SIDE else _PAIRS_PER_EDGE * shares.nnz + _FREE_PAIRS
+            is_wide = (rows.degrees() > _NARROW) & (resource_pairs > most)
+            first, second = _factors(rows, columns, members, is_wide, workers)
+            starts, is_merged = np.array([0, second.shape[0]]), bool(is_wide.any())
+        reach = second @ members
+        out, back = run_together(
+            workers,
+            lambda: scaled(first, 1 / (first @ reach), reach),
+            lambda: scaled(second, 1 / reach, members),
         )
-    if query_pairs <= resource_pairs:  # few queries with many resources each, as with tags: W is the smaller
-        half = shares @ with_values(shares, np.ones(shares.nnz)).T
-        first, second = half.multiply(half.T).tocsr(), identity(rows.height)
-        intermediate_starts = groups.group_starts
-    else:
-        first, second, made = _pair_nodes(groups, rows, columns, job.workers)
-        intermediate_starts = offsets_of(made)[groups.intermediate_starts]
-
-    members = groups.sum()
-    reach = second @ members
-    out = scaled(first, 1 / (first @ reach), reach)
-    back = scaled(second, 1 / reach, members)
-    sides = Side(Csr.of(out), job.decay, 1 / members), Side(Csr.of(back), 1.0, np.zeros(len(reach)))
-    return Walk(
-        *sides, groups.group_starts, intermediate_starts, groups.sum(groups.totals), is_projected=True
-    )
+        sides = Side(unsorted(out), self._decay, 1 / members), Side(unsorted(back), 1.0, np.zeros(len(reach)))
+        return Walk(*sides, starts, members, is_projected=True, is_merged=is_merged)
 
 
-def require_sparse(groups: int, nodes: int, entries: int) -> None:
-    """Refuse a component of the query graph that is so dense that every row of the series would be full."""
-    if nodes > MAX_DENSE_NODES and entries > _DENSE_DEGREE * groups:
-        raise QuerykinError(
-            f"Liu's query graph of this log is too dense for w-simrank and e-simrank: {groups:,} linked "
-            f"queries share more than the limit of {MAX_DENSE_NODES:,} pairs of resources. {_ADVICE}"
-        )
-
-
-def _pair_nodes(
-    groups: Groups, rows: Csr, columns: Csr, workers: Workers
-) -> tuple[csr_array, csr_array, Ids]:
-    """Returns X, Yᵀ, and the number of their intermediate nodes that start with each resource."""
-    degrees, made = rows.degrees(), np.zeros(columns.height, np.int32)
-    costs = with_values(columns.scipy(), np.ones(len(columns.indices))) @ (degrees + 1.0)
-    scratch = per_thread(lambda: (np.zeros(columns.height, np.int64), np.empty(columns.height, np.int32)))
-
-    heights = np.diff(groups.group_starts)
-    so_far = defaultdict[int, list[tuple[int, int]]](list)
-
-    def refuse_early(start: int, stop: int, entries: int) -> None:
-        """Apply `require_sparse` to the blocks of one component so far, before all of it is in memory."""
-        first, last = np.searchsorted(groups.intermediate_starts, [start, stop - 1], "right") - 1
-        if first == last and heights[first] > DENSE_SIDE:
-            so_far[first].append((made[start:stop].sum(), entries))
-            require_sparse(heights[first], *np.sum(so_far[first][:], axis=0))
+def _factors(
+    rows: Csr, columns: Csr, members: Doubles, is_wide: Bools, workers: Workers
+) -> tuple[sp.csr_array, sp.csr_array]:
+    """Returns X and Yᵀ. The pairs that lead from or to a wide group are merged, by `_merged_nodes`."""
+    listed = np.where(is_wide, 1, rows.degrees()) + 1.0
+    costs = with_values(columns.scipy(), np.ones(len(columns.indices))) @ listed
+    scratch = per_thread(lambda: (np.zeros(columns.height, np.int64), np.empty(columns.height + 1, np.int32)))
 
     def block(start: int, stop: int) -> tuple[Ids | Floats, ...]:
         room = int(costs[start:stop].sum())
         (sizes, ids), pairs = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
-        used = _list_pairs(rows, columns, start, *scratch(), made[start:stop], sizes, ids, pairs)
-        refuse_early(start, stop, used)
-        return sizes[: made[start:stop].sum()], ids[:used], *pairs[:, :used]
+        nodes, used = _list_pairs(rows, columns, is_wide, start, stop, *scratch(), sizes, ids, pairs)
+        return sizes[:nodes], ids[:used], *pairs[:, :used]
 
     parts = zip(*workers.map(block, spans_by_cost(costs, _BLOCK)), strict=True)
     sizes, ids, x, y = run_together(workers, *(partial(np.concatenate, part) for part in parts))
     del parts
-    # W(q, q) is 1, so a group's own node carries whatever its shared pairs leave.
-    own = np.flatnonzero(x == 0)
-    x[own] = np.maximum(1 - np.bincount(ids, np.multiply(x, y, dtype=np.float64))[ids[own]], 0)
     second = Csr(offsets_of(sizes), ids, y, rows.height).scipy()
-    return with_values(second, x).T.tocsr(), second, made
+    merged = _merged_nodes(rows, columns, members, is_wide, workers) if is_wide.any() else None
+    # W(q, q) is 1, so a group's own node carries whatever its shared pairs leave.
+    own, loops = np.flatnonzero(x == 0), np.bincount(ids, np.multiply(x, y, dtype=np.float64))
+    if merged:
+        loops += merged[0].multiply(merged[1]).sum(axis=0)
+    x[own] = np.maximum(1 - loops[ids[own]], 0)
+    first = with_values(second, x)
+    if merged:
+        first, second = (sp.vstack(pair, format="csr") for pair in zip((first, second), merged, strict=True))
+    return first.T.tocsr(), second
+
+
+@helper
+def _listed_edges(rows: Csr, is_wide: Bools, group: int, resource: int) -> tuple[int, int]:
+    """The entries of a group's row that are paired with `resource`: all of them, or only its own if wide."""
+    first, last = rows.indptr[group], rows.indptr[group + 1]
+    if is_wide[group]:
+        first = lower_bound(rows.indices, first, last, resource)
+        last = first + 1
+    return first, last
 
 
 @kernel
 def _list_pairs(
     rows: Csr,
     columns: Csr,
+    is_wide: Bools,
     start: int,
+    stop: int,
     cursor: Longs,
     partners: Ids,
-    made: Ids,
     sizes: Ids,
     ids: Ids,
     pairs: Floats,
-) -> int:
-    """List the intermediate nodes of the resources from `start` on. Returns the number of entries written.
+) -> tuple[int, int]:
+    """List the intermediate nodes of these resources. Returns the numbers of nodes and of entries written.
 
-    Resource u makes a node for each pair (u, v) that several groups have. A group's other pairs share one
-    node of its own. `sizes` gets each node's number of groups, `ids` those groups, and `pairs` their X and Y.
+    Resource u makes a node for each pair (u, v) that several groups have, where a wide group has only (u, u).
+    A group's other pairs share one node of its own. `sizes` gets each node's number of groups, `ids` those
+    groups, and `pairs` their X and Y.
     """
     nodes = used = 0
-    for resource in range(start, start + len(made)):
-        before, count = nodes, 0
+    for resource in range(start, stop):
+        count, alone = 0, columns.indptr[resource + 1] - columns.indptr[resource] == 1
         for back in range(columns.indptr[resource], columns.indptr[resource + 1]):
             group = columns.indices[back]
             first, last = rows.indptr[group], rows.indptr[group + 1]
-            alone = columns.indptr[resource + 1] - columns.indptr[resource] == 1
             if rows.indices[first] == resource and (last - first > 1 or alone):
                 sizes[nodes], ids[used], pairs[0, used], pairs[1, used] = 1, group, 0.0, 1.0
                 nodes, used = nodes + 1, used + 1
+            first, last = _listed_edges(rows, is_wide, group, resource)
             for edge in range(first, last):
-                if not cursor[rows.indices[edge]]:
-                    partners[count] = rows.indices[edge]
-                    count += 1
+                partners[count] = rows.indices[edge]
+                count += cursor[rows.indices[edge]] == 0
                 cursor[rows.indices[edge]] += 1
         for at in range(count):
             size = cursor[partners[at]]
@@ -235,17 +225,77 @@ def _list_pairs(
                 sizes[nodes] = size
                 nodes, used = nodes + 1, used + size
         for back in range(columns.indptr[resource], columns.indptr[resource + 1]):
-            group = columns.indices[back]
-            for edge in range(rows.indptr[group], rows.indptr[group + 1]):
+            group, share = columns.indices[back], columns.values[back]
+            first, last = _listed_edges(rows, is_wide, group, resource)
+            for edge in range(first, last):
                 place = cursor[rows.indices[edge]]
                 if place >= 0:
-                    ids[place], pairs[0, place], pairs[1, place] = (
-                        group,
-                        columns.values[back],
-                        rows.values[edge],
-                    )
+                    ids[place], pairs[0, place], pairs[1, place] = group, share, rows.values[edge]
                     cursor[rows.indices[edge]] += 1
         for at in range(count):
             cursor[partners[at]] = 0
-        made[resource - start] = nodes - before
-    return used
+    return nodes, used
+
+
+def _merged_nodes(
+    rows: Csr, columns: Csr, members: Doubles, is_wide: Bools, workers: Workers
+) -> tuple[sp.csr_array, sp.csr_array]:
+    """Xᵀ and Yᵀ for the pairs (u, v) with u ≠ v that lead from or to a wide group, merged over u.
+
+    Each resource v gets one node for the walkers from narrow groups, and one for those from wide groups. A
+    walker enters it with its true chance, and leaves it as all who enter do on average.
+    """
+    weights, pattern = np.zeros((3, len(columns.indices)), np.float32), columns.scipy()
+    costs = with_values(pattern, np.ones(pattern.nnz)) @ rows.degrees().astype(float)
+    sums = per_thread(lambda: np.zeros((columns.height, 5)))
+    workers.map(
+        lambda start, stop: _weigh_merged(rows, columns, members, is_wide, start, stop, sums(), weights),
+        spans_by_cost(costs, 10 * _BLOCK),
+    )
+    from_wide = is_wide[columns.indices]
+    entering, leaving = (
+        sp.vstack([with_values(pattern, values) for values in pair], format="csr")
+        for pair in ((weights[0] * ~from_wide, weights[0] * from_wide), weights[1:])
+    )
+    for matrix in (entering, leaving):
+        matrix.eliminate_zeros()
+    reach = leaving @ members
+    used = reach > 0
+    return scaled(entering[used], 1 / reach[used]), leaving[used]
+
+
+@kernel
+def _weigh_merged(
+    rows: Csr,
+    columns: Csr,
+    members: Doubles,
+    is_wide: Bools,
+    start: int,
+    stop: int,
+    sums: Doubles,
+    weights: Floats,
+) -> None:
+    """Fill `weights` for the entries of these columns: W's part that enters the merged node from the group,
+    and the parts that leave the narrow groups' node and the wide groups' node for it.
+
+    For the pair (u, v), `sums[u]` holds the narrow and the wide groups' shares on v, those on u, and a count.
+    """
+    for resource in range(start, stop):
+        for stage in range(3):
+            for back in range(columns.indptr[resource], columns.indptr[resource + 1]):
+                group, share = columns.indices[back], columns.values[back]
+                wide, entering, from_narrow, from_wide = int(is_wide[group]), 0.0, 0.0, 0.0
+                for edge in range(rows.indptr[group], rows.indptr[group + 1]):
+                    other = np.uint32(rows.indices[edge])
+                    if stage == 0:
+                        sums[other, wide] += members[group] * share
+                        sums[other, 2 + wide] += members[group] * rows.values[edge]
+                        sums[other, 4] += other != resource
+                    elif stage == 2:
+                        sums[other, 0] = sums[other, 1] = sums[other, 2] = sums[other, 3] = sums[other, 4] = 0
+                    elif sums[other, 4] > 1:  # a pair of one group alone is in its own node
+                        entering += rows.values[edge] * (sums[other, 1] + wide * sums[other, 0])
+                        from_narrow, from_wide = from_narrow + sums[other, 2], from_wide + sums[other, 3]
+                if stage == 1:
+                    weights[0, back] = entering
+                    weights[1, back], weights[2, back] = wide * share * from_narrow, share * from_wide

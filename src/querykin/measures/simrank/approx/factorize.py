@@ -76,9 +76,7 @@ def simrank_factors(walk: Walk, offered: Bools, workers: Workers) -> Factors:
         sp.hstack([hub_overlap + identity(size), at_least(chain.to_wide, chain.wide_cutoff)], format="csr"),
         columns=units,
     )
-    polynomials = simrank_polynomials(
-        walk.decay, walk.lowest, rough=walk.is_projected and chain.cutoff == CUTOFF
-    )
+    polynomials = simrank_polynomials(walk.decay, walk.lowest, chain.misfit)
     steps = Steps.of(back, out, workers)
     # A row with no offered queries close by has low scores throughout, so it must keep lower entries.
     offered_nearby = (

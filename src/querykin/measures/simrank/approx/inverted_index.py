@@ -13,10 +13,11 @@ from querykin.core.arrays import Bools, Floats, Ids, Longs
 from querykin.core.jit import helper, jit, kernel, prefetch
 from querykin.core.workers import Workers, spans, spans_by_cost
 from querykin.measures.simrank.approx.sparse_rows import Accumulator, SparseRows, square
-from querykin.measures.simrank.expand import ENTITY_EVIDENCE, NO_EVIDENCE, Cells
+from querykin.measures.simrank.expand import ENTITY_EVIDENCE, LINK_EVIDENCE, NO_EVIDENCE, Cells
 from querykin.measures.topk import RaggedTopK, empty_ragged, keep_best_ragged, key_of, score_of, tie_rank_of
 
 _FULL_LISTS_PER_TARGET = 2
+_MOST_LINKS = 8
 _SIGNATURE_BITS = 16
 _QUEUE = 4096
 
@@ -28,8 +29,8 @@ class InvertedIndex(NamedTuple):
     """
 
     by_feature: RaggedTopK
-    by_entity: RaggedTopK
-    """For E-SimRank, lists by feature and entity, as a full list may lack a source's entities."""
+    by_label: RaggedTopK
+    """Lists by feature and label, as a full list may lack the targets that get the most evidence."""
     depth: int
     """The most targets in a list."""
     of_last: float
@@ -63,15 +64,15 @@ def inverted_index_of(
         ),
         ranges,
     )
-    if cells.rule != ENTITY_EVIDENCE:
+    if cells.rule == NO_EVIDENCE:
         return InvertedIndex(by_feature, no_lists, depth, of_last)
 
     pairs = int(starts[-1] - starts[0] + np.ptp(cells.labels.indptr[starts[[0, -1]]]))
     entries, is_full = np.zeros(1 << pairs.bit_length(), np.int32), counts >= depth
-    _fill_by_entity(targets, cells, starts, is_full, entries, no_lists)
-    by_entity = empty_ragged(entries, depth)
-    _fill_by_entity(targets, cells, starts, is_full, entries, by_entity)
-    return InvertedIndex(by_feature, by_entity, depth, of_last)
+    _fill_by_label(targets, cells, starts, is_full, entries, no_lists)
+    by_label = empty_ragged(entries, depth)
+    _fill_by_label(targets, cells, starts, is_full, entries, by_label)
+    return InvertedIndex(by_feature, by_label, depth, of_last)
 
 
 @helper
@@ -132,8 +133,8 @@ def _fill_by_feature(
 
 
 @helper
-def _entity_list(cells: Cells, cell: int, which: int, feature: int, list_count: int) -> int:
-    """Hash a feature and the cell's entity number `which` to a list. One past the last means them all."""
+def _label_list(cells: Cells, cell: int, which: int, feature: int, list_count: int) -> int:
+    """Hash a feature and the cell's label number `which` to a list. One past the last means them all."""
     start, stop = cells.labels.indptr[cell], cells.labels.indptr[cell + 1]
     hashed = np.uint64(feature + 1) * np.uint64(0x9E3779B97F4A7C15)
     for at in range(start, stop):
@@ -143,14 +144,16 @@ def _entity_list(cells: Cells, cell: int, which: int, feature: int, list_count: 
 
 
 @helper
-def _entity_list_count(cells: Cells, cell: int) -> int:
-    """The number of lists in `by_entity` that a cell has for each feature."""
+def _label_list_count(cells: Cells, cell: int) -> int:
+    """The number of lists in `by_label` that a cell has for each feature."""
     size = cells.labels.indptr[cell + 1] - cells.labels.indptr[cell]
+    if cells.rule == LINK_EVIDENCE:  # these lists are for finding a second shared resource
+        return size if 1 < size <= _MOST_LINKS else 0  # type: ignore[no-any-return]
     return size + (size != 1)  # type: ignore[no-any-return]
 
 
 @kernel
-def _fill_by_entity(
+def _fill_by_label(
     targets: SparseRows, cells: Cells, starts: Longs, is_full: Bools, counts: Ids, postings: RaggedTopK
 ) -> None:
     """As `_fill_by_feature`, for each target's longest entries among the features whose lists are full."""
@@ -164,9 +167,9 @@ def _fill_by_entity(
                     best, feature = key, targets.features[at]
             taken = best
             for cell in range(starts[group], starts[group + 1] if feature >= 0 else 0):
-                count = _entity_list_count(cells, cell) if _factor(cells, cell) else 0
+                count = _label_list_count(cells, cell) if _factor(cells, cell) else 0
                 for which in range(count):
-                    list_id = _entity_list(cells, cell, which, feature, len(counts))
+                    list_id = _label_list(cells, cell, which, feature, len(counts))
                     if len(postings.offsets) == 1:
                         counts[list_id] += 1
                     else:  # a smaller set gets more evidence for what it shares
@@ -234,7 +237,7 @@ def _scan_cutoff(
     return max(_OF_BEST * strongest, index.of_last * last, 1e-20)
 
 
-@kernel
+@helper
 def find_candidates(
     index: InvertedIndex,
     cells: Cells,
@@ -255,16 +258,15 @@ def find_candidates(
         0,
         0.0,
     )
-    signed = cells.rule == ENTITY_EVIDENCE
-    signature = _signature_of(cells, cell) if signed else -1
+    signature = _signature_of(cells, cell) if cells.rule == ENTITY_EVIDENCE else -1
     for at in range(size):
         feature, weight, rest = source.features[at], np.sqrt(square(source.values, at)), 0.0
         if postings.offsets[feature + 1] - postings.offsets[feature] == index.depth:
             rest = weight * score_of(postings.keys[postings.offsets[feature + 1] - 1])
             unseen += rest if rest > cutoff else 0.0
-            for which in range(_entity_list_count(cells, cell) if signed and rest > cutoff else 0):
-                list_id = _entity_list(cells, cell, which, feature, len(index.by_entity.offsets) - 1)
-                count = _scan(index.by_entity, list_id, -1, weight, rest, cutoff, candidates, count)
+            for which in range(_label_list_count(cells, cell) if cells.rule and rest > cutoff else 0):
+                list_id = _label_list(cells, cell, which, feature, len(index.by_label.offsets) - 1)
+                count = _scan(index.by_label, list_id, -1, weight, rest, cutoff, candidates, count)
         count = _scan(
             postings, feature, signature, weight, rest if rest > cutoff else 0.0, cutoff, candidates, count
         )

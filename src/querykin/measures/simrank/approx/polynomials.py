@@ -12,9 +12,11 @@ from numpy.polynomial import chebyshev
 from querykin.core.arrays import Doubles
 from querykin.measures.simrank.approx.simd import RANK
 
-_SIMRANK_FIT, _ROUGH_FIT, _WALK_FIT = 0.0075, 0.02, 0.002
+_WALK_FIT = 0.002
 _LOWEST_SEEN = -0.25
 """The query graph can have lower eigenvalues, but they are so rare that the fit gives them little weight."""
+_STAYING, _STAYING_WEIGHT = 0.995, 3
+"""Eigenvalues close to 1 count this many times. They make all of a score on a hub, where walkers stay."""
 _MAX_DEGREE = 24
 _NODES = np.cos(np.pi * (np.arange(200) + 0.5) / 200)
 
@@ -29,19 +31,19 @@ class Polynomials(NamedTuple):
     """The most by which the rounds to come multiply what is dropped from each bracket."""
 
 
-def simrank_polynomials(decay: float, lowest: float, rough: bool) -> Polynomials:
-    """The four f_j for eigenvalues from `lowest` to 1, of the least degree that fits; looser if `rough`."""
+def simrank_polynomials(decay: float, lowest: float, most_misfit: float) -> Polynomials:
+    """The four f_j for eigenvalues from `lowest` to 1, of the least degree that fits closely enough."""
     x = lowest + (_NODES + 1) * (1 - lowest) / 2
     wanted = 1 / (1 - decay * np.outer(x, x))
     unit = 1 / np.sqrt(wanted.diagonal())
-    weights = unit * np.where(x < _LOWEST_SEEN, 0.03, 1)
+    weights = unit * np.where(x < _LOWEST_SEEN, 0.03, 1) * np.where(x > _STAYING, _STAYING_WEIGHT, 1)
     for degree in range(RANK - 1, _MAX_DEGREE + 1):
         basis, triangle = np.linalg.qr(chebyshev.chebvander(_NODES, degree) * weights[:, None])
         values, vectors = np.linalg.eigh(basis.T @ (weights[:, None] * wanted * weights) @ basis)
         terms = np.linalg.solve(triangle, (vectors * np.sqrt(np.abs(values)))[:, : -RANK - 1 : -1])
         fitted = chebyshev.chebval(_NODES, terms)
         misfit = np.abs(unit[:, None] * (fitted.T @ fitted - wanted) * unit)[np.ix_(x > 0, x > 0)].max()
-        if misfit < (_ROUGH_FIT if rough else _SIMRANK_FIT):
+        if misfit < most_misfit:
             break
     return _in_newton_form(terms * np.sign(fitted[0, 0]), lowest)
 
@@ -67,3 +69,15 @@ def _in_newton_form(terms: Doubles, lowest: float) -> Polynomials:
     values = chebyshev.chebval(2 * (x - lowest) / (1 - lowest) - 1, terms).T
     fitted = np.linalg.lstsq(np.column_stack(products[:-1]) / gains, values)[0]
     return Polynomials(fitted / gains[:, None], np.array(roots), gains)
+
+
+def chebyshev_weights(low: float, high: float, tolerance: float) -> Doubles:
+    """Accelerate a linear iteration whose eigenvalues lie from `low` to `high`, to about a third of its rounds.
+
+    Returns, for each round, the weights of the updated values, the current ones and those of the round before.
+    """
+    stretch, radius = 2 / (2 - low - high), (high - low) / (2 - low - high)
+    count = int(np.arccosh(1 / tolerance) / np.arccosh(1 / radius)) + 2
+    growth = np.cosh(np.arange(count + 1) * np.arccosh(1 / radius))
+    momentum = np.append(1, 2 / radius * growth[1:-1] / growth[2:])
+    return np.column_stack([momentum * stretch, momentum * (1 - stretch), 1 - momentum])

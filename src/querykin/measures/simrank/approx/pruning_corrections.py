@@ -19,6 +19,7 @@ _HUB_MEETING = 0.05
 """An intermediate node is a hub if two walkers from it meet at the next step with less chance than this."""
 _HUB_RATIO = 3
 _WEAK_OVERLAP = 0.15
+_MOST_HUBS = 12
 
 
 def hub_overlap_correction(chain: Chain, meet_chance: Doubles, workers: Workers) -> sp.csr_array:
@@ -53,21 +54,24 @@ def hub_overlap_correction(chain: Chain, meet_chance: Doubles, workers: Workers)
 
 @kernel
 def _add_shared_credit(shares: Csr, among: Csr, credited: Floats) -> None:
-    """Add to `credited` what each entry of `shares` also gets through the other hubs of its row.
+    """Add to `credited` what each entry of `shares` also gets through the heaviest other hubs of its row.
 
-    `among` has the hubs' overlaps; it is symmetric and sorted, so the shorter row is searched. Dividing
-    by the result avoids crediting the same queries twice.
+    `among` has the hubs' overlaps, in sorted rows. Dividing by the result avoids crediting the same queries
+    twice.
     """
     for row in range(len(shares.indptr) - 1):
-        for one in range(shares.indptr[row], shares.indptr[row + 1]):
-            for other in range(shares.indptr[row], one):
-                hub, far = shares.indices[one], shares.indices[other]
-                if among.indptr[hub + 1] - among.indptr[hub] > among.indptr[far + 1] - among.indptr[far]:
-                    hub, far = far, hub
+        first, last = shares.indptr[row], shares.indptr[row + 1]
+        least, count = 0.0, last - first
+        while count > _MOST_HUBS:  # all pairs of a long row would cost too much
+            least, count = max(1.5 * least, 1e-4), 0
+            for other in range(first, last):
+                count += shares.values[other] >= least
+        for other in range(first, last):
+            for one in range(first, last if shares.values[other] >= least else first):
+                hub, far = shares.indices[other], shares.indices[one]
                 at = lower_bound(among.indices, among.indptr[hub], among.indptr[hub + 1], far)
-                if at < among.indptr[hub + 1] and among.indices[at] == far:
+                if one != other and at < among.indptr[hub + 1] and among.indices[at] == far:
                     credited[one] += shares.values[other] * among.values[at]
-                    credited[other] += shares.values[one] * among.values[at]
 
 
 def rank_one_correction(

@@ -36,9 +36,10 @@ from querykin.measures.simrank.transitions import Walk
 CUTOFF = 0.012
 """The usual `Chain.cutoff`."""
 _LOW_SCORES, _FINE = 3, 12
-"""`CUTOFF` is divided by the first where lists go down to low scores, and the second where precision is
-cheap.
+"""`CUTOFF` is divided by the first where lists go down to low scores, or by the second in Liu's graph, whose
+steps are spread more thinly. In a small component, where precision is cheap, it is divided by the second again.
 """
+_CLOSE_FIT, _USUAL_FIT, _ROUGH_FIT = 0.0015, 0.0075, 0.02
 _MIN_UNIT = 0.1
 _DEFER_DEGREE = 3
 FEW_EDGES = 100_000
@@ -66,14 +67,21 @@ class Chain:
         self.to_narrow = columns_only(self.back, ~self.is_wide) if self.to_wide.nnz else self.back
         self.is_diffuse = bool(self.to_wide.nnz > _DIFFUSE * self.back.nnz)
         low_scores = self.is_diffuse or offered.mean() < 0.5  # either way, lists go down to lower scores
-        fine = self.back.nnz < FEW_EDGES or (walk.is_projected and low_scores)
-        self.cutoff = CUTOFF / (_FINE if fine else _LOW_SCORES if low_scores else 1)
+        is_small = self.back.nnz < FEW_EDGES
+        if is_small:
+            finer = _FINE * (_FINE if low_scores else 1)
+        elif low_scores:
+            finer = _FINE if walk.is_projected and not walk.is_merged else _LOW_SCORES
+        else:
+            finer = 1
+        self.misfit = (
+            _CLOSE_FIT if is_small else _ROUGH_FIT if walk.is_projected and finer == 1 else _USUAL_FIT
+        )
+        """How far the polynomials may be from the series. Each degree costs a round."""
+        self.cutoff = CUTOFF / finer
         """A walker is not followed to where it has less chance of being than this."""
         worth = row_squares(self.back, walk.groups.meet_chance) + walk.intermediates.meet_chance
         units = np.sqrt(worth, dtype=np.float32).clip(_MIN_UNIT, 1)
-        """Rows hold each feature's chance times this, which is low where walkers seldom meet. So pruning
-        keeps less of a distant hub, and more of a hub's own row, whose scores are all low.
-        """
         self.units = np.append(units, np.ones(self.to_wide.shape[1], np.float32))
         """Rows hold each feature's chance times this, which is low where walkers seldom meet. So a row keeps
         less of a distant hub, and a hub's own row, whose scores are all low, keeps more of everything."""

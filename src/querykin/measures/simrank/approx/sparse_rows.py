@@ -89,7 +89,7 @@ def fetch(vectors: SparseRows, row: int) -> None:
         prefetch(vectors.values, start + 4 * line)
 
 
-@kernel
+@helper
 def add_product(sums: Accumulator, count: int, matrix: Csr, row: int, vectors: SparseRows) -> int:
     """Add one row of `matrix @ vectors`. Returns the new count."""
     last = len(matrix.indices) - 1
@@ -107,7 +107,7 @@ def clear(sums: Accumulator, count: int) -> None:
         set_scaled(sums.values, at, sums.values, len(sums.features), 1.0)
 
 
-@kernel
+@helper
 def write_row(sums: Accumulator, count: int, cutoff: float, rows: SparseRows, row: int) -> None:
     """Move the entries longer than `cutoff`, or the longest if too many are, to `rows`. Clears `sums`."""
     start, threshold = rows.indptr[row], cutoff * cutoff
@@ -140,6 +140,9 @@ class _RowBuilder:
         self._rows, self._lock = 0, threading.Lock()
 
     def put(self, start: int, block: SparseRows) -> None:
+        """Add a block, whose arrays the caller may then reuse."""
+        if start != self._rows:  # it may have to wait; once its turn has come, nothing else can take it
+            block = SparseRows(block.indptr, block.features.copy(), block.values.copy())
         with self._lock:
             self._waiting[start] = block
             while ready := self._waiting.pop(self._rows, None):
@@ -164,7 +167,7 @@ def build_rows(
     fill: Callable[[int, SparseRows], None],
     blocks: list[Span],
     workers: Workers,
-    finish: _Finish = np.copy,
+    finish: _Finish = np.asarray,
     reuse: SparseRows | None = None,
 ) -> SparseRows:
     """Build a matrix in parallel, where `fill(start, rows)` writes the block of rows from `start` on.
@@ -183,7 +186,7 @@ def build_rows(
         rows = SparseRows(np.zeros(stop - start + 1, np.int64), *buffers())
         fill(start, rows)
         used = rows.indptr[-1]
-        builder.put(start, SparseRows(rows.indptr, rows.features[:used].copy(), finish(rows.values[:used])))
+        builder.put(start, SparseRows(rows.indptr, rows.features[:used], finish(rows.values[:used])))
 
     workers.map(block, blocks)
     return builder.finish()
@@ -198,7 +201,12 @@ _SORT_BLOCK = 1_000_000
 
 
 def triple_product(
-    matrix: Csr, vectors: SparseRows, onward: Csr, cutoff: Floats, workers: Workers, finish: _Finish = np.copy
+    matrix: Csr,
+    vectors: SparseRows,
+    onward: Csr,
+    cutoff: Floats,
+    workers: Workers,
+    finish: _Finish = np.asarray,
 ) -> SparseRows:
     """`matrix @ vectors @ onward`, keeping the entries longer than their row's `cutoff`.
 
