@@ -1,14 +1,13 @@
 """The input of every measure, which is a function `(links or matrices, job) -> Lists`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Floats, Ids, Longs
 from querykin.core.settings import Settings
-from querykin.core.workers import Workers, spans
+from querykin.core.workers import Workers
 
 
 class TopKSpec(NamedTuple):
@@ -65,8 +64,3 @@ class QueryLinks:
     """Queries by the queries that were typed next."""
     entities: Csr | None = None
     """Queries by the entities that they name."""
-
-
-def run_together(workers: Workers, *tasks: Callable[[], Any]) -> list[Any]:
-    """Run independent single-threaded tasks side by side, and return their results in order."""
-    return workers.map(lambda index, _: tasks[index](), spans(len(tasks), 1))

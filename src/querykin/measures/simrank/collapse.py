@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from querykin.core.arrays import Bools, Csr, Doubles, Ids, Longs
 from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import spans
-from querykin.measures.job import Job, run_together
+from querykin.measures.job import Job
 from querykin.measures.simrank.csr_ops import by_row, row_view, unsorted, with_values
 
 _AHEAD = 32
@@ -96,8 +96,7 @@ def group_queries(weights: Csr, job: Job) -> Groups:
     free.
     """
     matrix, workers = weights.scipy(), job.workers
-    shared, totals = run_together(
-        workers,
+    shared, totals = workers.side_by_side(
         lambda: np.bincount(weights.indices, minlength=weights.width) > 1,
         lambda: matrix @ np.ones(weights.width),
     )
@@ -117,7 +116,7 @@ def group_queries(weights: Csr, job: Job) -> Groups:
     )
     group_starts, intermediate_starts = starts[:, : components + 1].copy()
     private = private[: intermediate_starts[-1]]
-    of_query, shares = run_together(workers, lambda: place[of_query], lambda: shares[visit])
+    of_query, shares = workers.side_by_side(lambda: place[of_query], lambda: shares[visit])
     return Groups(of_query, totals, shares, intermediate_of, private, group_starts, intermediate_starts)
 
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from querykin.core.arrays import Bools, Csr, Floats, offsets_of
 from querykin.core.workers import Workers, spans_by_cost
-from querykin.measures.job import run_together
 
 _Vector = NDArray[np.number | np.bool_]
 _Value = TypeVar("_Value", bound=np.generic)
@@ -72,8 +71,7 @@ def by_blocks(make: Callable[[int, int], sp.csr_array], like: sp.csr_array, work
 
 def stacked(blocks: list[Csr], workers: Workers) -> Csr:
     """Stack blocks of rows into one matrix."""
-    indices, values, indptr = run_together(
-        workers,
+    indices, values, indptr = workers.side_by_side(
         lambda: np.concatenate([block.indices for block in blocks]),
         lambda: np.concatenate([block.values for block in blocks]),
         lambda: offsets_of(np.concatenate([block.degrees() for block in blocks])),

@@ -9,7 +9,7 @@ import numpy as np
 
 from querykin.core.arrays import Bools, Csr, Lists, Longs, ranges
 from querykin.core.workers import Span, spans, spans_by_cost
-from querykin.measures.job import Job, QueryLinks, run_together
+from querykin.measures.job import Job, QueryLinks
 from querykin.measures.simrank.approx.search import approximate_ranker
 from querykin.measures.simrank.collapse import Groups, Part, group_queries
 from querykin.measures.simrank.csr_ops import scaled
@@ -101,7 +101,7 @@ def _rank(
     job: Job,
 ) -> Lists:
     """Every query's list. The few largest components are ranked in turn, and then the rest side by side."""
-    walks, cells = run_together(job.workers, partial(walks_of, groups), partial(cells_of, groups))
+    walks, cells = job.workers.side_by_side(partial(walks_of, groups), partial(cells_of, groups))
     groups = replace(groups, of_query=groups.of_query[:0], totals=groups.totals[:0])  # no solver reads these
     problem, cell_starts = _Problem(groups, walks, cells), cells.starts[groups.group_starts]
     edges = np.diff(groups.shares.indptr[groups.group_starts]).astype(np.int64)

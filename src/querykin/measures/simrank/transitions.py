@@ -14,7 +14,6 @@ import scipy.sparse as sp
 from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids, Longs, offsets_of
 from querykin.core.jit import helper, kernel
 from querykin.core.workers import Workers, per_thread, spans_by_cost
-from querykin.measures.job import run_together
 from querykin.measures.simrank.collapse import Groups, Part
 from querykin.measures.simrank.csr_ops import identity, scaled, unsorted, with_values
 from querykin.measures.topk import lower_bound
@@ -136,8 +135,7 @@ class QueryWalks:
             first, second = _factors(rows, columns, members, is_wide, workers)
             starts, is_merged = np.array([0, second.shape[0]]), bool(is_wide.any())
         reach = second @ members
-        out, back = run_together(
-            workers,
+        out, back = workers.side_by_side(
             lambda: scaled(first, 1 / (first @ reach), reach),
             lambda: scaled(second, 1 / reach, members),
         )
@@ -160,7 +158,7 @@ def _factors(
         return sizes[:nodes], ids[:used], *pairs[:, :used]
 
     parts = zip(*workers.map(block, spans_by_cost(costs, _BLOCK)), strict=True)
-    sizes, ids, x, y = run_together(workers, *(partial(np.concatenate, part) for part in parts))
+    sizes, ids, x, y = workers.side_by_side(*(partial(np.concatenate, part) for part in parts))
     del parts
     second = Csr(offsets_of(sizes), ids, y, rows.height).scipy()
     merged = _merged_nodes(rows, columns, members, is_wide, workers) if is_wide.any() else None

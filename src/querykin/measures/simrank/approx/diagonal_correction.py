@@ -10,7 +10,6 @@ import scipy.sparse as sp
 
 from querykin.core.arrays import Bools, Csr, Floats
 from querykin.core.workers import Workers, spans_by_cost
-from querykin.measures.job import run_together
 from querykin.measures.simrank.approx.polynomials import chebyshev_weights
 from querykin.measures.simrank.approx.series import Chain
 from querykin.measures.simrank.approx.sparse_rows import SparseRows, triple_product
@@ -115,7 +114,7 @@ def _squares(
             )
         )
 
-    steps, first, too_thin = run_together(workers, onward, starts, thin)
+    steps, first, too_thin = workers.side_by_side(onward, starts, thin)
     cutoff = np.full(first.height, max(_CUTOFF, _COARSER * chain.cutoff), np.float32)
     rows = triple_product(
         first, series, steps, cutoff, workers, lambda values: np.einsum("ij,ij->i", values, values)

@@ -15,7 +15,6 @@ import scipy.sparse as sp
 from querykin.core.arrays import Bools, Csr, Doubles, Floats, Ids
 from querykin.core.jit import kernel, prefetch
 from querykin.core.workers import Workers, per_thread, spans_by_cost
-from querykin.measures.job import run_together
 from querykin.measures.simrank.approx.diagonal_correction import diagonal_correction
 from querykin.measures.simrank.approx.polynomials import simrank_polynomials, walk_polynomial
 from querykin.measures.simrank.approx.pruning_corrections import hub_overlap_correction, rank_one_correction
@@ -172,8 +171,7 @@ class _MeetingMatrix:
         self.own = np.append(np.maximum(later + at_nodes, 1e-30), at_wide).astype(np.float32) / chain.units**2
         """The diagonal."""
         units, own = chain.units[: len(later)], self.own[: len(later)]
-        matrices = run_together(
-            workers,
+        matrices = workers.side_by_side(
             lambda: scaled(back, 1 / (own * units), at_groups).T.tocsr(),
             lambda: scaled(back, 1 / units),
             lambda: hub_overlap + hub_overlap.T,
