@@ -34,7 +34,7 @@ def _spread(rates: Any) -> Any:
 
 
 def _renumbered(ids: np.ndarray) -> np.ndarray:
-    """Each id's place among the distinct ones. Where they are dense, counting is much quicker than sorting."""
+    """Each id's place among the distinct ones. Where they are dense, counting is quicker than sorting."""
     if ids.max() > 2 * len(ids):
         return np.unique(ids, return_inverse=True)[1]
     return (np.cumsum(np.bincount(ids) > 0, dtype=np.int32) - 1)[ids]

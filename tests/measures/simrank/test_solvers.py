@@ -1,4 +1,4 @@
-"""Each of the three solvers against the plain twins."""
+"""Each of the four solvers against the plain twins."""
 
 import pickle
 
@@ -45,7 +45,6 @@ def assert_close(case, method):
     truth = case.truth(method)
     scales = (case.truth("w_simrank") if method == "e_simrank" else truth).max(axis=1)
     errors, gaps = errors_and_gaps(case.lists(method), truth, case.top, scales)
-    print("ACC", method, errors.mean(), np.mean(errors < 0.04), np.mean(gaps < 0.04))
     assert errors.mean() < 0.01
     assert np.mean(errors < 0.04) >= 0.99
     assert np.mean(gaps < 0.04) >= 0.99

@@ -76,7 +76,7 @@ class Part(NamedTuple):
     intermediate_starts: Longs
 
     def by_intermediate(self, matrix: sp.csr_array) -> sp.csr_array:
-        """Turn a matrix with the pattern of `shares` into groups by intermediate nodes, by adding up columns."""
+        """Add up the columns of a matrix with the pattern of `shares`, into groups by intermediate nodes."""
         parts = (matrix.data.copy(), self.node_at.copy(), matrix.indptr.copy())
         merged = sp.csr_array(parts, shape=(matrix.shape[0], len(self.private)))
         merged.sum_duplicates()

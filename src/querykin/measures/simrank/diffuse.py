@@ -36,21 +36,25 @@ from querykin.measures.simrank.csr_ops import rows_only, unsorted, zeros
 from querykin.measures.simrank.expand import Cells, evidence_for, offer
 from querykin.measures.topk import EMPTY, clear_keys, empty_keys, keep_best, key_of, score_of, tie_rank_of
 
-_MOST, _LEAST_RESOURCES, _LEAST_PATHS = 0.9, 4, 500
-"""This share of the groups must have that many resources, and that many paths through one to any group."""
+_USUAL_SHARE, _LEAST_RESOURCES, _LEAST_PATHS = 0.9, 4, 500
+"""This share of the groups must have that many resources, and that many paths through one to any group.
+
+With fewer, a group's best targets need not share a resource with it.
+"""
 _MOST_PATHS, _PAIR_COST = 1e11, 50
-"""The most paths in all, where a pair of one group's resources counts as that many."""
+"""The most paths in all, as each is followed. A pair of one group's resources takes as long as that many."""
 _EIGENVECTORS, _POWER_ROUNDS = 128, 4
-_LEAST_NOISE, _MOST_NOISE, _NOISE_WORK = 256, 1024, 5e10
+"""A shop has about one slowly fading eigenvector for each category."""
+_LEAST_COLUMNS, _MOST_COLUMNS, _PROJECTION_WORK = 256, 1024, 5e10
 """The random projection has as many columns as that many multiplications allow, within these limits."""
 _TOLERANCE = 0.01
 """Outside the leading eigenvectors, steps are followed until they weigh this share of the first."""
 _SPARE_CANDIDATES = 50
-_MOST_STRANGERS = 2_000
-"""Cells that share no resource with a source are looked at where no more than this have one of its entities."""
+"""At least this many more candidates than `top` are scored, as they are chosen by an estimate."""
+_MOST_DISTANT = 2_000
+"""Cells that share no resource with a source are tried if no more than this many have one of its entities."""
 _SAMPLE = 2_200
 """About this many of a source's neighbours are summed over. The heavy ones are always among them."""
-
 
 _WORTH, _LENGTH, _SCALE = range(3)
 """What a meeting at a group is worth (C·D·members²), the length of its shares, and 1 over its sum in W."""
@@ -63,7 +67,7 @@ class Graph(NamedTuple):
     """Groups by resources."""
     columns: Csr
     overlap: Floats
-    """For each entry of `columns`, the part of the column's clicks on other resources that the group shares."""
+    """For each entry of `columns`, the share of its neighbours' other clicks on the group's resources."""
     traits: Floats
     """For each group, its `_WORTH`, `_LENGTH` and `_SCALE`, and a 0 to fill a SIMD register."""
     later: Floats
@@ -97,12 +101,14 @@ class _Scratch(NamedTuple):
     weights: Floats
     """The source's row of W, times the worth of a meeting."""
     estimates: Floats
+    """A rough first step for each neighbour, by which the candidates are chosen."""
     sample: Ids
     sample_weights: Floats
     candidates: Longs
     panel: Floats
-    """For each resource, a row with the candidates' shares of clicks on it, and one with 1 where there are any."""
+    """Two rows for each resource: the candidates' shares of clicks on it, and 1 where they have any."""
     sums: Floats
+    """The first step of each candidate in `panel`."""
 
     @classmethod
     def empty(cls, graph: Graph, candidates: int) -> "_Scratch":
@@ -116,14 +122,14 @@ class _Scratch(NamedTuple):
         )
 
 
-def is_diffuse(part: Part) -> bool:
+def suits_diffuse(part: Part) -> bool:
     """Whether a component suits this solver."""
     degrees = np.diff(part.shares.indptr)
-    if np.quantile(degrees, 1 - _MOST) < _LEAST_RESOURCES:
+    if np.quantile(degrees, 1 - _USUAL_SHARE) < _LEAST_RESOURCES:
         return False
     paths = np.add.reduceat(np.bincount(part.node_at)[part.node_at], part.shares.indptr[:-1])
     work = max(paths.sum(), _PAIR_COST * np.square(degrees, dtype=np.int64).sum())
-    return bool(np.quantile(paths, 1 - _MOST) >= _LEAST_PATHS and work <= _MOST_PATHS)
+    return bool(np.quantile(paths, 1 - _USUAL_SHARE) >= _LEAST_PATHS and work <= _MOST_PATHS)
 
 
 def diffuse_ranker(part: Part, members: Doubles, cells: Cells, job: Job) -> Callable[[int, Longs], None]:
@@ -141,7 +147,7 @@ def diffuse_ranker(part: Part, members: Doubles, cells: Cells, job: Job) -> Call
 
 
 def _offered_by_label(cells: Cells, start: int, stop: int) -> Csr:
-    """For each entity, the offered cells from `start` to `stop` that name it. A last row has those with none."""
+    """Each entity's offered cells, from `start` to `stop`. A last row has the cells without entities."""
     labels = cells.labels.scipy()[start:stop] if cells.rule else zeros(stop - start, 0)
     labels = sp.hstack([labels, sp.csr_array(np.diff(labels.indptr)[:, None] == 0)], format="csr")
     lists = Csr.of(rows_only(labels, np.diff(cells.members.offsets[start : stop + 1]) > 0).T)
@@ -149,6 +155,7 @@ def _offered_by_label(cells: Cells, start: int, stop: int) -> Csr:
 
 
 def _graph_of(rows: Csr, members: Doubles, job: Job) -> Graph:
+    """Find W's row sums, the later steps and the diagonal correction."""
     columns, counts = rows.transposed(), members.astype(np.float32)
     degrees, squares = np.zeros((2, rows.height))
     overlap = np.empty_like(columns.values)
@@ -175,8 +182,8 @@ def _later_steps(
 ) -> tuple[Floats, int]:
     """Returns `Graph.later` and `Graph.rank`.
 
-    M is similar to a symmetric A. With V and Λ its leading eigenpairs, Aᵗ = V·Λᵗ·Vᵀ + R_t. All terms that hold
-    V are summed exactly into H. The products of R_t with itself are estimated without bias by a random
+    M is similar to a symmetric A. With V and Λ its leading eigenpairs, Aᵗ = V·Λᵗ·Vᵀ + R_t. All terms that
+    hold V are summed exactly into H. The products of R_t with itself are estimated without bias by a random
     projection Z, so the eigenpairs need not be precise.
     """
     size, decay, workers = rows.height, job.decay, job.workers
@@ -192,14 +199,15 @@ def _later_steps(
 
     vectors, values = _eigenpairs(times_a, size, workers)
     rank, worth = len(values), (members * degrees * diagonal).astype(np.float32)[:, None]
+    # R_t·R_tᵀ shrinks by about this factor a step, which gives the last step that matters.
     fading = decay * np.clip(np.abs(values).min(), 0.01, 1) ** 2
     last = max(2, int(np.ceil(np.log(_TOLERANCE * (1 - fading)) / np.log(fading))))
-    noise = np.clip(_NOISE_WORK / last / np.square(rows.degrees()).sum(), _LEAST_NOISE, _MOST_NOISE)
-    later = np.empty((size, 2 * rank + int(noise) // PANEL * PANEL), np.float32)
-    noise_worth = np.sqrt(worth / (later.shape[1] - 2 * rank))
+    width = np.clip(_PROJECTION_WORK / last / np.square(rows.degrees()).sum(), _LEAST_COLUMNS, _MOST_COLUMNS)
+    later = np.empty((size, 2 * rank + int(width) // PANEL * PANEL), np.float32)
+    sign_size = np.sqrt(worth / (later.shape[1] - 2 * rank))
 
     def add_remainder(start: int, stop: int) -> None:
-        """Write these columns of Σ_t R_t·B_t, by Horner's rule. B_t is made of V for H, and of signs for Z."""
+        """Write these columns of Σ_t R_t·B_t by Horner's rule. B_t is from V for H, and signs for Z."""
         rng, total, leading = np.random.default_rng(start), np.float32(0), np.float32(0)
         for step in range(last, 1, -1):
             if start < 2 * rank:
@@ -207,12 +215,13 @@ def _later_steps(
                 term = worth * vectors[:, own] * (decay * values[own]) ** step
             else:
                 signs = 2 * rng.integers(2, size=(size, stop - start), dtype=np.int8) - 1
-                term = noise_worth * decay ** (step / 2) * signs
+                term = sign_size * decay ** (step / 2) * signs
             total, leading = times_a(total + term), leading + values[:, None] ** step * (vectors.T @ term)
         later[:, start:stop] = times_a(total) - vectors @ leading
 
     blocks = [(rank + start, rank + stop) for start, stop in spans(rank, PANEL)]
     workers.map(add_remainder, blocks + [(at, at + PANEL) for at in range(2 * rank, later.shape[1], PANEL)])
+    # The terms with V on both sides are geometric series. H takes half, as it is used twice.
     rates = decay * np.outer(values, values)
     later[:, rank : 2 * rank] += vectors @ (vectors.T @ (worth * vectors) * rates**2 / (1 - rates) / 2)
     later[:, :rank] = vectors
@@ -431,6 +440,7 @@ def _sum_first_step(rows: Csr, scratch: _Scratch, size: int) -> None:
 
 @helper
 def _later_score(graph: Graph, one: int, other: int) -> float:
+    """V_q·H_r + H_q·V_r + Z_q·Z_r for two groups."""
     width, rank, total = graph.later.shape[1] // RANK, graph.rank // RANK, 0.0
     for at in range(width):
         partner = at + rank if at < rank else at - rank if at < 2 * rank else at
@@ -439,7 +449,7 @@ def _later_score(graph: Graph, one: int, other: int) -> float:
 
 
 @helper
-def _add_strangers(
+def _add_distant_cells(
     graph: Graph, cells: Cells, by_label: Csr, first: int, cell: int, candidates: Longs
 ) -> None:
     """Fill the empty places of `candidates` with the cells that score best by the later steps alone."""
@@ -451,7 +461,7 @@ def _add_strangers(
     for at in range(start, max(stop, start + 1) if taken < candidates.shape[1] else start):
         label = cells.labels.indices[at] if at < stop else len(by_label.indptr) - 2
         low, high = by_label.indptr[label], by_label.indptr[label + 1]
-        for entry in range(low, high if high - low <= _MOST_STRANGERS else low):
+        for entry in range(low, high if high - low <= _MOST_DISTANT else low):
             target, is_new = by_label.indices[entry], True
             for place in range(candidates.shape[1]):
                 is_new &= candidates[0, place] == EMPTY or tie_rank_of(candidates[0, place]) != target
@@ -481,7 +491,7 @@ def _rank(
         size = _sample_neighbours(scratch, count, sample / total if count > sample else np.inf)
         _estimate_first_step(graph, group, scratch)
         _choose_candidates(cells, first, cell, scratch, count)
-        _add_strangers(graph, cells, by_label, first, cell, scratch.candidates)
+        _add_distant_cells(graph, cells, by_label, first, cell, scratch.candidates)
         for place in range(scratch.candidates.shape[1]):
             if scratch.candidates[0, place] == EMPTY:
                 break

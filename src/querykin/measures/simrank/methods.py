@@ -13,7 +13,7 @@ from querykin.measures.job import Job, QueryLinks
 from querykin.measures.simrank.approx.search import approximate_ranker
 from querykin.measures.simrank.collapse import Groups, Part, group_queries
 from querykin.measures.simrank.csr_ops import scaled
-from querykin.measures.simrank.diffuse import diffuse_ranker, is_diffuse
+from querykin.measures.simrank.diffuse import diffuse_ranker, suits_diffuse
 from querykin.measures.simrank.exact import exact_ranker, rank_small_components
 from querykin.measures.simrank.expand import LINK_EVIDENCE, Cells, entity_cells, group_cells
 from querykin.measures.simrank.transitions import DENSE_SIDE, ClickWalks, QueryWalks, Walk
@@ -169,7 +169,7 @@ def _component_work(
 def _ranker(problem: _Problem, part: Part, job: Job) -> Callable[[int, Longs], None]:
     """Choose and run the solver for one component. Returns a function `(start, keys)` that fills keys."""
     walks, cells, first = problem.walks, problem.cells, part.groups.start
-    if isinstance(walks, QueryWalks) and part.shares.shape[0] > DENSE_SIDE and is_diffuse(part):
+    if isinstance(walks, QueryWalks) and part.shares.shape[0] > DENSE_SIDE and suits_diffuse(part):
         return diffuse_ranker(part, walks.members[part.groups], cells, job)
     walk, starts = walks.of(part, job.workers), cells.starts[first : part.groups.stop + 1]
     offered = np.diff(cells.members.offsets[starts]) > 0

@@ -68,11 +68,12 @@ def diagonal_correction(
             scores[groups + private] = to_owner * (scores[owners] + weights[owners])
         return scores
 
-    # D = meet_chance · (1 - that score). In Liu's graph it is 0 at all intermediate nodes, which are left out.
+    # D = meet_chance · (1 - that score). In Liu's graph it is 0 at intermediate nodes, which are left out.
     meet_chance = np.concatenate([walk.groups.meet_chance, at_nodes[: squares.shape[0] - groups]], dtype="f")
     before = weights = meet_chance / (1 + meet_chance * own_scores(meet_chance).clip(0))
     weights[:groups][is_single] = (meet_chance[:groups] * (1 - known))[is_single]
     stride = 1 / (1 + _DAMPING * meet_chance * own_scores(np.ones_like(weights), with_known=False).clip(0))
+    # Walkers who never part give the largest row sum, and with it the error that fades most slowly.
     step_decay = walk.groups.decay
     slowest = (
         1 / (1 + _DAMPING * step_decay / (1 - step_decay)) / (1 if walk.is_projected else 1 + step_decay)

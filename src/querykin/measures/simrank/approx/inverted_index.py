@@ -18,6 +18,7 @@ from querykin.measures.topk import RaggedTopK, empty_ragged, keep_best_ragged, k
 
 _FULL_LISTS_PER_TARGET = 2
 _MOST_LINKS = 8
+"""For SimRank++, a cell with more resources than this is on no list by label, as it would need too many."""
 _SIGNATURE_BITS = 16
 _QUEUE = 4096
 

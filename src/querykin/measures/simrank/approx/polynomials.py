@@ -72,9 +72,9 @@ def _in_newton_form(terms: Doubles, lowest: float) -> Polynomials:
 
 
 def chebyshev_weights(low: float, high: float, tolerance: float) -> Doubles:
-    """Accelerate a linear iteration whose eigenvalues lie from `low` to `high`, to about a third of its rounds.
+    """Accelerate a linear iteration whose eigenvalues lie from `low` to `high`.
 
-    Returns, for each round, the weights of the updated values, the current ones and those of the round before.
+    Returns, for each round, the weights of the updated values, the current ones and the previous ones.
     """
     stretch, radius = 2 / (2 - low - high), (high - low) / (2 - low - high)
     count = int(np.arccosh(1 / tolerance) / np.arccosh(1 / radius)) + 2

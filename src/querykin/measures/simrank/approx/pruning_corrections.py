@@ -20,6 +20,7 @@ _HUB_MEETING = 0.05
 _HUB_RATIO = 3
 _WEAK_OVERLAP = 0.15
 _MOST_HUBS = 12
+"""Only this many of a node's heaviest hubs are checked for overlap with its others."""
 
 
 def hub_overlap_correction(chain: Chain, meet_chance: Doubles, workers: Workers) -> sp.csr_array:

@@ -37,7 +37,7 @@ CUTOFF = 0.012
 """The usual `Chain.cutoff`."""
 _LOW_SCORES, _FINE = 3, 12
 """`CUTOFF` is divided by the first where lists go down to low scores, or by the second in Liu's graph, whose
-steps are spread more thinly. In a small component, where precision is cheap, it is divided by the second again.
+steps are spread more thinly. In a small component, where precision is cheap, the second applies once more.
 """
 _CLOSE_FIT, _USUAL_FIT, _ROUGH_FIT = 0.0015, 0.0075, 0.02
 _MIN_UNIT = 0.1
