@@ -13,7 +13,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
 from querykin.core.arrays import Csr, Doubles, Floats, Ids, Longs
@@ -32,8 +31,8 @@ from querykin.measures.simrank.approx.simd import (
     set_scaled,
 )
 from querykin.measures.simrank.collapse import Part
-from querykin.measures.simrank.csr_ops import rows_only, unsorted, zeros
-from querykin.measures.simrank.expand import Cells, evidence_for, offer
+from querykin.measures.simrank.csr_ops import unsorted
+from querykin.measures.simrank.expand import Cells, evidence_for, offer, offered_by_label
 from querykin.measures.topk import EMPTY, clear_keys, empty_keys, keep_best, key_of, score_of, tie_rank_of
 
 _USUAL_SHARE, _LEAST_RESOURCES, _LEAST_PATHS = 0.9, 4, 500
@@ -142,16 +141,8 @@ def diffuse_ranker(part: Part, members: Doubles, cells: Cells, job: Job) -> Call
         graph = _graph_of(shares, members, job)
     candidates = -(-(job.cut.top + _SPARE_CANDIDATES) // PANEL) * PANEL
     scratch = per_thread(lambda: _Scratch.empty(graph, candidates))
-    by_label = _offered_by_label(cells, *cells.starts[[first, part.groups.stop]])
+    by_label = offered_by_label(cells, *cells.starts[[first, part.groups.stop]])
     return lambda start, keys: _rank(graph, cells, by_label, first, scratch(), _SAMPLE, start, keys)
-
-
-def _offered_by_label(cells: Cells, start: int, stop: int) -> Csr:
-    """Each entity's offered cells, from `start` to `stop`. A last row has the cells without entities."""
-    labels = cells.labels.scipy()[start:stop] if cells.rule else zeros(stop - start, 0)
-    labels = sp.hstack([labels, sp.csr_array(np.diff(labels.indptr)[:, None] == 0)], format="csr")
-    lists = Csr.of(rows_only(labels, np.diff(cells.members.offsets[start : stop + 1]) > 0).T)
-    return lists._replace(indices=lists.indices + int(start))
 
 
 def _graph_of(rows: Csr, members: Doubles, job: Job) -> Graph:

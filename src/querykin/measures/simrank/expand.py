@@ -14,7 +14,7 @@ from querykin.core.jit import helper, kernel, prefetch
 from querykin.measures.job import Job, TopKSpec
 from querykin.measures.simrank import evidence
 from querykin.measures.simrank.collapse import Groups, match_rows
-from querykin.measures.simrank.csr_ops import unsorted
+from querykin.measures.simrank.csr_ops import rows_only, unsorted, zeros
 from querykin.measures.topk import (
     RaggedTopK,
     empty_ragged,
@@ -84,6 +84,14 @@ def entity_cells(groups: Groups, entities: Csr, job: Job) -> Cells:
         _members(of_query, len(group), job.cut, None),
     )
     return Cells(of_query, group, starts, members, ENTITY_EVIDENCE, Csr.of(named[firsts[order]]))
+
+
+def offered_by_label(cells: Cells, start: int, stop: int) -> Csr:
+    """Each entity's offered cells, from `start` to `stop`. A last row has the cells without entities."""
+    labels = cells.labels.scipy()[start:stop] if cells.rule else zeros(stop - start, 0)
+    labels = sp.hstack([labels, sp.csr_array(np.diff(labels.indptr)[:, None] == 0)], format="csr")
+    lists = Csr.of(rows_only(labels, np.diff(cells.members.offsets[start : stop + 1]) > 0).T)
+    return lists._replace(indices=lists.indices + int(start))
 
 
 def _members(of_query: Ids, count: int, cut: TopKSpec, factors: Doubles | None) -> RaggedTopK:

@@ -9,16 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from querykin.core.arrays import Bools, Floats, Ids, Longs
+from querykin.core.arrays import Bools, Csr, Floats, Ids, Longs
 from querykin.core.jit import helper, jit, kernel, prefetch
 from querykin.core.workers import Workers, spans, spans_by_cost
 from querykin.measures.simrank.approx.sparse_rows import Accumulator, SparseRows, square
-from querykin.measures.simrank.expand import ENTITY_EVIDENCE, LINK_EVIDENCE, NO_EVIDENCE, Cells
+from querykin.measures.simrank.csr_ops import zeros
+from querykin.measures.simrank.expand import (
+    ENTITY_EVIDENCE,
+    LINK_EVIDENCE,
+    NO_EVIDENCE,
+    Cells,
+    offered_by_label,
+)
 from querykin.measures.topk import RaggedTopK, empty_ragged, keep_best_ragged, key_of, score_of, tie_rank_of
 
 _FULL_LISTS_PER_TARGET = 2
 _MOST_LINKS = 8
 """For SimRank++, a cell with more resources than this is on no list by label, as it would need too many."""
+_FEW_TARGETS = 48
+"""Scoring this many targets takes about as long as reading a source's posting lists."""
 _SIGNATURE_BITS = 16
 _QUEUE = 4096
 
@@ -32,6 +41,8 @@ class InvertedIndex(NamedTuple):
     by_feature: RaggedTopK
     by_label: RaggedTopK
     """Lists by feature and label, as a full list may lack the targets that get the most evidence."""
+    by_entity: Csr
+    """For E-SimRank, the result of `offered_by_label`."""
     depth: int
     """The most targets in a list."""
     of_last: float
@@ -65,15 +76,18 @@ def inverted_index_of(
         ),
         ranges,
     )
+    by_entity = (
+        offered_by_label(cells, *starts[[0, -1]]) if cells.rule == ENTITY_EVIDENCE else Csr.of(zeros(0, 0))
+    )
     if cells.rule == NO_EVIDENCE:
-        return InvertedIndex(by_feature, no_lists, depth, of_last)
+        return InvertedIndex(by_feature, no_lists, by_entity, depth, of_last)
 
     pairs = int(starts[-1] - starts[0] + np.ptp(cells.labels.indptr[starts[[0, -1]]]))
     entries, is_full = np.zeros(1 << pairs.bit_length(), np.int32), counts >= depth
     _fill_by_label(targets, cells, starts, is_full, entries, no_lists)
     by_label = empty_ragged(entries, depth)
     _fill_by_label(targets, cells, starts, is_full, entries, by_label)
-    return InvertedIndex(by_feature, by_label, depth, of_last)
+    return InvertedIndex(by_feature, by_label, by_entity, depth, of_last)
 
 
 @helper
@@ -193,6 +207,8 @@ class Candidates(NamedTuple):
     """An estimated upper bound on the score of each cell in `found`."""
     batch: Ids
     evidence: Floats
+    known: Longs
+    """For E-SimRank, each group's latest score and the source group that it was for, as a key."""
 
 
 @helper
@@ -239,6 +255,25 @@ def _scan_cutoff(
 
 
 @helper
+def _take_all_with_entities(
+    by_entity: Csr, cells: Cells, cell: int, base: int, candidates: Candidates
+) -> int:
+    """Make candidates of all targets that share an entity with `cell`. Returns how many, or -1 if too many."""
+    start, stop = cells.labels.indptr[cell], cells.labels.indptr[cell + 1]
+    total = count = 0
+    for entity in cells.labels.indices[start:stop]:
+        total += by_entity.indptr[entity + 1] - by_entity.indptr[entity]
+    if start == stop or total > _FEW_TARGETS:
+        return -1
+    for entity in cells.labels.indices[start:stop]:
+        for at in range(by_entity.indptr[entity], by_entity.indptr[entity + 1]):
+            candidates.found[count] = target = by_entity.indices[at] - base
+            count += candidates.gain[target] == 0
+            candidates.gain[target] = 1.0
+    return count
+
+
+@helper
 def find_candidates(
     index: InvertedIndex,
     cells: Cells,
@@ -253,12 +288,12 @@ def find_candidates(
 
     Returns their number, and an estimate of the most that a target gets from lists on which it was not seen.
     """
-    postings, cutoff, count, unseen = (
-        index.by_feature,
-        _scan_cutoff(index, cells, own, top, source, size),
-        0,
-        0.0,
-    )
+    if cells.rule == ENTITY_EVIDENCE:
+        count = _take_all_with_entities(index.by_entity, cells, cell, cell - own, candidates)
+        if count >= 0:
+            return count, 0.0
+    postings, count, unseen = index.by_feature, 0, 0.0
+    cutoff = _scan_cutoff(index, cells, own, top, source, size)
     signature = _signature_of(cells, cell) if cells.rule == ENTITY_EVIDENCE else -1
     for at in range(size):
         feature, weight, rest = source.features[at], np.sqrt(square(source.values, at)), 0.0

@@ -19,8 +19,16 @@ from querykin.measures.simrank.approx.inverted_index import (
 from querykin.measures.simrank.approx.series import FEW_EDGES
 from querykin.measures.simrank.approx.simd import RANK, dot, set_scaled
 from querykin.measures.simrank.approx.sparse_rows import Accumulator, accumulators, add_product, clear, fetch
-from querykin.measures.simrank.expand import NO_EVIDENCE, Cells, evidence_for, offer, threshold_of
+from querykin.measures.simrank.expand import (
+    ENTITY_EVIDENCE,
+    NO_EVIDENCE,
+    Cells,
+    evidence_for,
+    offer,
+    threshold_of,
+)
 from querykin.measures.simrank.transitions import Walk
+from querykin.measures.topk import key_of, score_of, tie_rank_of
 
 _DEEP_DEGREE = 4
 """With more intermediate nodes a group, the best targets are on many posting lists and first on none."""
@@ -40,8 +48,9 @@ def approximate_ranker(
     size = cells.starts[first + len(offered)] - cells.starts[first] + 1
     factors = (simrank_factors if walk.paired else walk_factors)(walk, offered, job.workers)
     edges = len(factors.out.indices)
-    deep = factors.is_diffuse or edges > _DEEP_DEGREE * len(offered) or edges < FEW_EDGES
-    spare, of_last = _DEEP if deep else _SHALLOW
+    # With merged pairs a target is on several lists for each of its resources, so short lists find it.
+    is_dense = not walk.is_merged and (factors.is_diffuse or edges > _DEEP_DEGREE * len(offered))
+    spare, of_last = _DEEP if is_dense or edges < FEW_EDGES else _SHALLOW
     index = inverted_index_of(
         factors.targets,
         len(factors.weights),
@@ -53,8 +62,12 @@ def approximate_ranker(
         job.workers,
     )
     sums = accumulators(len(factors.weights))
+    kinds, remembered = (
+        (np.float32, np.int32) * 2 + (np.float32,),
+        len(offered) * (cells.rule == ENTITY_EVIDENCE),
+    )
     candidates = per_thread(
-        lambda: Candidates(*(np.zeros(size, kind) for kind in (np.float32, np.int32) * 2 + (np.float32,)))
+        lambda: Candidates._make([*(np.zeros(size, kind) for kind in kinds), np.zeros(remembered, np.int64)])
     )
     return lambda start, keys: _search(factors, index, cells, first, sums(), candidates(), start, keys)
 
@@ -77,6 +90,22 @@ def _score(factors: Factors, source: Accumulator, own: int, group: int) -> float
         slot = source.slot[np.uint32(targets.features[place])]  # -1 is the slot of zeros
         total += dot(source.values, slot if slot >= 0 else len(source.features), targets.values, at)
     return total
+
+
+@helper
+def _is_known(known: Longs, own: int, group: int) -> bool:
+    return len(known) > 0 and tie_rank_of(known[group]) == own
+
+
+@helper
+def _known_score(factors: Factors, source: Accumulator, own: int, group: int, known: Longs) -> float:
+    """`_score`, kept in `known` if that has room, as the cells of one group have many targets in common."""
+    if _is_known(known, own, group):
+        return score_of(known[group])
+    score = np.float32(max(_score(factors, source, own, group), 0.0))
+    if len(known):
+        known[group] = key_of(score, own)
+    return float(score)
 
 
 @helper
@@ -137,13 +166,12 @@ def _search(
                 prefetch(factors.targets.indptr, cells.group[base + batch[at]] - first)
                 prefetch(cells.members.keys, cells.members.offsets[base + batch[at]])
             for at in range(taken):
-                fetch(factors.targets, cells.group[base + batch[at]] - first)
-            scored, score = -1, 0.0
+                if not _is_known(candidates.known, loaded - first, cells.group[base + batch[at]] - first):
+                    fetch(factors.targets, cells.group[base + batch[at]] - first)
             for at in range(taken):
                 target = base + batch[at]
-                if cells.group[target] != scored:
-                    scored = cells.group[target]
-                    score = scale * _score(factors, source, loaded - first, scored - first)
+                group = cells.group[target] - first
+                score = scale * _known_score(factors, source, loaded - first, group, candidates.known)
                 offer(
                     cells,
                     keys,
