@@ -7,8 +7,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from querykin.core.workers import Workers
-from querykin.measures.simrank import collapse, csr_ops, diffuse, exact, methods, transitions
+from querykin.measures.simrank import collapse, csr_ops, exact, methods, transitions
 from querykin.measures.simrank.approx import factorize, inverted_index, search, series, sparse_rows
+from querykin.measures.simrank.diffuse import search as diffuse_search
 from tests.measures.simrank.graphs import METHODS, case_of, errors_and_gaps, random_clicks
 
 ROUTES = {
@@ -230,7 +231,7 @@ def diffuse_route(monkeypatch):
     monkeypatch.setattr(methods, "DENSE_SIDE", 0)
     monkeypatch.setattr(methods, "approximate_ranker", None)
     monkeypatch.setattr(methods, "exact_ranker", None)
-    monkeypatch.setattr(diffuse, "_LEAST_PATHS", 0)
+    monkeypatch.setattr(diffuse_search, "_LEAST_PATHS", 0)
 
 
 @pytest.mark.parametrize(("method", "offered"), [("w_simrank", 1.0), ("w_simrank", 0.2), ("e_simrank", 1.0)])

@@ -6,7 +6,7 @@ become one *intermediate node*, and every other resource is an intermediate node
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -96,10 +96,11 @@ def group_queries(weights: Csr, job: Job) -> Groups:
     free.
     """
     matrix, workers = weights.scipy(), job.workers
-    shared, totals = workers.side_by_side(
+    sums: list[Any] = workers.side_by_side(
         lambda: np.bincount(weights.indices, minlength=weights.width) > 1,
         lambda: matrix @ np.ones(weights.width),
     )
+    shared, totals = sums
     of_query, firsts = match_rows(weights, totals, shared, job)
 
     def shares_of(start: int, stop: int) -> sp.csr_array:

@@ -1,7 +1,7 @@
 """Small operations on scipy's CSR matrices that keep them float32 and never sort them."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -71,11 +71,12 @@ def by_blocks(make: Callable[[int, int], sp.csr_array], like: sp.csr_array, work
 
 def stacked(blocks: list[Csr], workers: Workers) -> Csr:
     """Stack blocks of rows into one matrix."""
-    indices, values, indptr = workers.side_by_side(
+    parts: list[Any] = workers.side_by_side(
         lambda: np.concatenate([block.indices for block in blocks]),
         lambda: np.concatenate([block.values for block in blocks]),
         lambda: offsets_of(np.concatenate([block.degrees() for block in blocks])),
     )
+    indices, values, indptr = parts
     return Csr(indptr, indices, values, blocks[0].width)
 
 

@@ -60,9 +60,9 @@ def _score_of_lone_group(groups: Side, intermediates: Side, group: int, node: in
     )
     decay, at_node = groups.decay * intermediates.decay, intermediates.meet_chance[node]
     if not paired:
-        return decay * out * back / (1 - decay * out * back)
+        return float(decay * out * back / (1 - decay * out * back))
     kept, met = decay * (out * back) ** 2 * (1 - at_node), groups.decay * out**2 * at_node
-    return (kept * groups.meet_chance[group] + met) / (1 - kept * (1 - groups.meet_chance[group]))
+    return float((kept * groups.meet_chance[group] + met) / (1 - kept * (1 - groups.meet_chance[group])))
 
 
 @helper

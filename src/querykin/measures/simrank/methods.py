@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from querykin.measures.job import Job, QueryLinks
 from querykin.measures.simrank.approx.search import approximate_ranker
 from querykin.measures.simrank.collapse import Groups, Part, group_queries
 from querykin.measures.simrank.csr_ops import scaled
-from querykin.measures.simrank.diffuse import diffuse_ranker, suits_diffuse
+from querykin.measures.simrank.diffuse.search import diffuse_ranker, suits_diffuse
 from querykin.measures.simrank.exact import exact_ranker, rank_small_components
 from querykin.measures.simrank.expand import LINK_EVIDENCE, Cells, entity_cells, group_cells
 from querykin.measures.simrank.transitions import DENSE_SIDE, ClickWalks, QueryWalks, Walk
@@ -101,7 +102,8 @@ def _rank(
     job: Job,
 ) -> Lists:
     """Every query's list. The few largest components are ranked in turn, and then the rest side by side."""
-    walks, cells = job.workers.side_by_side(partial(walks_of, groups), partial(cells_of, groups))
+    built: list[Any] = job.workers.side_by_side(partial(walks_of, groups), partial(cells_of, groups))
+    walks, cells = built
     groups = replace(groups, of_query=groups.of_query[:0], totals=groups.totals[:0])  # no solver reads these
     problem, cell_starts = _Problem(groups, walks, cells), cells.starts[groups.group_starts]
     edges = np.diff(groups.shares.indptr[groups.group_starts]).astype(np.int64)

@@ -19,7 +19,6 @@ from querykin.measures.simrank.approx.diagonal_correction import diagonal_correc
 from querykin.measures.simrank.approx.polynomials import simrank_polynomials, walk_polynomial
 from querykin.measures.simrank.approx.pruning_corrections import hub_overlap_correction, rank_one_correction
 from querykin.measures.simrank.approx.series import CUTOFF, Chain, Steps
-from querykin.measures.simrank.approx.simd import RANK
 from querykin.measures.simrank.approx.sparse_rows import SparseRows, matrix_of, triple_product
 from querykin.measures.simrank.csr_ops import (
     at_least,
@@ -34,6 +33,7 @@ from querykin.measures.simrank.csr_ops import (
     with_values,
     zeros,
 )
+from querykin.measures.simrank.simd import RANK
 from querykin.measures.simrank.transitions import Walk
 
 _INDEX_CUTOFF = 1.5

@@ -163,7 +163,7 @@ def _label_list_count(cells: Cells, cell: int) -> int:
     """The number of lists in `by_label` that a cell has for each feature."""
     size = cells.labels.indptr[cell + 1] - cells.labels.indptr[cell]
     if cells.rule == LINK_EVIDENCE:  # these lists are for finding a second shared resource
-        return size if 1 < size <= _MOST_LINKS else 0  # type: ignore[no-any-return]
+        return size if 1 < size <= _MOST_LINKS else 0
     return size + (size != 1)  # type: ignore[no-any-return]
 
 
@@ -258,7 +258,7 @@ def _scan_cutoff(
 def _take_all_with_entities(
     by_entity: Csr, cells: Cells, cell: int, base: int, candidates: Candidates
 ) -> int:
-    """Make candidates of all targets that share an entity with `cell`. Returns how many, or -1 if too many."""
+    """Take all targets that share an entity with `cell`. Returns their number, or -1 if it is too high."""
     start, stop = cells.labels.indptr[cell], cells.labels.indptr[cell + 1]
     total = count = 0
     for entity in cells.labels.indices[start:stop]:

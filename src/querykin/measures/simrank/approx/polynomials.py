@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from querykin.core.arrays import Doubles
-from querykin.measures.simrank.approx.simd import RANK
+from querykin.measures.simrank.simd import RANK
 
 _WALK_FIT = 0.002
 _LOWEST_SEEN = -0.25

@@ -10,9 +10,9 @@ from querykin.core.jit import kernel
 from querykin.core.workers import Workers
 from querykin.measures.simrank.approx.polynomials import Polynomials
 from querykin.measures.simrank.approx.series import Chain
-from querykin.measures.simrank.approx.simd import RANK
 from querykin.measures.simrank.approx.sparse_rows import SparseRows, matrix_of
 from querykin.measures.simrank.csr_ops import by_blocks, by_row, entries_only, row_squares, scaled, unsorted
+from querykin.measures.simrank.simd import RANK
 from querykin.measures.topk import lower_bound
 
 _HUB_MEETING = 0.05

@@ -17,7 +17,6 @@ from querykin.measures.simrank.approx.inverted_index import (
     next_batch,
 )
 from querykin.measures.simrank.approx.series import FEW_EDGES
-from querykin.measures.simrank.approx.simd import RANK, dot, set_scaled
 from querykin.measures.simrank.approx.sparse_rows import Accumulator, accumulators, add_product, clear, fetch
 from querykin.measures.simrank.expand import (
     ENTITY_EVIDENCE,
@@ -27,6 +26,7 @@ from querykin.measures.simrank.expand import (
     offer,
     threshold_of,
 )
+from querykin.measures.simrank.simd import RANK, dot, set_scaled
 from querykin.measures.simrank.transitions import Walk
 from querykin.measures.topk import key_of, score_of, tie_rank_of
 
@@ -104,7 +104,7 @@ def _known_score(factors: Factors, source: Accumulator, own: int, group: int, kn
         return score_of(known[group])
     score = np.float32(max(_score(factors, source, own, group), 0.0))
     if len(known):
-        known[group] = key_of(score, own)
+        known[group] = key_of(float(score), own)
     return float(score)
 
 

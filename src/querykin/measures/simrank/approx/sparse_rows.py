@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from querykin.core.arrays import Csr, Floats, Ids, Longs
 from querykin.core.jit import helper, kernel, prefetch
 from querykin.core.workers import Span, Workers, per_thread, spans_by_cost
-from querykin.measures.simrank.approx.simd import RANK, add_scaled, dot, set_scaled
+from querykin.measures.simrank.simd import RANK, add_scaled, dot, set_scaled
 
 _MAX_ROW_ENTRIES = 256
 """The most entries that a row keeps."""
