@@ -5,10 +5,12 @@ import os
 import shutil
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 import querykin
+from benchmarks.baseline import baseline_command
 from benchmarks.harness import GIB, Bench, Row, timed_command
 from benchmarks.unfiltered import unfiltered_log
 from benchmarks.whole import stages
@@ -16,6 +18,7 @@ from querykin.core.memory import parse_size
 
 LIMIT = "4GB"
 PAIRS = 200_000_000
+TWO_EXECUTORS = ("--master", "local-cluster[2,1,1024]")
 
 
 def beyond_memory(bench: Bench) -> Iterator[Row]:
@@ -48,19 +51,21 @@ def beyond_memory(bench: Bench) -> Iterator[Row]:
     )
 
 
-def beside_duckdb(bench: Bench, name: str, *arguments: object) -> Row:
-    """Peak memory is that of the driver's Python process."""
+def beside_duckdb(bench: Bench, name: str, *arguments: object, most: int | None = None) -> Row:
+    """Spark may take `most` times DuckDB's time. Peak memory is that of the driver's Python process."""
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     own, other = bench.run_folder / "duckdb", bench.run_folder / "spark"
     alone = timed_command("mine", *arguments, "-o", own)
-    spread = timed_command("mine", *arguments, "-o", other, "--master", "local-cluster[2,1,1024]")
+    spread = timed_command("mine", *arguments, "-o", other, *TWO_EXECUTORS)
+    slower, is_same = spread.seconds / alone.seconds, _digests(own) == _digests(other)
     row = Row(
         f"{name}, on two executors ({stages(other)})",
         spread,
         f"DuckDB: {alone.seconds:.1f} s, {alone.peak_gib:.1f} GiB",
-        f"{spread.seconds / alone.seconds:.1f}× its time",
-        "the same model",
-        _digests(own) == _digests(other),
+        f"{slower:.1f}× its time",
+        f"at most {most}×; the same model" if most else "the same model",
+        is_same and (most is None or slower <= most),
+        "every array is equal" if is_same else "the models differ",
     )
     for folder in (own, other):  # a model's rules say which are new since the one that it replaces
         shutil.rmtree(folder)
@@ -75,11 +80,14 @@ def spark_on_text(bench: Bench) -> Iterator[Row]:
 
 
 def spark_on_parquet(bench: Bench) -> Iterator[Row]:
-    pairs = int(PAIRS * bench.scale / 10)
-    querykin.mine(bench.log("liu", 0.02), preset="liu", quiet=True)  # compiles the kernels
-    yield beside_duckdb(
-        bench, f"{pairs:,} unfiltered pairs, `--preset liu`", unfiltered_log(bench, pairs), "--preset", "liu"
-    )
+    pairs, small, old = int(PAIRS * bench.scale / 10), bench.log("liu", 0.02), bench.run_folder / "baseline"
+    querykin.mine(small, preset="liu", quiet=True)  # compiles the kernels
+    job = (unfiltered_log(bench, pairs), "--preset", "liu")
+    row = beside_duckdb(bench, f"{pairs:,} unfiltered pairs, `--preset liu`", *job, most=8)
+    baseline_command(bench, "mine", small, "--preset", "liu", "-o", old)  # compiles its kernels
+    if before := baseline_command(bench, "mine", *job, "-o", old, *TWO_EXECUTORS):
+        row = replace(row, peers=f"{row.peers}; 0.1.0 on Spark: {before.seconds:.1f} s")
+    yield row
 
 
 def _digests(folder):

@@ -209,12 +209,11 @@ def _term_counts(triples: _Triples) -> pa.Table:
 
 def _most_frequent(engine: Engine, counts: str, log: Log, settings: Settings) -> Vocabulary:
     """Returns the terms with the most triples in the table `counts`. Ties go by the order of the text."""
-    totals = ", ".join(
-        f"CAST(sum({name}) AS BIGINT) AS {name}" for name in ("frequency", "named", "visitors")
-    )
-    kept = engine.gathered(f"""SELECT * FROM (
-            SELECT term, {totals}, max(people) AS people FROM {counts} GROUP BY term
-        ) ORDER BY frequency DESC, term LIMIT {min(settings.max_terms, _LARGEST_LIMIT)}""")
+    if not engine.is_local:  # Several shards may have counted one term.
+        sums = (f"CAST(sum({name}) AS BIGINT) AS {name}" for name in ("frequency", "named", "visitors"))
+        counts = f"(SELECT term, {', '.join(sums)}, max(people) AS people FROM {counts} GROUP BY term)"
+    most = min(settings.max_terms, _LARGEST_LIMIT)
+    kept = engine.gathered(f"SELECT * FROM {counts} ORDER BY frequency DESC, term LIMIT {most}")
     terms, *numbers = engine.arrow(f"FROM {kept} ORDER BY term").columns
     texts, (frequency, named, visitors, people) = Texts.of(terms), map(np.array, numbers)
     users = np.maximum.reduce([named, people_from_visits(visitors), people])
