@@ -216,11 +216,13 @@ def test_synonyms_in_a_file_on_the_server_keep_working(opensearch, review):
 
 
 def test_a_deploy_takes_over_from_an_export_that_was_loaded_by_hand(opensearch, review):
+    review.accept("cooler => monitor", "monitor => fridge")  # "cooler" never finds all that "monitor" does
     analysis = json.loads(review.export("opensearch", accepted_only=True).content)["analysis"]
     title = {"type": "text", "analyzer": "standard", "search_analyzer": "querykin"}
     shop = OpenSearchShop(opensearch, {"title": title}, analysis)
+    shop.add(["wide monitor"])
     review.reject("icebox => fridge")
-    deploy(review, shop)
+    assert any("loaded by hand" in note for note in deploy(review, shop).notes)
     assert (shop.search("icebox"), shop.search("sneakers")) == (set(), {"running shoes"})
 
 

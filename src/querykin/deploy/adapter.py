@@ -32,6 +32,8 @@ class Plan:
     left_out: dict[Link, str] = field(default_factory=dict)
     """The rules that are left out in whole or in part, each with the reason."""
     notes: list[str] = field(default_factory=list)
+    replaces_export: bool = False
+    """Whether the index is searched with the rules of an export, which this state takes over from."""
 
 
 class Step(NamedTuple):

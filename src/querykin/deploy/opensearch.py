@@ -66,6 +66,10 @@ class OpenSearch:
                 fields |= dict.fromkeys(paths, DEPLOYED + original)
         if not self._searched or (self._named_fields and plan.notes):
             raise QuerykinError(" ".join(plan.notes) or f"{self._remote.name} has no field of the type text.")
+        analyzers = (self._analysis.get("analyzer", {}).get(chosen[path], {}) for path in fields)
+        plan.replaces_export = any(SYNONYM_FILTER in steps_of(entry, "filter") for entry in analyzers)
+        if plan.replaces_export:
+            plan.notes.append("These rules take the place of the export that was loaded by hand.")
         plan.state = _filled({"analysis": _filled(analysis), "fields": fields})
         return plan
 

@@ -86,7 +86,8 @@ class Deployer:
             approve(change)
             if dry_run or (not change.steps and history.unfinished is None):
                 return change
-            proof = self._apply(history, live, plan.state, self._prover(plan.arrows, bool(live)))
+            prove = self._prover(plan.arrows, has_rules=bool(live) or plan.replaces_export)
+            proof = self._apply(history, live, plan.state, prove)
             earlier = [*history.earlier, live if history.unfinished is None else history.current]
             self._record.save(self._name, History(plan.state, earlier[-_STATES_KEPT:]))
             return replace(change, applied=True, proof=proof)
