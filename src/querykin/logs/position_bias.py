@@ -102,11 +102,12 @@ def _find_results_shown_everywhere(engine: Engine) -> bool:
     """Stores the results that most queries show in `everywhere`, and returns whether there are any."""
     ((queries,),) = engine.ask("SELECT count(*) FROM query_totals")
     least = max(_LEAST_QUERIES, queries // 2 + 1)
-    # Rows are counted first, as that is far quicker than counting distinct queries.
+    # Rows are first counted in a few buckets of results, which is far quicker than counting distinct queries.
+    bucket = f"resource_key % {2**16}"
     engine.store(
         "everywhere",
-        f"""SELECT resource_key FROM expected_clicks WHERE resource_key IN (
-            SELECT resource_key FROM expected_clicks GROUP BY resource_key HAVING count(*) >= {least}
+        f"""SELECT resource_key FROM expected_clicks WHERE {bucket} IN (
+            SELECT {bucket} FROM expected_clicks GROUP BY 1 HAVING count(*) >= {least}
         ) GROUP BY resource_key HAVING count(DISTINCT query_key) >= {least}""",
     )
     return bool(engine.ask("SELECT 1 FROM everywhere LIMIT 1"))
