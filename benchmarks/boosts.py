@@ -105,6 +105,9 @@ def boosts_mining(bench: Bench) -> Iterator[Row]:
 
     import querykin
     from querykin.api import graphs
+    from querykin.api.run import running
+    from querykin.core.progress import Progress
+    from querykin.core.settings import Settings
     from querykin.lookup.results import TitleWords
 
     spent: list[float] = []
@@ -115,6 +118,11 @@ def boosts_mining(bench: Bench) -> Iterator[Row]:
         spent.append(time.process_time() - started)
         return value
 
+    def graph_seconds(log: object) -> float:
+        with running(Settings.from_options(), Progress(quiet=True)) as run:
+            counted(graphs.build_graphs, [log], run)
+        return spent.pop()
+
     data = bench.shared / "data"
     jobs = {
         "Best Buy Xbox": (data / "bestbuy-xbox/clicks.csv", data / "bestbuy-xbox/catalog.csv"),
@@ -122,14 +130,14 @@ def boosts_mining(bench: Bench) -> Iterator[Row]:
         "`aol`": (bench.log("aol"), None),
     }
     querykin.demo(quiet=True)  # loads the kernels, which would else flatter the first share
-    with (
-        patch.object(graphs, "read_recent_clicks", partial(counted, graphs.read_recent_clicks)),
-        patch.object(TitleWords, "of", partial(counted, TitleWords.of)),
-    ):
+    with patch.object(TitleWords, "of", partial(counted, TitleWords.of)):
         for name, (log, catalog) in jobs.items():
             spent.clear()
             run = timed(partial(counted, partial(querykin.mine, log, catalog=catalog, quiet=True)))
-            total = spent.pop()
+            total, weighted = spent.pop(), graph_seconds(log)
+            # Recent clicks are summed in the same query as the clicks, so they are timed by leaving them out.
+            with patch.object(graphs, "click_weight", return_value=None):
+                spent.append(max(weighted - graph_seconds(log), 0))
             growth = sum(spent) / (total - sum(spent))
             result = f"{sum(spent):.2f} s of {total:.1f} s of CPU, {growth:.1%} more"
             yield Row(

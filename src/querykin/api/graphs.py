@@ -13,7 +13,7 @@ from querykin.graphs.extent import generous_extent, measured_extent, text_bytes
 from querykin.graphs.logsonomy import ShardedLogsonomy, clicks_of, shard_logsonomy
 from querykin.graphs.pairs import Filtering, count_pairs
 from querykin.graphs.privacy import resources_above_floor
-from querykin.graphs.recency import read_recent_clicks, searches_by_day
+from querykin.graphs.recency import Days, click_weight, searches_by_day
 from querykin.graphs.reformulations import read_reformulations
 from querykin.graphs.structures import ClickGraph, Graph, Logsonomy, Trends
 from querykin.graphs.trends import read_trends
@@ -49,14 +49,18 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
     levels, settings, stage = run.plan.levels, run.settings, run.stage
     with run.reading(sources) as (engine, log):
         graphs, inputs = Graphs(log), _Inputs("pairs", clicks_of(log))
+        days: Days = []
         if "queries" in levels:
             with stage("graph"):
-                graphs.filtering = count_pairs(engine, log, settings)
+                if run.plan.reads_text or not settings.counts_as_paper:
+                    days = searches_by_day(engine, log)
+                weight = None if settings.counts_as_paper else click_weight(log, days)
+                graphs.filtering = count_pairs(engine, log, settings, weight)
         if not (engine.is_local and _surely_fits(engine, log, run)):
             with stage("count"):
                 inputs = _admitted(engine, log, run, inputs)
         if "queries" in levels:
-            graphs.clicks, graphs.trends = _click_graph(engine, log, run, inputs.pairs)
+            graphs.clicks, graphs.trends = _click_graph(engine, log, run, inputs.pairs, days)
         if "terms" in levels:
             with stage("logsonomy"):
                 sharded = inputs.sharded or shard_logsonomy(engine, log, settings, inputs.clicks)
@@ -69,14 +73,13 @@ def build_graphs(sources: list[Any], run: Run) -> Graphs:
     return graphs
 
 
-def _click_graph(engine: Engine, log: Log, run: Run, pairs: str) -> tuple[ClickGraph, Trends | None]:
+def _click_graph(
+    engine: Engine, log: Log, run: Run, pairs: str, days: Days
+) -> tuple[ClickGraph, Trends | None]:
     """Builds the click graph, with as much of what times tell as the plan needs."""
     settings, trends = run.settings, None
     with run.stage("graph"):
         graph = build_click_graph(engine, log, settings, pairs)
-        days = searches_by_day(engine, log) if run.plan.reads_text or not settings.counts_as_paper else []
-        if not settings.counts_as_paper:
-            graph = replace(graph, recent_clicks=read_recent_clicks(engine, log, graph, pairs, days))
         if run.plan.reads_text:
             trends = read_trends(engine, log, graph.queries, settings.privacy_floor(log.tagging), days)
     if run.plan.needs("reformulations"):

@@ -10,6 +10,7 @@ from querykin.core.arrays import Csr, Floats, Longs, offsets_of
 from querykin.core.settings import Settings
 from querykin.graphs.numbering import Numbered, fetch_columns, paired, side_by_side
 from querykin.graphs.privacy import people_from_clicks, personal_among, vocabulary_from
+from querykin.graphs.recency import UNITS_A_CLICK
 from querykin.graphs.string_sort import number_texts
 from querykin.graphs.structures import ClickGraph, Vocabulary
 from querykin.logs.engine import Engine
@@ -21,23 +22,26 @@ def build_click_graph(engine: Engine, log: Log, settings: Settings, pairs: str =
     numbers = fetch_columns(engine, f"FROM {engine.gathered(f'SELECT * FROM {pairs}')}")
     jobs = (partial(number_texts, numbers.pop(name)) for name in ("resource", "query"))
     resources, queries = (Numbered(*result) for result in side_by_side(jobs, engine.threads))
-    (clicks, rates), (vocabulary, unclicked) = side_by_side(
+    (clicks, rates, recent), (vocabulary, unclicked) = side_by_side(
         [partial(_edges, queries, resources, numbers), partial(_queries, queries, numbers, log, settings)],
         engine.threads,
     )
-    return ClickGraph(vocabulary, resources.texts, clicks, unclicked, rates)
+    return ClickGraph(vocabulary, resources.texts, clicks, unclicked, rates, recent_clicks=recent)
 
 
-def _edges(queries: Numbered, resources: Numbered, numbers: dict[str, Any]) -> tuple[Csr, Floats | None]:
-    """Returns the matrix of clicks, and each edge's click rate if all are known."""
+def _edges(
+    queries: Numbered, resources: Numbered, numbers: dict[str, Any]
+) -> tuple[Csr, Floats | None, Floats | None]:
+    """Returns the matrix of clicks, each edge's click rate if all are known, and its recent clicks."""
     kept = numbers.get("kept", slice(None))
     sources = queries.ids[kept]
     order = np.argsort(paired(sources, resources.ids))
     indptr = offsets_of(np.bincount(sources, minlength=len(queries.texts)))
     weights = numbers["clicks"][kept].astype(np.float32)[order]
     rates = numbers["rate"][kept][order] if "rate" in numbers else None
+    recent = numbers["recent"][kept][order] / np.float32(UNITS_A_CLICK) if "recent" in numbers else None
     clicks = Csr(indptr, resources.ids[order], weights, len(resources.texts))
-    return clicks, None if rates is None or np.isnan(rates).any() else rates
+    return clicks, None if rates is None or np.isnan(rates).any() else rates, recent
 
 
 def _queries(

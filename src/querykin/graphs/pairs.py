@@ -30,11 +30,12 @@ class Filtering:
     """Reason to rows of the log."""
 
 
-def count_pairs(engine: Engine, log: Log, settings: Settings) -> Filtering | None:
+def count_pairs(engine: Engine, log: Log, settings: Settings, weight: str | None = None) -> Filtering | None:
     """Defines the view `pairs`, and returns what the filters dropped; None if they had nothing to drop.
 
     It has `query`, `resource` and `clicks`, and `rate` and `users` where the log tells. With filtering, a row
     that is not `kept` has no resource, and sums up the `clicks` and `unclicked` searches that made no edge.
+    Given SQL for the `weight` of a click, it also has the weighted clicks as `recent`.
     """
     filters = _filters(log, settings)
     # Adding up rows never makes a pair worse, so where no row fails a filter there is nothing to tally.
@@ -45,14 +46,15 @@ def count_pairs(engine: Engine, log: Log, settings: Settings) -> Filtering | Non
     repeating = [_PAIR, *["query"] * log.all_named]
     known = count_keys(engine, log.rows, repeating, _SIDES if is_filtered else ())
     repeats = {key: count.may_repeat for key, count in known.items()}
-    merged = _merged(engine, log, settings, repeats.get(_PAIR), is_reused=is_filtered)
+    merged = _merged(engine, log, settings, weight, repeats.get(_PAIR), is_reused=is_filtered)
     faults = " ".join(f"WHEN {sql} THEN {n}" for n, sql in enumerate(filters.values()))
     judged = f"(SELECT *, CASE {faults} END AS fault FROM ({merged}))"
-    rows = f"SELECT query, resource, clicks {_rate(log)} FROM {judged}"
+    optional = [*_rate(log), *["CAST(recent AS FLOAT) AS recent"] * bool(weight)]
+    rows = f"SELECT {', '.join([_PAIR, 'clicks', *optional])} FROM {judged}"
     filtering = _tally(engine, log, judged, list(filters), known) if is_filtered else None
     if is_filtered:
         engine.store("edges", f"{rows} WHERE fault IS NULL AND resource IS NOT NULL")
-        rows = _edges_and_rest(log, settings, judged)
+        rows = _edges_and_rest(settings, judged, len(optional))
     if "user" in log.roles or counts_hours(log):
         rows = f"""SELECT counted.*, CAST(coalesce(users, 1) AS INTEGER) AS users FROM ({rows}) AS counted
             LEFT JOIN (
@@ -80,30 +82,39 @@ def _once_per_user(log: Log, settings: Settings) -> bool:
     return "user" in log.roles and not settings.counts_as_paper
 
 
-def _rate(log: Log) -> str:
-    """Returns SQL that adds the column `rate`, or nothing if the log has no impressions."""
+def _rate(log: Log) -> list[str]:
+    """Returns SQL for the column `rate`, or nothing if the log has no impressions."""
     shown = [f"nullif({role}, 0)" for role in ("impressions", "query_impressions") if role in log.roles]
     # Not `least`, which would skip a NULL and give 1 where the impressions are unknown.
     ratio = f"clicks / coalesce({', '.join(shown)})"
-    return f", CAST(CASE WHEN {ratio} > 1 THEN 1 ELSE {ratio} END AS FLOAT) AS rate" if shown else ""
+    return [f"CAST(CASE WHEN {ratio} > 1 THEN 1 ELSE {ratio} END AS FLOAT) AS rate"] if shown else []
 
 
-def _merged(engine: Engine, log: Log, settings: Settings, is_repeat: str | None, is_reused: bool) -> str:
+def _merged(
+    engine: Engine, log: Log, settings: Settings, weight: str | None, is_repeat: str | None, is_reused: bool
+) -> str:
     """Returns SQL with one row for each query and resource. It groups only the rows where `is_repeat`."""
-    once = "count(DISTINCT CASE WHEN clicks > 0 AND user_id <> '' THEN user_id END)"
-    once += "" if log.all_named else " + sum(CASE WHEN user_id = '' THEN clicks ELSE 0 END)"
-    clicks = once if _once_per_user(log, settings) else "sum(clicks)"
+    is_once = _once_per_user(log, settings)
+    clicks = "(CASE WHEN user_id = '' THEN clicks ELSE least(clicks, 1) END)" if is_once else "clicks"
+    counts = {"clicks": clicks} | ({"recent": f"{clicks} * {weight}"} if weight else {})
     roles = [role for role in _MERGED if role in log.roles]
-    merged = f"""SELECT query, resource, CAST({clicks} AS BIGINT) AS clicks, count(*) AS row_count
-        {"".join(f", {_MERGED[role]} AS {role}" for role in roles)} FROM events"""
-    single = ""
-    if is_repeat:
-        merged += f" WHERE {is_repeat}"
-        one = "CASE WHEN user_id = '' THEN clicks ELSE least(clicks, 1) END"
-        columns = ", ".join([_PAIR, one if _once_per_user(log, settings) else "clicks", "1", *roles])
-        single = f"UNION ALL SELECT {columns} FROM events WHERE NOT {is_repeat}"
-    (engine.store if is_reused else engine.define)("merged", f"{merged} GROUP BY query, resource")
-    return f"SELECT * FROM merged {single}"
+
+    def rows(condition: str, *more: str) -> str:
+        columns = [_PAIR, *(f"{sql} AS {name}" for name, sql in counts.items()), "1 AS row_count", *roles]
+        return f"SELECT {', '.join([*columns, *more])} FROM events WHERE {condition}"
+
+    def grouped(source: str, key: str, total: str) -> str:
+        columns = [f"CAST({total.format(name)} AS BIGINT) AS {name}" for name in counts]
+        columns += ["CAST(sum(row_count) AS BIGINT) AS row_count"]
+        columns += [f"{_MERGED[role]} AS {role}" for role in roles]
+        return f"SELECT {key}, {', '.join(columns)} FROM ({source}) GROUP BY {key}"
+
+    repeats = rows(is_repeat or "true", *["user_id"] * is_once)
+    if is_once:  # A user counts once for a pair, by their strongest action.
+        total = "max({0})" if log.all_named else "CASE WHEN user_id = '' THEN sum({0}) ELSE max({0}) END"
+        repeats = grouped(repeats, f"{_PAIR}, user_id", total)
+    (engine.store if is_reused else engine.define)("merged", grouped(repeats, _PAIR, "sum({0})"))
+    return "SELECT * FROM merged" + (f" UNION ALL {rows(f'NOT {is_repeat}')}" if is_repeat else "")
 
 
 def _tally(
@@ -121,12 +132,15 @@ def _tally(
     return Filtering({"queries": queries, "resources": resources, "edges": edges}, dropped)
 
 
-def _edges_and_rest(log: Log, settings: Settings, judged: str) -> str:
-    """Returns SQL for the edges, and a row for the rest of each query. Presets drop queries with no edge."""
+def _edges_and_rest(settings: Settings, judged: str, optional: int) -> str:
+    """Returns SQL for the edges, and a row for the rest of each query. Presets drop queries with no edge.
+
+    The edges have so many `optional` columns, which the other rows leave empty.
+    """
     rest = "(fault IS NOT NULL OR resource IS NULL)"
     if settings.counts_as_paper:
         rest += " AND (clicks > 0 OR resource IS NULL) AND query IN (SELECT query FROM edges)"
     return f"""SELECT *, 0 AS unclicked, true AS kept FROM edges UNION ALL
-        SELECT query, NULL, CAST(sum(clicks) AS BIGINT), {"NULL," * bool(_rate(log))}
+        SELECT query, NULL, CAST(sum(clicks) AS BIGINT), {"NULL," * optional}
             CAST(sum(CASE WHEN resource IS NULL THEN row_count ELSE 0 END) AS BIGINT), false
         FROM {judged} WHERE {rest} GROUP BY query"""
