@@ -101,12 +101,23 @@ def test_approximate_solver_with_wide_groups(route, method, offered, monkeypatch
 
 
 @by_route("approximate")
-@pytest.mark.parametrize("method", ["simrank", "w_simrank", "simrank_plus_plus", "walk"])
+@every_method
 def test_approximate_solver_at_the_precision_of_a_large_log(route, method, monkeypatch):
     for module in (series, search):
         monkeypatch.setattr(module, "FEW_EDGES", 0)
     rng = np.random.default_rng(10)
     assert_close(case_of(rng, random_clicks(rng, 500, 1500, extra=0.5)), method)
+
+
+@by_route("approximate")
+def test_w_simrank_where_all_queries_click_one_hub(route, monkeypatch):
+    for module in (series, search):
+        monkeypatch.setattr(module, "FEW_EDGES", 0)
+    rng = np.random.default_rng(15)
+    clicks = np.zeros((600, 76))
+    clicks[:, 0] = np.minimum(rng.zipf(2.0, 600), 500)
+    clicks[np.arange(150), rng.integers(1, 76, 150)] = np.minimum(rng.zipf(2.0, 150), 500)
+    assert_close(case_of(rng, clicks), "w_simrank")
 
 
 @by_route("approximate")
@@ -238,6 +249,12 @@ def diffuse_route(monkeypatch):
 def test_diffuse_solver(diffuse_route, method, offered):
     rng = np.random.default_rng(12)
     assert_close(case_of(rng, shop_clicks(rng, 600, 100), offered), method)
+
+
+def test_diffuse_solver_on_a_sample_of_the_neighbours(diffuse_route, monkeypatch):
+    monkeypatch.setattr(diffuse_search, "_SAMPLE", 300)
+    rng = np.random.default_rng(16)
+    assert_close(case_of(rng, shop_clicks(rng, 600, 60)), "w_simrank")
 
 
 def test_threads_and_executors_do_not_change_the_diffuse_solvers_lists(diffuse_route):

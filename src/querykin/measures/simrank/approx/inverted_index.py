@@ -23,7 +23,8 @@ from querykin.measures.simrank.expand import (
 )
 from querykin.measures.topk import RaggedTopK, empty_ragged, keep_best_ragged, key_of, score_of, tie_rank_of
 
-_FULL_LISTS_PER_TARGET = 2
+_FULL_LISTS_PER_TARGET = 6
+"""A target is listed by label for this many features. With fewer, head queries are missed from their hubs."""
 _MOST_LINKS = 8
 """For SimRank++, a cell with more resources than this is on no list by label, as it would need too many."""
 _FEW_TARGETS = 48
