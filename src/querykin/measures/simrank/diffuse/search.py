@@ -45,8 +45,10 @@ _MOST_PATHS, _PAIR_COST = 1e11, 50
 """The most paths in all, as each is followed. A pair of one group's resources takes as long as that many."""
 _SPARE_CANDIDATES = 50
 """At least this many more candidates than `top` are scored, as they are chosen by an estimate."""
-_MOST_DISTANT = 2_000
-"""Cells that share no resource with a source are tried if no more than this many have one of its entities."""
+_MOST_LISTED = 5_000
+"""If more cells than this have one of a source's entities, only its neighbours among them are tried."""
+_OTHER_SHARE = 0.5
+"""What a neighbour's other resources are taken to add to its share on one. Results hardly depend on it."""
 _SAMPLE = 2_200
 """About this many of a source's neighbours are summed over. The heavy ones are always among them."""
 
@@ -61,22 +63,29 @@ class _Scratch(NamedTuple):
     """A rough first step for each neighbour, by which the candidates are chosen."""
     sample: Ids
     sample_weights: Floats
-    candidates: Longs
+    direct: Longs
+    """The candidates with the highest `estimates`."""
+    profile: Floats
+    """For each resource, about what a target's clicks on it add to its first step."""
+    indirect: Longs
+    """Further candidates, by `profile`."""
     panel: Floats
     """Two rows for each resource: the candidates' shares of clicks on it, and 1 where they have any."""
     sums: Floats
     """The first step of each candidate in `panel`."""
 
     @classmethod
-    def empty(cls, graph: Graph, candidates: int) -> "_Scratch":
+    def empty(cls, graph: Graph, top: int) -> "_Scratch":
         neighbours = Neighbours.empty(graph.rows, graph.columns)
-        most = len(neighbours.groups)
+        most, width = len(neighbours.groups), graph.rows.width
         weights, estimates, sample_weights = np.zeros((3, most), np.float32)
         traits, sample = np.empty((most, RANK), np.float32), np.empty(most, np.int32)
-        panels = empty_panel(2 * graph.rows.width), empty_panel(1)
-        return cls(
-            neighbours, traits, weights, estimates, sample, sample_weights, empty_keys(1, candidates), *panels
+        direct, indirect = (
+            empty_keys(1, -(-(top + spare) // PANEL) * PANEL) for spare in (_SPARE_CANDIDATES, 1)
         )
+        choice = direct, np.zeros(width, np.float32), indirect
+        panels = empty_panel(2 * width), empty_panel(1)
+        return cls(neighbours, traits, weights, estimates, sample, sample_weights, *choice, *panels)
 
 
 def suits_diffuse(part: Part) -> bool:
@@ -97,8 +106,7 @@ def diffuse_ranker(part: Part, members: Doubles, cells: Cells, job: Job) -> Call
     shares, first = unsorted(part.by_intermediate(part.shares)), part.groups.start
     with threadpool_limits(1, "blas"):
         graph = graph_of(shares, members, job)
-    candidates = -(-(job.cut.top + _SPARE_CANDIDATES) // PANEL) * PANEL
-    scratch = per_thread(lambda: _Scratch.empty(graph, candidates))
+    scratch = per_thread(lambda: _Scratch.empty(graph, job.cut.top))
     by_label = offered_by_label(cells, *cells.starts[[first, part.groups.stop]])
     return lambda start, keys: _rank(graph, cells, by_label, first, scratch(), _SAMPLE, start, keys)
 
@@ -153,9 +161,15 @@ def _estimate_first_step(graph: Graph, group: int, scratch: _Scratch) -> None:
 
 
 @helper
-def _choose_candidates(cells: Cells, first: int, cell: int, scratch: _Scratch, count: int) -> None:
-    """Fill `scratch.candidates` with the offered cells whose estimates, times their evidence, are highest."""
-    clear_keys(scratch.candidates, 0)
+def _evidence_if_offered(cells: Cells, cell: int, target: int) -> float:
+    is_offered = cells.members.offsets[target] < cells.members.offsets[target + 1]
+    return evidence_for(cells, cell, target) if is_offered else 0.0
+
+
+@helper
+def _choose_direct(cells: Cells, first: int, cell: int, scratch: _Scratch, count: int) -> None:
+    """Fill `scratch.direct` with the offered cells whose estimates, times their evidence, are highest."""
+    clear_keys(scratch.direct, 0)
     least = -np.inf
     for at in range(count):
         estimate = scratch.estimates[at] * scratch.traits[at, SCALE]
@@ -163,24 +177,85 @@ def _choose_candidates(cells: Cells, first: int, cell: int, scratch: _Scratch, c
             continue
         other = first + scratch.neighbours.groups[at]
         for target in range(cells.starts[other], cells.starts[other + 1]):
-            if cells.members.offsets[target] < cells.members.offsets[target + 1]:
-                evidence = evidence_for(cells, cell, target)
-                if evidence > 0:
-                    keep_best(scratch.candidates, 0, key_of(estimate * evidence, target))
-        least = score_of(scratch.candidates[0, -1])
+            evidence = _evidence_if_offered(cells, cell, target)
+            if evidence > 0:
+                keep_best(scratch.direct, 0, key_of(estimate * evidence, target))
+        least = score_of(scratch.direct[0, -1])
+
+
+@helper
+def _fill_profile(rows: Csr, scratch: _Scratch, size: int) -> None:
+    """Sum the sample's weights over its resources into `scratch.profile`."""
+    for resource in range(len(scratch.profile)):
+        scratch.profile[resource] = 0
+    sample = scratch.sample[:size]
+    for at in range(size):
+        fetch_row(rows, sample, at)
+        for edge in range(rows.indptr[sample[at]], rows.indptr[sample[at] + 1]):
+            share = rows.values[edge] + np.float32(_OTHER_SHARE)
+            scratch.profile[np.uint32(rows.indices[edge])] += scratch.sample_weights[at] * share
+
+
+@helper
+def _is_among(candidates: Longs, target: int) -> bool:
+    found = False
+    for place in range(candidates.shape[1]):
+        found |= candidates[0, place] != EMPTY and tie_rank_of(candidates[0, place]) == target
+    return found
+
+
+@helper
+def _try_indirect(graph: Graph, cells: Cells, first: int, cell: int, target: int, scratch: _Scratch) -> None:
+    """Offer the cell `target` to `scratch.indirect`, unless it is a candidate already."""
+    rows, other, estimate = graph.rows, cells.group[target] - first, np.float32(0)
+    for edge in range(np.uint64(rows.indptr[other]), np.uint64(rows.indptr[other + 1])):
+        estimate += rows.values[edge] * scratch.profile[np.uint32(rows.indices[edge])]
+    score = estimate * graph.traits[other, SCALE]
+    if score == 0:  # scaled down, so that it displaces no target with a first step
+        score = 1e-15 * _later_score(graph, cells.group[cell] - first, other)
+    if score > score_of(scratch.indirect[0, -1]):
+        key = key_of(score * evidence_for(cells, cell, target), target)
+        if key > scratch.indirect[0, -1] and not (
+            _is_among(scratch.direct, target) or _is_among(scratch.indirect, target)
+        ):
+            keep_best(scratch.indirect, 0, key)
+
+
+@helper
+def _choose_indirect(
+    graph: Graph, cells: Cells, by_label: Csr, first: int, cell: int, scratch: _Scratch, count: int
+) -> None:
+    """Fill `scratch.indirect` with cells that click what the source's neighbours click.
+
+    They need share few resources with the source, or none, so its best neighbours beat them unless entities
+    or the privacy floor rule those out.
+    """
+    start, stop = (cells.labels.indptr[cell], cells.labels.indptr[cell + 1]) if cells.rule else (0, 0)
+    is_common = False
+    for at in range(start, max(stop, start + 1)):
+        label = cells.labels.indices[at] if at < stop else len(by_label.indptr) - 2
+        targets = by_label.indices[by_label.indptr[label] : by_label.indptr[label + 1]]
+        is_common |= len(targets) > _MOST_LISTED
+        for entry in range(len(targets) if len(targets) <= _MOST_LISTED else 0):
+            _try_indirect(graph, cells, first, cell, targets[entry], scratch)
+    for at in range(count if is_common else 0):
+        other = scratch.neighbours.groups[at]
+        for target in range(cells.starts[first + other], cells.starts[first + other + 1]):
+            if _evidence_if_offered(cells, cell, target) > 0:
+                _try_indirect(graph, cells, first, cell, target, scratch)
 
 
 @helper
 def _mark_candidates(
-    rows: Csr, cells: Cells, first: int, scratch: _Scratch, start: int, weight: float
+    rows: Csr, cells: Cells, first: int, candidates: Longs, panel: Floats, weight: float
 ) -> None:
-    """Write the candidates from `start` on into `scratch.panel`, or clear them if `weight` is 0."""
+    """Write the first `PANEL` of these candidates into `panel`, or clear them if `weight` is 0."""
     for lane in range(PANEL):
-        if scratch.candidates[0, start + lane] != EMPTY:
-            group = cells.group[tie_rank_of(scratch.candidates[0, start + lane])] - first
+        if candidates[lane] != EMPTY:
+            group = cells.group[tie_rank_of(candidates[lane])] - first
             for edge in range(rows.indptr[group], rows.indptr[group + 1]):
-                scratch.panel[2 * rows.indices[edge], lane] = weight * rows.values[edge]
-                scratch.panel[2 * rows.indices[edge] + 1, lane] = weight
+                panel[2 * rows.indices[edge], lane] = weight * rows.values[edge]
+                panel[2 * rows.indices[edge] + 1, lane] = weight
 
 
 @helper
@@ -207,29 +282,6 @@ def _later_score(graph: Graph, one: int, other: int) -> float:
     return total
 
 
-@helper
-def _add_distant_cells(
-    graph: Graph, cells: Cells, by_label: Csr, first: int, cell: int, candidates: Longs
-) -> None:
-    """Fill the empty places of `candidates` with the cells that score best by the later steps alone."""
-    start = stop = taken = 0
-    if cells.rule:
-        start, stop = cells.labels.indptr[cell], cells.labels.indptr[cell + 1]
-    for place in range(candidates.shape[1]):
-        taken += candidates[0, place] != EMPTY
-    for at in range(start, max(stop, start + 1) if taken < candidates.shape[1] else start):
-        label = cells.labels.indices[at] if at < stop else len(by_label.indptr) - 2
-        low, high = by_label.indptr[label], by_label.indptr[label + 1]
-        for entry in range(low, high if high - low <= _MOST_DISTANT else low):
-            target, is_new = by_label.indices[entry], True
-            for place in range(candidates.shape[1]):
-                is_new &= candidates[0, place] == EMPTY or tie_rank_of(candidates[0, place]) != target
-            if is_new:
-                score = _later_score(graph, cells.group[cell] - first, cells.group[target] - first)
-                # Scaled down, so that it displaces no neighbour.
-                keep_best(candidates, 0, key_of(1e-15 * score * evidence_for(cells, cell, target), target))
-
-
 @kernel
 def _rank(
     graph: Graph,
@@ -249,17 +301,21 @@ def _rank(
         total = _weigh_neighbours(graph, group, scratch, count)
         size = _sample_neighbours(scratch, count, sample / total if count > sample else np.inf)
         _estimate_first_step(graph, group, scratch)
-        _choose_candidates(cells, first, cell, scratch, count)
-        _add_distant_cells(graph, cells, by_label, first, cell, scratch.candidates)
-        for place in range(scratch.candidates.shape[1]):
-            if scratch.candidates[0, place] == EMPTY:
-                break
-            if place % PANEL == 0:
-                _mark_candidates(graph.rows, cells, first, scratch, place, 1.0)
-                _sum_first_step(graph.rows, scratch, size)
-                _mark_candidates(graph.rows, cells, first, scratch, place, 0.0)
-            target = tie_rank_of(scratch.candidates[0, place])
-            other = cells.group[target] - first
-            score = scratch.sums[0, place % PANEL] * graph.traits[group, SCALE] * graph.traits[other, SCALE]
-            score += _later_score(graph, group, other)
-            offer(cells, keys, row, target, score * evidence_for(cells, cell, target))
+        _choose_direct(cells, first, cell, scratch, count)
+        clear_keys(scratch.indirect, 0)
+        if cells.rule or by_label.indptr[-1] <= _MOST_LISTED or scratch.direct[0, -1] == EMPTY:
+            _fill_profile(graph.rows, scratch, size)
+            _choose_indirect(graph, cells, by_label, first, cell, scratch, count)
+        for candidates in (scratch.direct[0], scratch.indirect[0]):
+            for place in range(len(candidates)):
+                if candidates[place] == EMPTY:
+                    break
+                if place % PANEL == 0:
+                    _mark_candidates(graph.rows, cells, first, candidates[place:], scratch.panel, 1.0)
+                    _sum_first_step(graph.rows, scratch, size)
+                    _mark_candidates(graph.rows, cells, first, candidates[place:], scratch.panel, 0.0)
+                target = tie_rank_of(candidates[place])
+                other = cells.group[target] - first
+                scale = graph.traits[group, SCALE] * graph.traits[other, SCALE]
+                score = scratch.sums[0, place % PANEL] * scale + _later_score(graph, group, other)
+                offer(cells, keys, row, target, score * evidence_for(cells, cell, target))
