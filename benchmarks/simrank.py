@@ -39,6 +39,7 @@ MOST_FOR_EVIDENCE = 1.2
 MOST_FOR_QUERY_GRAPH = 3
 LEAST_BASELINE_RATIO = 1.5
 LEAST_NETWORKX_RATIO = 200
+ALSO_ACCURATE = ", and accurate"
 WARM_UP = 0.03
 """A scale of `liu` at which every method takes the approximate solver."""
 SHOP_WARM_UP = 0.05
@@ -162,7 +163,11 @@ def measured(
             peers = f"0.1.0: {old.seconds:.3g} s, {old.peak_gib:.1f} GiB{checked}"
             row = replace(row, peers=peers, result=f"{ratio:.2f}× as fast")
             if least_ratio:
-                row = replace(row, target=f"{least_ratio:g}×", met=row.met is None and ratio >= least_ratio)
+                row = replace(
+                    row,
+                    target=f"{least_ratio:g}×{ALSO_ACCURATE}",
+                    met=row.met is None and ratio >= least_ratio,
+                )
         yield row
 
 
@@ -177,7 +182,11 @@ def against(row: Row, peer: str, seconds: float, most: float) -> Row:
     share = row.ours.seconds / seconds
     peers = "; ".join(filter(None, [row.peers, f"{peer}: {seconds:.1f} s"]))
     row = replace(row, peers=peers, result=f"{share:.2f}× its time")
-    return replace(row, target=f"at most {most:g}×", met=row.met is None and share <= most)
+    return replace(
+        row,
+        target=f"at most {most:g}×{ALSO_ACCURATE * bool(row.accuracy)}",
+        met=row.met is None and share <= most,
+    )
 
 
 def with_entities(clicks: Csr, ids: np.ndarray, named: np.ndarray) -> QueryLinks:

@@ -18,8 +18,11 @@ from querykin.core.workers import per_thread
 DECAY, DAMPING = Settings.decay, Settings.damping
 BATCH = 32
 LAST_WEIGHT = 0.015
-LEAST_MASS = 1e-4
-"""As a share of the chance that two walkers from the source are at one node."""
+LEAST_MASS, LEAST_MASS_IF_LARGE, LARGE = 1e-7, 1e-4, 1_000_000
+"""As a share of the chance that two walkers from the source are at one node.
+
+The second saves memory on a graph with that many nodes. It leaves the scores of distant targets too low.
+"""
 PAIRS_OF_WALKS = 15_000
 """For each visit that the source's walker makes, discounted; it makes five."""
 
@@ -194,9 +197,10 @@ def _diagonal(steps: Steps, visits: np.ndarray, live: np.ndarray, rng: np.random
 def solve(steps: Steps, method: str, sources: np.ndarray) -> np.ndarray:
     """Nodes by sources."""
     decay, masses = DAMPING if method == "walk" else DECAY, []
+    least_mass = LEAST_MASS_IF_LARGE if steps.size > LARGE else LEAST_MASS
     _add(*steps.block(clean=True), sources, np.arange(len(sources)), np.ones(len(sources)))
     while decay ** (len(masses) + 1) > LAST_WEIGHT:
-        least = LEAST_MASS * steps.take(steps.forwards)
+        least = least_mass * steps.take(steps.forwards)
         masses.append(_heavy(*steps.block(), least))
     visits = steps.block(clean=True)
     for step, (rows, columns, values) in enumerate(masses, 1):
