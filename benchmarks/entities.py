@@ -53,9 +53,8 @@ def zerozero_shares(shared: Path, folder: Path) -> dict[str, float]:
     graph = querykin.mine(folder / "clicks.csv", methods="cosine", quiet=True).store.graph
     ontology = read_ontology(str(folder / "entities.csv"), Settings())
     words, by_alias = tokenize_folded(graph.queries.texts), {}
-    for entity in range(len(ontology.ids)):
-        for alias in ontology.aliases.of(entity):
-            by_alias.setdefault(strip_accents(fold(alias)), ontology.ids[entity])
+    for place, entity in enumerate(ontology.aliases.owners()):
+        by_alias.setdefault(strip_accents(fold(ontology.aliases.texts[place])), ontology.ids[entity])
 
     grades = defaultdict(dict)
     with (folder / "grades.csv").open(encoding="utf-8") as file:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from querykin.core.settings import Settings
     from querykin.rules.rule import Decision, Link, Rule
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Decision",

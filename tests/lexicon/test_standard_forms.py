@@ -126,6 +126,13 @@ def test_a_handful_of_people_cannot_change_what_a_busy_word_finds():
     assert not rules_of(model)
 
 
+def test_two_words_that_only_share_a_stem_wait():
+    pairs = (("angeles", "angels"), ("glass", "glasses"))
+    model = mine([(f"blue {word}", pair[0], 30) for pair in pairs for word in pair])
+    assert rules_of(model) == {"glass <=> glasses"}
+    assert rules_of(model, shipped=False) == {"angeles <=> angels"}
+
+
 def test_a_portuguese_log_gets_portuguese_plurals():
     words = "jogador treinador seleção campeonato equipa notícias resultados estádio calendário"
     searches = [(word, word, 30) for word in words.split()] + [("jogadores", "jogador", 20)]

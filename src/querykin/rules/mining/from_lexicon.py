@@ -87,7 +87,15 @@ def _candidate_of(
     candidate = Candidate(source, target, kind, confidence, reason, safe, mutual, level)
     if safe and not tagging and terms.users[variant] <= HANDFUL and terms.users[standard] >= _BUSY:
         return candidate.doubted(f"But only a handful of people typed “{source}”.")
+    if safe and kind == "inflection" and _are_two_plurals(source, target, language):
+        return candidate.doubted("But they may be two words that only share a stem.")
     return candidate
+
+
+def _are_two_plurals(one: str, other: str, language: Language) -> bool:
+    """Return whether two real words both end in s, and neither is the other with an ending."""
+    extends = one.startswith(other) or other.startswith(one)
+    return not extends and all(word.endswith("s") and language.is_word(word) for word in (one, other))
 
 
 def narrower_terms(terms: Vocabulary, lists: Lists) -> list[Candidate]:
