@@ -12,6 +12,7 @@ import numpy as np
 import querykin
 from benchmarks.harness import GIB, Bench, Row, Timed, timed, timed_command
 from benchmarks.serving import Server, running
+from querykin.api.review import FORMATS
 from querykin.rules.rule import Decision, Link
 
 SEED = 11
@@ -88,7 +89,7 @@ def whole_model_jobs(folder: Path, log: Path, decisions: Path, judged: Path) -> 
             f"`export --to {to} -o {name}`",
             ("export", folder, "--to", to, "-o", file, *under),
             lambda m: m.export(to, file, decisions=decisions),
-            "" if to == "pairs" else f"/api/export/{to}",
+            f"/api/export/{to}" if to in FORMATS else "",
         )
 
     def decide(model: querykin.Model) -> object:

@@ -131,10 +131,14 @@ def folkrank_beside_scipy(bench):
 
     enough = 1 + list(map(is_close_enough, rounds)).index(True)
     ratio = peer.seconds / len(sample) * case.posts.term_count / ours.seconds
+    peers = f"scipy power iteration on all cores {peer.seconds / len(sample):.2f} s a term"
+    peers += f", {len(rounds)} rounds"
+    if earlier := earlier_folkrank(bench, case.posts, TOP):
+        peers += f"; 0.1.0: {earlier.seconds:.1f} s"
     yield Row(
         f"`folkrank`, top 10 for {case.posts.term_count:,} terms",
         ours,
-        f"scipy power iteration on all cores {peer.seconds / len(sample):.2f} s a term, {len(rounds)} rounds",
+        peers,
         f"{ratio:.0f}×; {ratio * enough / len(rounds):.0f}× if scipy stops at round {enough}, when within 3%",
         "at least 500×",
         accurate and ratio >= 500,
