@@ -5,7 +5,7 @@ import pytest
 
 from querykin.core.workers import Workers
 from querykin.measures.job import Job, TopKSpec
-from querykin.measures.terms.folkrank import long_paths, monte_carlo, sampled_schur
+from querykin.measures.terms.folkrank import long_paths, monte_carlo, rank_one_schur, sampled_schur, schur
 from querykin.measures.terms.folkrank import rank as folkrank
 from querykin.measures.terms.folkrank.bipartition import Bipartition
 from querykin.measures.terms.folkrank.graph import Folksonomy
@@ -35,6 +35,22 @@ def all_terms(monkeypatch):
     """Any graph goes to `sampled_schur`."""
     monkeypatch.setattr(folkrank, "_WELL_USED", 1e-9)
     monkeypatch.setattr(folkrank, "_HEAD_TERMS", 0)
+    monkeypatch.setattr(folkrank, "solve_by_rank_one", lambda *_: None)
+
+
+@pytest.fixture
+def rank_one(monkeypatch):
+    """The rank-one term is tried on any graph. This collects whether each try was kept."""
+    kept, solve = [], folkrank.solve_by_rank_one
+
+    def noted(*arguments):
+        keys = solve(*arguments)
+        kept.append(keys is not None)
+        return keys
+
+    monkeypatch.setattr(folkrank, "_WELL_USED", 1e-9)
+    monkeypatch.setattr(folkrank, "solve_by_rank_one", noted)
+    return kept
 
 
 @pytest.fixture
@@ -113,7 +129,7 @@ def test_short_and_long_paths_add_up_to_the_schur_complement(shape):
     matrices = TermMatrices(posts, Workers(1))
     terms = TermNodes.of(matrices, Job(cut), np.zeros(posts.term_count))
     parts, graph = Bipartition.of(matrices), Folksonomy.of(matrices, from_terms=False)
-    short = sampled_schur.short_paths(parts, terms, matrices.workers)
+    short = schur.short_paths(parts, terms, matrices.workers).weights
     system = np.linalg.inv(exact_solution(matrices, damping)[0])
     for source in (0, 20, 100):
         hits = long_paths.long_path_hits(matrices, graph, source, walks, damping, seed=source << 40)
@@ -150,3 +166,52 @@ def test_equal_scores_go_by_text():
     tied = (np.diff(lists.scores) == 0) & (np.diff(lists.sources()) == 0)
     assert tied.mean() > 0.5
     assert (np.diff(lists.targets)[tied] > 0).all()
+
+
+@each_shape
+@each_seed
+def test_rank_one_is_kept_only_where_it_is_within_the_bounds(shape, seed, rank_one, monkeypatch):
+    monkeypatch.setattr(rank_one_schur, "_MOST_REFINED", 0.99)
+    posts, cut = case(shape, seed)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+@each_seed
+def test_rank_one_does_for_a_well_mixed_graph(seed, rank_one):
+    posts, cut = case(well_mixed, seed)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert rank_one == [True]
+
+
+def test_rank_one_is_dropped_if_its_pilot_disagrees(rank_one, monkeypatch):
+    def too_strong(*arguments):
+        system, uneven = approximate(*arguments)
+        return 0.9 * system, uneven
+
+    approximate = rank_one_schur._approximate_system
+    monkeypatch.setattr(rank_one_schur, "_approximate_system", too_strong)
+    posts, cut = case(well_mixed, 0)
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert rank_one == [False]
+
+
+@pytest.mark.parametrize("users", [1, 2, 5])
+@pytest.mark.parametrize("saves", [1, 3, 10])
+def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, rank_one):
+    """A few users give three terms to resources that nobody else knows."""
+    clique = [
+        (999 + user, term, 1000 + resource)
+        for user in range(users)
+        for term in (5, 205, 405)
+        for resource in range(saves)
+    ]
+    posts, cut = well_mixed(np.random.default_rng(saves), clique), TopKSpec.of(10, np.ones(600, bool))
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+def test_how_blocks_are_dealt_out_does_not_change_rank_one(rank_one):
+    posts, cut = case(well_mixed, 0)
+    alone = rank("folkrank", posts, cut, Workers(1))
+    for workers in (Workers(3), Cluster(2)):
+        for ours, expected in zip(rank("folkrank", posts, cut, workers), alone, strict=True):
+            np.testing.assert_array_equal(ours, expected)

@@ -46,6 +46,7 @@ class _Panels(NamedTuple):
     kept: Floats
     hubs: Floats
     term_sums: Floats
+    """An extra row sums each source's paths back to itself by way of a second kept node."""
     kept_sums: Floats
     """What the light nodes send to the kept nodes."""
     hub_sums: Floats
@@ -72,12 +73,13 @@ class PanelSolver:
         )
         self._kept = empty_panel(parts.kept_terms.height)
 
-    def first_pass(self, first: int, last: int) -> Floats:
+    def first_pass(self, first: int, last: int) -> tuple[Doubles, Doubles]:
         """The inflows from the terms `first` to `last`, by every path that visits at most one kept node.
 
-        Returns them for the terms from `first` on. The head must hold every term.
+        Returns them for the terms from `first` on, and about what a second pass would add to each source's
+        own. The head must hold every term.
         """
-        parts, panels = self._parts, self._empty_panels(self._kept)
+        parts, panels, damping = self._parts, self._empty_panels(self._kept), self._terms.damping
         np.fill_diagonal(panels.terms[first:last], 1)
         hubs, nodes = len(panels.hubs), parts.streamed_terms.height
         # The light nodes before this one have none of the terms that get an inflow.
@@ -89,7 +91,7 @@ class PanelSolver:
             *((max(start, needed), stop) for start, stop in self._streamed_runs if stop > needed),
         ]
         inflows = self._pass(_Terms(first, last, self._head), panels, runs, False)
-        return inflows[:, : last - first].astype(np.float32)
+        return inflows[:-1], damping**2 * inflows[-1]
 
     def from_head(self, first: int, last: int) -> Floats:
         """The converged inflows from the head terms `first` to `last`, for the terms from `first` on."""
@@ -110,7 +112,7 @@ class PanelSolver:
             empty_panel(terms),
             self._kept,
             empty_panel(hubs),
-            empty_panel(terms),
+            empty_panel(terms + 1),
             kept_sums,
             empty_panel(hubs),
         )
@@ -133,7 +135,7 @@ class PanelSolver:
         tolerance = (_TOLERANCE if active.first else _STRICT_TOLERANCE) * (1 - damping**2)
         # By the last pass even the slowest graph has converged as far as float32 allows.
         for _ in range(int(15 / (1 - damping))):
-            inflows = self._pass(active, panels, self._streamed_runs, True)[:, :columns]
+            inflows = self._pass(active, panels, self._streamed_runs, True)[:-1, :columns]
             # The inflows' sum over all terms, including those before `first`, follows from the kept nodes.
             at_kept = np.einsum("k,kc->c", self._parts.kept_degrees, panels.kept[:, :columns], dtype=float)
             total = damping**2 / 4 * ((2 + damping) * at_kept + at_terms)
@@ -214,7 +216,7 @@ def _update_kept(
     parts: Bipartition, damping: float, active: _Terms, start: int, stop: int, again: bool, panels: _Panels
 ) -> None:
     """Update these kept nodes, their loops in closed form, and send their values to hubs and terms."""
-    posts, counts = parts.hub_posts, parts.kept_terms
+    posts, counts, returns = parts.hub_posts, parts.kept_terms, len(panels.terms)
     for node in range(start, stop):
         fetch(panels.kept_sums, node + 2)
         arrived, loop = load(panels.kept_sums, node), parts.loops[node]
@@ -225,6 +227,7 @@ def _update_kept(
         direct, later = _from_terms(counts, node, active, panels.terms)
         value = 1 / (parts.kept_degrees[node] - damping**2 * loop) * (direct + damping * arrived)
         store(panels.kept, node, value)
+        store(panels.term_sums, returns, load(panels.term_sums, returns) - loop * value * value)
         scatter(value, panels.hub_sums, posts, posts.indptr[node], posts.indptr[node + 1])
         scatter(value, panels.term_sums, counts, later, counts.indptr[node + 1])
 
@@ -234,11 +237,12 @@ def _update_streamed(
     parts: Bipartition, damping: float, active: _Terms, start: int, stop: int, again: bool, panels: _Panels
 ) -> None:
     """Update these streamed nodes, and send their values to the terms and, if `again`, the kept nodes."""
-    posts, counts = parts.light_posts, parts.streamed_terms
+    posts, counts, returns = parts.light_posts, parts.streamed_terms, len(panels.terms)
     for node in range(start, stop):
         is_hub, share = node < len(panels.hubs), 1 / parts.streamed_degrees[node]
         arrived = load(panels.hub_sums, node) if is_hub else zero_row()
         arrived = gather(arrived, panels.kept, posts, posts.indptr[node], posts.indptr[node + 1])
+        store(panels.term_sums, returns, load(panels.term_sums, returns) + share * arrived * arrived)
         direct, later = _from_terms(counts, node, active, panels.terms)
         value = share * (direct + damping * arrived)
         if is_hub:

@@ -1,8 +1,8 @@
 """FolkRank's entry point, which chooses how much of the graph goes into one dense system.
 
 In a small graph, every node does (`pagerank`), and in a large one with well-used terms, every term does
-(`sampled_schur`). Otherwise the most frequent terms do, the *head* (`schur`), and the lists of any other
-terms come from walks that end at the head (`monte_carlo`).
+(`rank_one_schur`, or else `sampled_schur`). Otherwise the most frequent terms do, the *head* (`schur`), and
+the lists of any other terms come from walks that end at the head (`monte_carlo`).
 """
 
 import numpy as np
@@ -13,8 +13,9 @@ from querykin.measures.job import Job
 from querykin.measures.terms.folkrank.bipartition import Bipartition
 from querykin.measures.terms.folkrank.monte_carlo import sample_tail
 from querykin.measures.terms.folkrank.pagerank import baseline_visits, exact_solution
-from querykin.measures.terms.folkrank.sampled_schur import short_paths, solve_all_terms
-from querykin.measures.terms.folkrank.schur import solve_head
+from querykin.measures.terms.folkrank.rank_one_schur import solve_by_rank_one
+from querykin.measures.terms.folkrank.sampled_schur import solve_all_terms
+from querykin.measures.terms.folkrank.schur import short_paths, solve_head
 from querykin.measures.terms.folkrank.scores import TermNodes, term_degrees
 from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.simd_panels import PANEL_WIDTH
@@ -28,7 +29,7 @@ _HEAD_TERMS, _HEAD_TRIPLES = 8 * PANEL_WIDTH, 50
 _HEAD_VALUES = 2**27
 """The head is smaller where its solution would hold more values than this, which is 512 MiB."""
 _DENSE_TERMS = 16_384
-"""The most terms for `sampled_schur`, whose system then takes 1 GiB."""
+"""The most terms that are all in the head of a large graph. Their system then takes 1 GiB."""
 _WELL_USED = 500
 """With fewer triples a term, scores stand far above the noise of sampling, which is then cheaper."""
 
@@ -53,9 +54,11 @@ def _close_keys(matrices: TermMatrices, job: Job) -> Longs:
     count, parts = matrices.posts.term_count, Bipartition.of(matrices)
     terms = TermNodes.of(matrices, job, baseline_visits(parts, term_degrees(matrices), job.damping))
     if _HEAD_TERMS < count <= min(_DENSE_TERMS, len(matrices.posts.terms) / _WELL_USED):
-        paths = short_paths(parts, terms, job.workers)
+        short = short_paths(parts, terms, job.workers)
+        if (keys := solve_by_rank_one(parts, terms, short, job.workers)) is not None:
+            return keys
         del parts  # Sampling lays the graph out in its own way, and the two need not be in memory together.
-        return solve_all_terms(matrices, terms, paths)
+        return solve_all_terms(matrices, terms, short.weights)
     if count <= _FEW_TERMS:
         return solve_head(parts, terms, count, job.workers).keys
     head = solve_head(parts, terms, _head_size(matrices), job.workers)

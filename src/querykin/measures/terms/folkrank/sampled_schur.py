@@ -1,8 +1,7 @@
-"""FolkRank with every term in the head, for a graph too large to converge all of the Schur complement.
+"""FolkRank with every term in the head, for a large graph whose walks keep to their topics.
 
-W (see `schur`) is the weight of the paths between two terms that pass through no other. One pass of
-Gauss-Seidel sums the *short* ones, which visit at most one kept node (see `bipartition`) and carry about nine
-tenths of the weight. The *long* ones are sampled. The inverse then supplies every walk through further terms.
+The long paths of W (see `schur`) are sampled, and added to the short ones. The inverse then supplies every
+walk through further terms.
 """
 
 from functools import partial
@@ -12,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querykin.core.arrays import Doubles, Floats, Ids, Lists, Longs
-from querykin.core.workers import Workers, per_thread, spans
+from querykin.core.workers import spans
 from querykin.measures.terms.folkrank.bipartition import Bipartition
-from querykin.measures.terms.folkrank.gauss_seidel import PanelSolver
 from querykin.measures.terms.folkrank.graph import Folksonomy
 from querykin.measures.terms.folkrank.inverse import invert
 from querykin.measures.terms.folkrank.long_paths import hit_weight, long_path_hits
-from querykin.measures.terms.folkrank.schur import place_columns
+from querykin.measures.terms.folkrank.schur import refined
 from querykin.measures.terms.folkrank.scores import TermNodes
 from querykin.measures.terms.matrices import TermMatrices
 from querykin.measures.terms.simd_panels import PANEL_WIDTH
@@ -49,19 +47,8 @@ class _Samples(NamedTuple):
     """The variance of the hits at a source's best terms, over their mean."""
 
 
-def short_paths(parts: Bipartition, terms: TermNodes, workers: Workers) -> Floats:
-    """The short paths' part of W."""
-    count = len(terms.degrees)
-    solver, blocks = per_thread(partial(PanelSolver, parts, terms, count)), spans(count, PANEL_WIDTH)
-    paths = np.empty((count, count), np.float32)
-    found = workers.spread(lambda start, stop: solver().first_pass(start, stop), blocks)
-    for (start, _), inflows in zip(blocks, found, strict=True):
-        place_columns(paths, start, inflows)
-    return paths
-
-
 def solve_all_terms(matrices: TermMatrices, terms: TermNodes, paths: Floats) -> Longs:
-    """Every term's top-k keys. `paths` comes from `short_paths`, and is overwritten."""
+    """Every term's top-k keys. `paths` has the weights of the short paths, and is overwritten."""
     workers, blocks = matrices.workers, spans(len(paths), PANEL_WIDTH)
     samples = _add_long_paths(matrices, terms, paths)
     # Half of any node's edges lead to terms, which fixes each row sum of W. The diagonal is set from that.
@@ -76,7 +63,8 @@ def solve_all_terms(matrices: TermMatrices, terms: TermNodes, paths: Floats) -> 
     keys = np.vstack(workers.map(select, blocks))
     doubtful = _doubtful(lists_of(keys, terms.cut), terms, samples, paths)
     if len(doubtful):
-        keys[doubtful] = _corrected(Bipartition.of(matrices), terms, paths, doubtful, workers)
+        values = refined(Bipartition.of(matrices), terms, paths, doubtful, workers)
+        keys[doubtful] = terms.best(terms.scores(values), doubtful)
     return keys
 
 
@@ -175,19 +163,3 @@ def _doubtful(lists: Lists, terms: TermNodes, samples: _Samples, inverse: Floats
     moved = hit_weight(terms.damping) * degrees[targets] * inverse[sources, targets]
     variances += moved**2 * (1 / walks[sources] + 1 / walks[targets])
     return np.flatnonzero(_relative_errors(lists, variances, terms) > _LARGEST_STANDARD_ERROR)
-
-
-def _corrected(
-    parts: Bipartition, terms: TermNodes, inverse: Floats, sources: Longs, workers: Workers
-) -> Longs:
-    """The keys of `sources`, after their y is corrected by its residual in the true system."""
-    solver = per_thread(partial(PanelSolver, parts, terms, len(inverse)))
-
-    def block(start: int, stop: int) -> Longs:
-        own = sources[start:stop]
-        values = inverse[own]
-        residuals = solver().from_values(values.T).T - values * terms.degrees
-        residuals[np.arange(len(own)), own] += 1
-        return terms.best(terms.scores(values + residuals.astype(np.float32) @ inverse), own)
-
-    return np.vstack(workers.map(block, spans(len(sources), PANEL_WIDTH)))
