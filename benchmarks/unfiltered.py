@@ -20,6 +20,7 @@ def unfiltered_log(bench, pairs):
     draft.mkdir(exist_ok=True)
     queries, urls = (pairs * count // PAPER_PAIRS for count in (PAPER_QUERIES, PAPER_URLS))
     with duckdb.connect() as sql:
+        sql.execute("SET enable_progress_bar = false")
         sql.execute("CREATE TABLE edges AS FROM read_csv(?, delim = '\t')", [str(edges)])
         sql.execute("""CREATE TABLE heads AS SELECT row_number() OVER (ORDER BY Query) - 1 AS head, Query,
             max(QueryImpressionCount) AS shown FROM edges GROUP BY Query""")
