@@ -60,6 +60,26 @@ def never_corrected(all_terms, monkeypatch):
     monkeypatch.setattr(sampled_schur, "_LARGEST_STANDARD_ERROR", np.inf)
 
 
+def assert_right_with_a_clique(users, saves):
+    """A few users give three terms to resources that nobody else knows."""
+    clique = [
+        (999 + user, term, 1000 + resource)
+        for user in range(users)
+        for term in (5, 205, 405)
+        for resource in range(saves)
+    ]
+    posts, cut = well_mixed(np.random.default_rng(saves), clique), TopKSpec.of(10, np.ones(600, bool))
+    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+
+
+def assert_same_for_any_workers():
+    posts, cut = case(well_mixed, 0)
+    alone = rank("folkrank", posts, cut, Workers(1))
+    for workers in (Workers(3), Cluster(2)):
+        for ours, expected in zip(rank("folkrank", posts, cut, workers), alone, strict=True):
+            np.testing.assert_array_equal(ours, expected)
+
+
 def assert_close(lists, truth, cut):
     found = []
     for term, row, best in true_lists(truth, cut):
@@ -141,23 +161,11 @@ def test_short_and_long_paths_add_up_to_the_schur_complement(shape):
 
 @pytest.mark.parametrize(("users", "saves"), [(1, 10), (2, 1), (5, 3), (5, 10)])
 def test_sampled_paths_are_right_in_a_tight_clique(users, saves, never_corrected):
-    """A few users give three terms to resources that nobody else knows."""
-    clique = [
-        (999 + user, term, 1000 + resource)
-        for user in range(users)
-        for term in (5, 205, 405)
-        for resource in range(saves)
-    ]
-    posts, cut = well_mixed(np.random.default_rng(saves), clique), TopKSpec.of(10, np.ones(600, bool))
-    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert_right_with_a_clique(users, saves)
 
 
 def test_how_blocks_are_dealt_out_does_not_change_sampled_paths(all_terms):
-    posts, cut = case(well_mixed, 0)
-    alone = rank("folkrank", posts, cut, Workers(1))
-    for workers in (Workers(3), Cluster(2)):
-        for ours, expected in zip(rank("folkrank", posts, cut, workers), alone, strict=True):
-            np.testing.assert_array_equal(ours, expected)
+    assert_same_for_any_workers()
 
 
 def test_equal_scores_go_by_text():
@@ -198,20 +206,8 @@ def test_rank_one_is_dropped_if_its_pilot_disagrees(rank_one, monkeypatch):
 @pytest.mark.parametrize("users", [1, 2, 5])
 @pytest.mark.parametrize("saves", [1, 3, 10])
 def test_a_clique_that_the_pilot_misses_is_still_right(users, saves, rank_one):
-    """A few users give three terms to resources that nobody else knows."""
-    clique = [
-        (999 + user, term, 1000 + resource)
-        for user in range(users)
-        for term in (5, 205, 405)
-        for resource in range(saves)
-    ]
-    posts, cut = well_mixed(np.random.default_rng(saves), clique), TopKSpec.of(10, np.ones(600, bool))
-    assert_close(rank("folkrank", posts, cut), plain.folkrank(posts), cut)
+    assert_right_with_a_clique(users, saves)
 
 
 def test_how_blocks_are_dealt_out_does_not_change_rank_one(rank_one):
-    posts, cut = case(well_mixed, 0)
-    alone = rank("folkrank", posts, cut, Workers(1))
-    for workers in (Workers(3), Cluster(2)):
-        for ours, expected in zip(rank("folkrank", posts, cut, workers), alone, strict=True):
-            np.testing.assert_array_equal(ours, expected)
+    assert_same_for_any_workers()
